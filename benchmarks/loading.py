@@ -1,6 +1,8 @@
 """`load` beside a bare `soundfile.read`, and opening a long stream beside a short one."""
 
 import functools
+import shutil
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +21,7 @@ CODECS = {
     "Vorbis": ("ogg", "VORBIS"),
     "MP3": ("mp3", "MPEG_LAYER_III"),
 }
+STREAMED = ("flac", "ogg", "opus", "mp3", "m4a", "aac", "webm")
 
 
 def write(path: Path, codec: str, seconds: float, rate: int, channels: int) -> Path:
@@ -37,7 +40,7 @@ def _bare(path: Path, dtype: str, kept: list[object]) -> None:
     kept.append((samples, samples if rate == RATE else soxr.resample(samples, rate, RATE)))
 
 
-def _rows(folder: Path, mixer: Audio) -> Iterator[Row]:
+def _load_rows(folder: Path, mixer: Audio) -> Iterator[Row]:
     kept: list[object] = []
 
     def forget() -> None:
@@ -53,19 +56,48 @@ def _rows(folder: Path, mixer: Audio) -> Iterator[Row]:
             work = f"load {name}, {seconds} s {'mono' if channels == 1 else 'stereo'}, {rate / 1000:g} kHz"
             yield Row(work, ours * 1e6, theirs * 1e6, "µs", peer, 1 / 1.2, f"{default / ours:.2f}x its float64 default")
 
-    short = write(folder / "short.wav", "PCM_16", 12, 44_100, 2)
+
+def _ffmpeg(*arguments: object) -> None:
+    subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, arguments)], check=True)
+
+
+def _short_and_long(folder: Path) -> Iterator[tuple[Path, Path]]:
+    """Files of 12 s and of two hours. All but WAV need ffmpeg."""
+    wav = write(folder / "short.wav", "PCM_16", 12, 44_100, 2)
     with soundfile.SoundFile(folder / "long.wav", "w", 44_100, 2, "PCM_16") as file:
-        file.write(soundfile.read(short)[0])
+        file.write(soundfile.read(wav)[0])
         file.truncate(7200 * 44_100)
-    long, brief = race(
-        *(lambda name=name: mixer.stop(mixer.play(mixer.reload(folder / name))) for name in ("long.wav", "short.wav"))
-    )  # type: ignore[misc]
-    yield Row("open and start a two-hour stream", long * 1e6, brief * 1e6, "µs", "a 12 s one", 1 / 3)
+    yield wav, folder / "long.wav"
+    for suffix in STREAMED if shutil.which("ffmpeg") else ():
+        short, long = folder / f"short.{suffix}", folder / f"long.{suffix}"
+        _ffmpeg("-i", wav, short)
+        if suffix == "flac":  # Its frames are numbered, so they cannot be repeated.
+            _ffmpeg("-i", folder / "long.wav", long)
+        else:
+            _ffmpeg("-f", "concat", "-safe", 0, "-i", _playlist(short, 600), "-c", "copy", long)
+        yield short, long
+        long.unlink()
+
+
+def _playlist(path: Path, times: int) -> Path:
+    playlist = path.with_suffix(".txt")
+    playlist.write_text(f"file '{path.name}'\n" * times)
+    return playlist
+
+
+def _opening_rows(folder: Path, mixer: Audio) -> Iterator[Row]:
+    def start(path: Path) -> None:
+        mixer.stop(mixer.play(mixer.reload(path)))
+
+    for short, long in _short_and_long(folder):
+        brief, whole = race(functools.partial(start, short), functools.partial(start, long))
+        assert mixer.load(long).duration > 7000
+        yield Row(f"open and start a two-hour {long.suffix}", whole * 1e6, brief * 1e6, "µs", "a 12 s one", 1 / 3)
 
 
 def rows() -> list[Row]:
     with tempfile.TemporaryDirectory() as folder, Audio(backend=OfflineBackend()) as mixer:
-        return list(_rows(Path(folder), mixer))
+        return [*_load_rows(Path(folder), mixer), *_opening_rows(Path(folder), mixer)]
 
 
 if __name__ == "__main__":

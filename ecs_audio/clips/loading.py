@@ -12,7 +12,6 @@ from ecs_audio.clips.reader import open_reader
 from ecs_audio.clips.samples import join
 from ecs_audio.clips.streams import Streamed
 from ecs_audio.clips.timeline import converted, head_frames
-from ecs_audio.errors import LoadError
 from ecs_audio_backends.machine import Machine
 
 LOADER_THREADS = 2
@@ -30,19 +29,10 @@ def read_content(
         if stream is False or (stream is None and reader.exact and reader.frames < resident_frames):
             return Resident(reader.read_all(most), rate, rate_out, reader.loop_points)
 
-        head_size = head_frames(rate, rate_out)
-        parts = [reader.read(head_size)]
-        frames, ended = len(parts[0]), len(parts[0]) < head_size
         enough = 0 if reader.exact else max(resident_frames if stream is None else 0, _COUNTED_SECONDS * rate)
-        while not ended and frames < enough:
-            parts.append(reader.read(head_size))
-            frames, ended = frames + len(parts[-1]), len(parts[-1]) < head_size
-        if not frames:
-            raise LoadError(f"cannot load {name}: it holds no audio frames")
-        if ended:
-            reader.frames, reader.exact = frames, True
-            if stream is None and frames < resident_frames:
-                return Resident(join(parts, parts[0].shape[1]), rate, rate_out, reader.loop_points)
+        parts = reader.read_start(head_frames(rate, rate_out), enough)
+        if stream is None and reader.exact and reader.frames < resident_frames:
+            return Resident(join(parts, parts[0].shape[1]), rate, rate_out, reader.loop_points)
         return Streamed(lambda: open_reader(source, name), reader, parts[0], machine, pump)
 
 

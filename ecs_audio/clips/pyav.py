@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ecs_audio.clips.decoder import Decoder
+from ecs_audio.clips.mp4 import outline
 from ecs_audio.clips.samples import Samples, silence
 from ecs_audio.clips.source import Source
 
@@ -48,14 +49,18 @@ class PyavDecoder(Decoder):
         self._restart(0)
         # From PyAV 19 on, tags that are not UTF-8 are let through without being asked.
         lenient: Any = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+        long = outline(source) if format == "m4a" else None
         try:
-            with av.open(self._url, format=DEMUXERS[format], **lenient) as container:
+            with av.open(long.abridged if long else self._url, "r", DEMUXERS[format], **lenient) as container:
                 stream = container.streams.audio[0]
                 codec = stream.codec_context
                 self._stream_index, self._layout = stream.index, codec.layout.name
                 self.frequency, self.channels = codec.sample_rate, codec.layout.nb_channels
                 self.speakers = [channel.name for channel in codec.layout.channels]
-                self.frames = max(1, round((container.duration or 0) * self.frequency / av.time_base))
+                seconds = long.seconds if long else (container.duration or 0) / av.time_base
+                self.frames = max(1, round(seconds * self.frequency))
+                # Without its full edit lists FFmpeg still drops AAC's priming, and opens in under half the time.
+                self._skips_edits = bool(long and long.is_uncut and stream.index == 0 and codec.name == "aac")
                 self.tags = {**container.metadata, **stream.metadata}
         except (av.FFmpegError, IndexError, AttributeError) as error:
             self.close()
@@ -75,6 +80,8 @@ class PyavDecoder(Decoder):
         source = (
             f"filename={escaped}:format_name={DEMUXERS[self.format]}:stream_index={self._stream_index}:dec_threads=1"
         )
+        if self._skips_edits:
+            source += ":format_opts=advanced_editlist=0"
         graph = av.filter.Graph()
         try:
             graph.link_nodes(

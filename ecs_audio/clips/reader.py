@@ -111,10 +111,22 @@ class Reader:
             parts.append(self.read(count))
         if self._position > max_frames:
             raise self._too_long(max_frames)
+        self._end_here()
+        return parts[0] if len(parts) == 1 else join(parts, parts[0].shape[1])
+
+    def read_start(self, step: int, enough: float) -> list[Samples]:
+        """A first `step` frames, and more until there are `enough`. Raises LoadError if there are none."""
+        parts = [self.read(step)]
+        while len(parts[-1]) == step and self._position < enough:
+            parts.append(self.read(step))
+        if len(parts[-1]) < step:
+            self._end_here()
+        return parts
+
+    def _end_here(self) -> None:
         if not self._position:
             raise self._source.error(_NO_FRAMES)
         self.frames, self.exact = self._position, True
-        return parts[0] if len(parts) == 1 else join(parts, parts[0].shape[1])
 
     def measure(self) -> int:
         """Make `frames` exact, by decoding the whole file if it is only a guess, and return it."""

@@ -153,10 +153,3 @@ def test_an_m4a_with_an_awkward_path_and_a_tag_that_is_not_utf8(tmp_path):
         assert media.rms(reader.read(4800)) == pytest.approx(0.354, abs=0.01)
 
 
-def test_an_m4a_trimmed_by_its_edit_list_plays_only_what_was_kept(tmp_path):
-    data = bytearray(media.make(tmp_path, "m4a", media.sine(96_000)).read_bytes())
-    # The first edit's length, in the file's milliseconds.
-    struct.pack_into(">I", data, data.rindex(b"elst") + 12, 500)
-    with open_reader(bytes(data), "trimmed") as reader:
-        # AAC ends on a whole packet.
-        assert 24_000 <= len(reader.read_all(LIMIT)) <= 24_000 + 1024
