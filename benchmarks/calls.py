@@ -1,5 +1,7 @@
 """What the game's thread pays for each call, beside cyal."""
 
+from functools import partial
+
 import numpy as np
 
 from benchmarks.measure import RATE, Row, print_rows, race
@@ -24,20 +26,21 @@ def rows() -> list[Row]:
     clip, buffer = mixer.load_samples("clip", SAMPLES, RATE), context.gen_buffer()
     buffer.set_data(bytes(2 * RATE), sample_rate=RATE, format=cyal.BufferFormat.MONO16)
 
-    def play_and_stop() -> None:
+    def play_and_stop(loop: bool) -> None:
         for _ in range(CALLS // 10):
-            mixer.stop(mixer.play(clip, gain=0.5, pitch=1.1, x=1.0, y=2.0, z=3.0, loop=True))
+            mixer.stop(mixer.play(clip, gain=0.5, pitch=1.1, x=1.0, y=2.0, z=3.0, loop=loop))
 
-    def source_life() -> None:
+    def source_life(loop: bool) -> None:
         for _ in range(CALLS // 10):
             source = context.gen_source()
-            source.buffer, source.gain, source.pitch, source.looping = buffer, 0.5, 1.1, True
+            source.buffer, source.gain, source.pitch, source.looping = buffer, 0.5, 1.1, loop
             source.position = (1.0, 2.0, 3.0)
             source.play()
             source.stop()
             del source
 
-    compare("play and stop", play_and_stop, source_life, CALLS // 10, 2)
+    for kind, loop in [("a loop", True), ("a one-shot", False)]:
+        compare(f"play and stop {kind}", partial(play_and_stop, loop), partial(source_life, loop), CALLS // 10, 2)
 
     handles: list[int] = []
     sources = []

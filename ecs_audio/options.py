@@ -112,6 +112,14 @@ class Options(TypedDict, total=False):
     occlusion: float
 
 
+class Request(Options, total=False):
+    """What `play` takes: the options, and these."""
+
+    at: Seconds | None
+    after: int | None
+    name: Name | None
+
+
 @dataclass(frozen=True)
 class Limit:
     """What a key allows: this many voices at once, and this many seconds between starts. 0 is no limit."""
@@ -127,26 +135,34 @@ class Limit:
 OPTION_TYPES: dict[str, Any] = typing.get_type_hints(PlayOptions, include_extras=True)
 DEFAULTS: dict[str, Any] = dataclasses.asdict(PlayOptions())
 # The same fields as a struct, which is six times quicker to make.
-_Parsed: Any = msgspec.defstruct(
+ParsedOptions: Any = msgspec.defstruct(
     "PlayOptions",
     [(name, kind, DEFAULTS[name]) for name, kind in OPTION_TYPES.items()],
     forbid_unknown_fields=True,
     gc=False,
 )
+ParsedRequest: Any = msgspec.defstruct(
+    "Request",
+    [(name, kind, None) for name, kind in Request.__annotations__.items() if name not in DEFAULTS],
+    bases=(ParsedOptions,),
+)
 _PLAIN = frozenset({float, int, bool, str, type(None)})
+_FLOATS, _NUMPY = (float, np.floating), (np.generic, np.ndarray)
 # msgspec works a type out anew on each call, unless it is a struct. So pass `checked` types that have names.
 _boxes: dict[int, tuple[Any, Any]] = {}
 
 
 def plain(value: Any) -> Any:
     """numpy's numbers and any library's vectors, as Python's own."""
-    if type(value) in _PLAIN or isinstance(value, bytes | Mapping):
+    if type(value) in _PLAIN:
         return value
+    if isinstance(value, _FLOATS):
+        return float(value)
     if isinstance(value, str):
         return str.__str__(value)
-    if isinstance(value, np.generic | np.ndarray):
+    if isinstance(value, _NUMPY):
         return value.tolist()
-    if hasattr(value, "__getitem__") and hasattr(value, "__len__"):
+    if hasattr(value, "__getitem__") and hasattr(value, "__len__") and not isinstance(value, bytes | Mapping):
         return [item.item() if isinstance(item, np.generic) else item for item in value]
     return value
 
@@ -170,19 +186,28 @@ def checked_name(what: str, name: Any) -> str:
     return typing.cast(str, checked(what, name, Name))
 
 
-def parse_options(given: Mapping[str, Any]) -> PlayOptions:
+def parse_options(given: Mapping[str, Any], schema: Any = ParsedOptions) -> PlayOptions:
     """Checks keyword options. Raises TypeError for an unknown name, and ValueError for a bad value."""
     try:
-        options: PlayOptions = msgspec.convert(given, _Parsed)
-    except msgspec.ValidationError:  # One by one, which names the bad one and takes numpy's numbers.
-        if unknown := given.keys() - DEFAULTS.keys():
-            raise TypeError(f"unknown play option {min(unknown)!r}") from None
-        options = _Parsed(**{name: checked(name, value, OPTION_TYPES[name]) for name, value in given.items()})
+        options: PlayOptions = msgspec.convert(given, schema)
+    except msgspec.ValidationError:
+        options = _parse_leniently(given, schema)
     if options.cone and options.cone[0] > options.cone[1]:
         raise ValueError(f"cone cannot be {options.cone}: its inner angle is wider than its outer")
     if options.ref_distance and options.max_distance:
         require_window(options.ref_distance, options.max_distance)
     return options
+
+
+def _parse_leniently(given: Mapping[str, Any], schema: Any) -> Any:
+    """Takes numpy's numbers and any library's vectors, or else names the value that is bad."""
+    try:
+        return msgspec.convert({name: plain(value) for name, value in given.items()}, schema)
+    except msgspec.ValidationError:
+        kinds = schema.__annotations__ | OPTION_TYPES
+        if unknown := given.keys() - kinds.keys():
+            raise TypeError(f"unknown play option {min(unknown)!r}") from None
+        return schema(**{name: checked(name, value, kinds[name]) for name, value in given.items()})
 
 
 def require_window(ref_distance: float, max_distance: float) -> None:

@@ -33,7 +33,7 @@ class Content(ABC):
         self.nbytes = 0
 
     @abstractmethod
-    def tape(self, region: Region, start: float) -> Tape:
+    def tape(self, options: PlayOptions, start: float) -> Tape:
         """A tape that has the frames from `start` on, or soon will."""
 
     @abstractmethod
@@ -42,9 +42,6 @@ class Content(ABC):
 
     def release(self, tape: Tape) -> None:  # noqa: B027
         """The voice that asked for this tape has left it."""
-
-    def first_frame(self, start: float) -> float:
-        return start
 
     def region(self, options: PlayOptions) -> Region:
         return choose_region(options, self.frequency, self.frames if self.exact else None, self.loop_points)
@@ -88,8 +85,9 @@ class Resident(Content):
     ) -> None:
         super().__init__(frequency, rate_out, len(samples), loop_points)
         self._original, self._samples = samples, convert(samples, frequency, rate_out)
-        self._tapes: dict[Region, Tape] = {}
-        self._loops: dict[Region, Tape] = {}
+        # By region. The two that most voices play go by `loop` alone, which is quicker.
+        self._tapes: dict[Region | bool, Tape] = {}
+        self._loops: dict[Region | bool, Tape] = {}
         self._count_bytes()
 
     def samples(self) -> Samples:
@@ -97,14 +95,16 @@ class Resident(Content):
         view.flags.writeable = False
         return view
 
-    def tape(self, region: Region, start: float) -> Tape:
-        tape = self._tapes.get(region) or self._loops.get(region)
+    def tape(self, options: PlayOptions, start: float) -> Tape:
+        key = options.loop if options.end is None and options.loop_start is None else self.region(options)
+        tape = self._tapes.get(key) or self._loops.get(key)
         if tape is None:
+            region = self.region(options)
             converts = region.loop_start is not None and self._samples is not self._original
             kept, most = (self._loops, _KEPT_CONVERTED_LOOPS) if converts else (self._tapes, _KEPT_TAPES)
             if len(kept) >= most:
                 del kept[next(iter(kept))]
-            tape = kept[region] = self._make_tape(region)
+            tape = kept[key] = self._make_tape(region)
             self._count_bytes()
         return tape
 

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from ecs_audio.clips.clip import Clip
 from ecs_audio.clips.content import Content
 from ecs_audio.clips.files import as_samples
-from ecs_audio.clips.region import Region
 from ecs_audio.clips.ring import KEPT_BEHIND, Ring
 from ecs_audio.clips.samples import Samples
+from ecs_audio.options import PlayOptions
 from ecs_audio_backends.engine.tables import FEED, Tape
 from ecs_audio_backends.machine import Machine
 
@@ -28,10 +28,10 @@ class Fed(Content):
         self.ring = Ring(machine, FEED, frames, min(channels, 2))
         self.nbytes = self.ring.tape.samples.nbytes
 
-    def tape(self, region: Region, start: float) -> Tape:
+    def tape(self, options: PlayOptions, start: float) -> Tape:
         return self.ring.tape
 
-    def first_frame(self, start: float) -> float:
+    def first_frame(self) -> int:
         return self.ring.read()
 
     def samples(self) -> Samples:

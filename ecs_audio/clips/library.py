@@ -35,7 +35,7 @@ class Library:
         self.timing = Timing()
         self.revision = 0
         """Counts the loads that have finished, well or badly."""
-        self.tick = itertools.count(1).__next__
+        self.ticks = itertools.count(1)
         self._machine, self._backend, self._stream_seconds = machine, backend, stream_seconds
         self._loader = Loader()
         self._lock = threading.Condition()
@@ -55,7 +55,7 @@ class Library:
             content = entry.content
             switches = content is not None and entry.read is not None and stream == content.resident
             if content is not None and not switches and not (again and entry.read):
-                entry.used = self.tick()
+                entry.used = next(self.ticks)
                 return entry, content
             if stream is not None:
                 entry.stream = stream
@@ -179,7 +179,7 @@ class Library:
 
     def _install(self, entry: Entry, content: Content, read: Callable[[bool | None], Content] | None) -> None:
         if not self._closed:
-            entry.read, entry.used = read, self.tick()
+            entry.read, entry.used = read, next(self.ticks)
             entry.hold(content)
             self.recount(entry)
             self.revision += 1

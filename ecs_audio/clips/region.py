@@ -12,9 +12,6 @@ class Region(msgspec.Struct, frozen=True, gc=False):
     end: int | None
 
 
-_WHOLE_CLIP, _WHOLE_LOOP = Region(None, None), Region(0, None)
-
-
 def choose_region(
     options: PlayOptions, frequency: int, frames: int | None, loop_points: tuple[int, int] | None
 ) -> Region:
@@ -23,9 +20,9 @@ def choose_region(
     if end is not None and end <= round(options.start * frequency):
         end = None
     if not options.loop:
-        return _WHOLE_CLIP if end is None else Region(None, end)
+        return Region(None, end)
     if end is None and options.loop_start is None:
-        return Region(*loop_points) if loop_points else _WHOLE_LOOP
+        return Region(*loop_points) if loop_points else Region(0, None)
     start = round(options.start * frequency)
     last = min((bound for bound in (end, frames) if bound is not None), default=float("inf"))
     loop_start = start if options.loop_start is None else round(options.loop_start * frequency)

@@ -15,6 +15,7 @@ from ecs_audio.clips.ring import Ring
 from ecs_audio.clips.samples import Samples
 from ecs_audio.clips.timeline import Timeline, Window, convert
 from ecs_audio.errors import LoadError
+from ecs_audio.options import PlayOptions
 from ecs_audio_backends.engine.runs import MAX_TAPS
 from ecs_audio_backends.engine.tables import STREAM, Tape
 from ecs_audio_backends.machine import Machine
@@ -49,7 +50,8 @@ class Streamed(Content):
         with self.reopen() as reader:
             return convert(reader.read_all(MAX_FRAMES), self.frequency, self.rate_out)
 
-    def tape(self, region: Region, start: float) -> Tape:
+    def tape(self, options: PlayOptions, start: float) -> Tape:
+        region = self.region(options)
         if self._pump is None:
             return self._whole_tape(self.head[:1], region)
         frames = max(MIN_RING_FRAMES, int(RING_SECONDS * self.rate_out))

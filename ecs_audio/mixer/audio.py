@@ -42,8 +42,8 @@ from ecs_audio.options import (
     Coordinate,
     Gain,
     Limit,
-    Options,
     Pitch,
+    Request,
     Seconds,
     checked,
     checked_name,
@@ -122,6 +122,7 @@ class Audio:
         self.backend = PortAudioBackend() if backend is None else backend
         self._core = core = Core(config, self.backend)
         self._voices, self._groups, self._guard = core.voices, core.groups, core.guard
+        self._player, self._scope = core.player, core.scope
         self._live, self._marks = core.voices.live, core.machine.marks
         self.music, self.volumes = Music(core.deck), Volumes(core.groups)
         self.output, self.monitor = Output(core.backend, core.guard), Monitor(core)
@@ -158,40 +159,34 @@ class Audio:
     # Voices
 
     def play(
-        self,
-        clip: ClipLike | None,
-        on_end: Callable[[int], object] | None = None,
-        *,
-        at: float | None = None,
-        after: int | None = None,
-        name: str | None = None,
-        **options: Unpack[Options],
+        self, /, clip: ClipLike | None, on_end: Callable[[int], object] | None = None, **options: Unpack[Request]
     ) -> int:
         """Plays a `Clip`, a path (loaded on first use) or a catalogue id, with any of the `PlayOptions`.
 
         Returns a handle, which is harmless once stale, or 0 with the reason in `last_refusal`. `update` calls
-        `on_end(handle)` once, however the voice ended. `at` starts it on the sample of a time on `mixer.time`, and
-        `after` when that voice ends. It replaces any sound of the same `name`.
+        `on_end(handle)` once, however the voice ended. `at=time` starts it on the sample of a time on
+        `mixer.time`, and `after=handle` when that voice ends. With `name=`, it replaces any sound of the same name.
         """
-        core = self._core
-        return core.player.play(core.scope, clip, options, on_end, at, after, name)
+        return self._player.play(self._scope, clip, options, on_end)
 
     @property
     def last_refusal(self) -> Refusal | None:
         """Why the last request started nothing, or None if it did."""
-        return self._core.player.last_refusal
+        return self._player.last_refusal
 
     def named(self, name: str) -> int:
         """The handle of the sound that was played with this `name`, or 0."""
-        voice = self._core.scope.names.get(name)
+        voice = self._scope.names.get(name)
         return voice.handle if voice else 0
 
     def stop(self, handle: int, fade_out: float = 0.0, *, at: float | None = None) -> None:
         """Stops a voice. With no fade its slot is free at once. With `at`, the fade or ramp begins on that sample."""
-        fade = checked("fade_out", fade_out, Seconds) if fade_out else 0.0
-        frame = None if at is None else self._core.player.frame_of(at)
-        if voice := self._voices.get(handle):
-            self._voices.stop(voice, fade, frame)
+        if fade_out or at is not None or get_ident() != self._guard.ident:
+            fade, frame = checked("fade_out", fade_out or 0, Seconds), self._player.frame_of(at)
+            if voice := self._voices.get(handle):
+                self._voices.stop(voice, fade, frame)
+        elif voice := self._live.get(handle):
+            self._voices.release(voice)
 
     def stop_all(self, fade_out: float = 0.0) -> None:
         """Stops every voice. A looping `Sound` starts again on the next pass."""
@@ -208,7 +203,7 @@ class Audio:
 
     def resume(self, handle: int, *, at: float | None = None) -> None:
         """Lifts the voice's own pause, now or on the sample of a time on `mixer.time`."""
-        frame = self._core.player.frame_of(at)
+        frame = self._player.frame_of(at)
         if voice := self._voices.get(handle):
             self._voices.set_paused(voice, False, frame)
 

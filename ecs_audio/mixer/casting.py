@@ -12,7 +12,16 @@ from ecs_audio.clips.clip import Clip
 from ecs_audio.mixer.keys import Keys
 from ecs_audio.mixer.space import Space
 from ecs_audio.names import clip_path
-from ecs_audio.options import MAX_GAIN, MAX_PITCH, MIN_PITCH, PlayOptions, checked_name, parse_options
+from ecs_audio.options import (
+    MAX_GAIN,
+    MAX_NAME,
+    MAX_PITCH,
+    MIN_PITCH,
+    ParsedOptions,
+    PlayOptions,
+    checked_name,
+    parse_options,
+)
 
 ClipLike = Clip | str | os.PathLike[str] | int
 
@@ -24,20 +33,16 @@ class Draw(msgspec.Struct, frozen=True, gc=False):
     pitch: float
 
 
-class Cast:
+class Cast(msgspec.Struct, gc=False):
     """A checked request."""
 
-    __slots__ = ("entry", "gain", "keys", "name", "options", "pitch")
-
-    def __init__(self, name: str, options: PlayOptions, entry: CatalogueEntry | None) -> None:
-        self.name, self.options, self.entry = name, options, entry
-        self.gain = self.pitch = 1.0
-        """What the catalogue multiplies by."""
-        self.keys: tuple[str, ...] = (options.key,) if options.key else ()
-        if entry is not None:
-            self.gain, self.pitch = entry.options.get("gain", 1.0), entry.options.get("pitch", 1.0)
-            if entry.limit and name != options.key:
-                self.keys += (name,)
+    name: str
+    options: PlayOptions
+    keys: tuple[str, ...]
+    entry: CatalogueEntry | None = None
+    gain: float = 1.0
+    """What the catalogue multiplies by."""
+    pitch: float = 1.0
 
     def gain_for(self, gain: float) -> float:
         gain *= self.gain
@@ -68,17 +73,32 @@ class Casting:
         for id, entry in self.catalogue.items():
             keys.set_limit(id, entry.limit)
 
-    def cast(self, clip: ClipLike, given: Mapping[str, Any], defaults: Mapping[str, Any] | None = None) -> Cast:
+    def cast(
+        self,
+        clip: ClipLike,
+        given: Mapping[str, Any],
+        defaults: Mapping[str, Any] | None = None,
+        schema: Any = ParsedOptions,
+    ) -> Cast:
         """Raises ValueError or TypeError, and changes nothing."""
-        name = clip.path if type(clip) is Clip else name_of(clip)
-        entry = self.catalogue.get(name) if self.catalogue and not isinstance(clip, Clip) else None
+        if isinstance(clip, Clip):
+            name, entry = clip.path, None
+        else:
+            name = clip if type(clip) is str and 0 < len(clip) <= MAX_NAME else name_of(clip)
+            entry = self.catalogue.get(name)
         if entry is not None or defaults:
             declared = {**entry.options, "gain": 1.0, "pitch": 1.0} if entry else {}
             given = {**(defaults or {}), **declared, **given}
-        options = parse_options(given)
+        options = parse_options(given, schema)
         if options.ref_distance or options.max_distance:
             self._space.window(options)
-        return Cast(name, options, entry)
+        keys = (options.key,) if options.key else ()
+        if entry is None:
+            return Cast(name, options, keys)
+        own_key = (name,) if entry.limit and name != options.key else ()
+        return Cast(
+            name, options, keys + own_key, entry, entry.options.get("gain", 1.0), entry.options.get("pitch", 1.0)
+        )
 
     def draw(self, cast: Cast) -> Draw:
         """Drawn whether or not the voice is then admitted, so that a server and its clients stay in step."""

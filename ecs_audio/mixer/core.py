@@ -17,7 +17,8 @@ from ecs_audio.mixer.music import Deck
 from ecs_audio.mixer.player import Player
 from ecs_audio.mixer.recording import Recording
 from ecs_audio.mixer.space import Space
-from ecs_audio.mixer.voices import Scope, Voices
+from ecs_audio.mixer.voice import Scope
+from ecs_audio.mixer.voices import Voices
 from ecs_audio.timing import Timing
 from ecs_audio_backends.contract import Backend
 from ecs_audio_backends.machine import Machine

@@ -1,6 +1,7 @@
 """The tree of groups, and the settings that each one sends to the engine."""
 
 from collections.abc import Iterator
+from ctypes import addressof
 from typing import TYPE_CHECKING, NamedTuple
 
 from ecs_audio.mixer.chain import Chain, EffectList
@@ -12,7 +13,7 @@ from ecs_audio_backends.engine.tables import Group, GroupOrder
 from ecs_audio_backends.machine import Machine, progress_of
 
 if TYPE_CHECKING:
-    from ecs_audio.mixer.voices import Voice
+    from ecs_audio.mixer.voice import Voice
 
 MASTER = "master"
 MAX_DEPTH = 32
@@ -28,6 +29,7 @@ class Fade(NamedTuple):
 class Node:
     def __init__(self, name: str, index: int, row: Group, parent: "Node | None", effects: EffectList) -> None:
         self.name, self.index, self.row, self.parent, self.effects = name, index, row, parent, effects
+        self.address = addressof(row)
         self.former: Node | None = None
         """The parent that it may still be crossfading from."""
         self.children: list[Node] = []

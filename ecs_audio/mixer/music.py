@@ -10,8 +10,9 @@ from ecs_audio.mixer.groups import Fade
 from ecs_audio.mixer.guard import Guard
 from ecs_audio.mixer.player import Player
 from ecs_audio.mixer.space import is_positioned
-from ecs_audio.mixer.voices import Scope, Voice, Voices
-from ecs_audio.options import MAX_PRIORITY, Options, Seconds, asks_for_place, checked
+from ecs_audio.mixer.voice import Scope, Voice
+from ecs_audio.mixer.voices import Voices
+from ecs_audio.options import MAX_PRIORITY, Options, Seconds, checked
 
 _DEFAULTS = {"loop": True, "group": "music"}
 # Above anything that a game can ask for, so that only newer music takes the slot of music.
@@ -68,7 +69,7 @@ class Deck:
             self._voices.reclassify(old, _OUTGOING, ())
         cast.options.priority = _CURRENT
         cast.options.fade_in = cast.options.fade_in or fade
-        positioned = is_positioned(cast.options, asks_for_place(given))
+        positioned = is_positioned(cast.options, given)
         voice = player.start(
             self._scope,
             cast,

@@ -14,8 +14,8 @@ from ecs_audio.mixer.casting import ClipLike, name_of
 from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.cues import Cue
 from ecs_audio.mixer.keys import Refusal
-from ecs_audio.mixer.voices import Scope
-from ecs_audio.options import Options, Seconds, checked
+from ecs_audio.mixer.voice import Scope
+from ecs_audio.options import ParsedRequest, Request, Seconds, checked
 
 log = logging.getLogger("ecs_audio")
 
@@ -33,16 +33,7 @@ class Owner:
         self._missing: set[str] = set()
         self.closed = False
 
-    def play(
-        self,
-        clip: ClipLike,
-        on_end: Callable[[int], object] | None = None,
-        *,
-        at: float | None = None,
-        after: int | None = None,
-        name: str | None = None,
-        **options: Unpack[Options],
-    ) -> int:
+    def play(self, clip: ClipLike, on_end: Callable[[int], object] | None = None, **options: Unpack[Request]) -> int:
         """As `Audio.play`, within the owner's cap and with names of its own.
 
         It takes a file under its root, or a catalogue id whose files are. Any other raises `ValueError`. It never
@@ -59,14 +50,14 @@ class Owner:
         confined = self._confine(clip)
         if confined is not clip and confined not in core.library.entries and not os.path.isfile(str(confined)):  # noqa: PTH113
             return self._refuse_missing(str(confined), options)
-        handle = core.player.play(self._scope, confined, options, on_end, at, after, name)
+        handle = core.player.play(self._scope, confined, options, on_end)
         self._new_groups += new_group
         return handle
 
     def _refuse_missing(self, path: str, options: Mapping[str, Any]) -> int:
         """Paths from a network are endless, so those that name no file are never listed as clips."""
         casting = self._core.casting
-        casting.draw(casting.cast(path, options))
+        casting.draw(casting.cast(path, options, schema=ParsedRequest))
         if path not in self._missing and len(self._missing) < MAX_LOGGED_PATHS:
             self._missing.add(path)
             log.warning("The owner %r cannot play %r: no such file", self.name, path)

@@ -1,6 +1,7 @@
 """Starting voices: who is admitted, and what their first order says."""
 
 from collections.abc import Callable, Mapping
+from threading import get_ident
 from typing import Any
 
 from ecs_audio.clips.clip import Clip, Entry
@@ -13,8 +14,9 @@ from ecs_audio.mixer.groups import Groups, Node
 from ecs_audio.mixer.guard import Guard
 from ecs_audio.mixer.keys import Keys, Refusal
 from ecs_audio.mixer.space import Space, is_positioned
-from ecs_audio.mixer.voices import Scope, Voice, Voices
-from ecs_audio.options import Seconds, asks_for_place, checked, checked_name
+from ecs_audio.mixer.voice import Scope, Voice
+from ecs_audio.mixer.voices import Voices
+from ecs_audio.options import ParsedRequest, Seconds, checked
 from ecs_audio_backends.contract import Backend
 
 _ADMITTING = ("playing", "reconnecting")
@@ -50,35 +52,30 @@ class Player:
         clip: ClipLike | None,
         given: Mapping[str, Any],
         on_end: Callable[[int], object] | None = None,
-        at: float | None = None,
-        after: int | None = None,
-        name: str | None = None,
         defaults: Mapping[str, Any] | None = None,
     ) -> int:
-        self._guard.check()
+        # Here and in `start`, the usual voice makes few calls: each one adds a fiftieth to the cost of a play.
+        if get_ident() != self._guard.ident:
+            self._guard.check()
         if on_end is not None and not callable(on_end):
             raise TypeError(f"on_end must be callable, not {on_end!r}: play options are keywords")
         if clip is None:
             return self.refuse(Refusal.clip_unavailable)
-        cast = self._casting.cast(clip, given, defaults)
-        run_at = None if at is None else self.frame_of(at)
-        name = None if name is None else checked_name("name", name)
-        after = checked("after", after, int) if after is not None else 0
-        node = self.node_for(cast)
-        draw = self._casting.draw(cast)
-        positioned = is_positioned(cast.options, asks_for_place(given))
-        source = self.fetch(cast, draw, clip)
-        if source is None:
+        cast = self._casting.cast(clip, given, defaults, ParsedRequest)
+        request: Any = cast.options
+        node, draw = self.node_for(cast), self._casting.draw(cast)
+        if (source := self.fetch(cast, draw, clip)) is None:
             return 0
-        voice = self.start(scope, cast, draw, source, node, positioned, name=name, run_at=run_at)
+        run_at = None if request.at is None else self.frame_of(request.at)
+        voice = self.start(scope, cast, draw, source, node, is_positioned(request, given), request.name, run_at)
         if voice is None:
             return 0
         if on_end is not None:
             voice.on_end = on_end
-        if after:
+        if after := request.after:
             leader = self._voices.live.get(after)
             if leader is not None and (scope.cap is None or leader.scope is scope):
-                voice.order.after = after
+                voice.after = voice.order.after = after
         return voice.handle
 
     def refuse(self, refusal: Refusal) -> int:
@@ -88,7 +85,7 @@ class Player:
 
     def node_for(self, cast: Cast) -> Node:
         group = cast.options.group
-        return self._groups.master if group is None else self._groups.get(group)
+        return self._groups.master if group is None else self._groups.nodes.get(group) or self._groups.get(group)
 
     def fetch(self, cast: Cast, draw: Draw, clip: object = None) -> tuple[Entry, Content] | None:
         """Loads the clip if it must. With no output or no clip, it notes the refusal."""
@@ -115,47 +112,47 @@ class Player:
         source: tuple[Entry, Content],
         node: Node,
         positioned: bool,
-        *,
-        frame: float | None = None,
         name: str | None = None,
         run_at: int | None = None,
+        frame: float | None = None,
         resumes: bool = False,
     ) -> Voice | None:
         """Starts a voice at `frame`, or else at its `start`, unless it is refused."""
         voices, options, (entry, content) = self._voices, cast.options, source
-        refusal = self._make_room(scope, cast, positioned, name, resumes)
+        refusal = None
+        if self._backend.state not in _ADMITTING:
+            refusal = Refusal.no_device
+        elif positioned and not options.loop and not self._space.is_in_range(options):
+            refusal = Refusal.out_of_range
+        elif cast.keys or scope.cap or name or len(voices.live) >= voices.capacity:
+            refusal = self._make_room(scope, cast, name, resumes)
         if refusal is not None:
             self.refuse(refusal)
             return None
-        if entry.voices and type(content) is Fed:
+        if frame is None:
+            frame = round(options.start * voices.frequency) if options.start else 0
+        if type(content) is Fed:
+            frame = content.first_frame()
             for other in [other for other in voices.live.values() if other.content is content]:
                 voices.release(other)
 
-        voice = Voice(options, cast.keys, source, node, scope)
-        if frame is None:
-            frame = round(options.start * voices.frequency) if options.start else 0
-        order = voices.add(voice, cast.gain_for(options.gain), cast.pitch_for(options.pitch, draw), frame, not resumes)
-        self._space.place_order(order, options, positioned)
+        voice = voices.add(cast, draw, source, node, scope, frame)
+        self._space.place_order(voice.order, options, positioned)
+        if cast.keys:
+            self._keys.enter(cast.keys, not resumes)
         if name is not None:
             voice.name, scope.names[name] = name, voice
         if run_at is not None:
-            voice.run_at = order.run_at = run_at
-        entry.used = self._library.tick()
+            voice.run_at = voice.order.run_at = run_at
+        entry.used = next(self._library.ticks)
         if entry.counted != content.nbytes:
             self._library.recount(entry)
         self.last_refusal = None
         return voice
 
-    def _make_room(self, scope: Scope, cast: Cast, positioned: bool, name: str | None, resumes: bool) -> Refusal | None:
+    def _make_room(self, scope: Scope, cast: Cast, name: str | None, resumes: bool) -> Refusal | None:
         voices, options = self._voices, cast.options
-        if self._backend.state not in _ADMITTING:
-            return Refusal.no_device
-        if positioned and not options.loop:
-            self._space.follow_listener()
-            if self._space.distance(options.x, options.y, options.z) > self._space.window(options)[1]:
-                return Refusal.out_of_range
-        if cast.keys or scope.cap or len(voices.live) >= voices.capacity:
-            voices.reap()
+        voices.reap()
         replaced = None if name is None else scope.names.get(name)
         if cast.keys and (refusal := self._keys.refusal(cast.keys, replaced.keys if replaced else (), not resumes)):
             return refusal
@@ -164,7 +161,7 @@ class Player:
         elif scope.cap is not None and len(scope.voices) >= scope.cap:
             return Refusal.owner_limit
         elif len(voices.live) >= voices.capacity:
-            victim = voices.victim(options.priority, scope)
+            victim = voices.ranking.victim(options.priority, scope)
             if victim is None:
                 return Refusal.voice_limit
             voices.steal(victim)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from ecs_audio.mixer.voices import Voice, Voices
+from ecs_audio.mixer.voice import Voice
+from ecs_audio.mixer.voices import Voices
 from ecs_audio_backends.engine.tables import POSITIONED, STEREO
 
 

@@ -2,13 +2,14 @@
 
 import logging
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
-from ecs_audio.mixer.voices import Scope
-from ecs_audio.options import Coordinate, PlayOptions, Vector, checked, require_window
+from ecs_audio.mixer.voice import Scope
+from ecs_audio.options import Coordinate, PlayOptions, Vector, asks_for_place, checked, require_window
 from ecs_audio_backends.engine.dialect import packer
 from ecs_audio_backends.engine.tables import POSITIONED, STEREO, UNPLACED, Order
 from ecs_audio_backends.machine import Machine
@@ -27,7 +28,7 @@ _AT_REST: dict[str, tuple[Point, Point]] = {
     "screen": ((0, -1, 0), (0, 0, -1)),
 }
 _write_place, _PLACE_OFFSET = packer(
-    Order, "x y z placement left right occlusion ref_distance max_distance rolloff inverse cone_gain"
+    Order, "cone_gain left right occlusion ref_distance max_distance rolloff inverse x y z placement"
 )
 
 
@@ -75,6 +76,7 @@ class Space:
     def __init__(self, machine: Machine, axes: Axes, scale: float | None) -> None:
         self._machine, self._at_rest = machine, _AT_REST[axes]
         self.scale = scale or (SCREEN_SCALE if axes == "screen" else 1.0)
+        self._usual_window = REF_METRES * self.scale, MAX_METRES * self.scale
         self.listener = Listener()
         self.driven = False
         """A Listener entity has been writing to `listener`."""
@@ -116,10 +118,21 @@ class Space:
 
     def window(self, options: PlayOptions) -> tuple[float, float]:
         """The distances between which a voice fades. Raises ValueError if they are the wrong way round."""
-        near, far = options.ref_distance or REF_METRES * self.scale, options.max_distance or MAX_METRES * self.scale
+        near, far = options.ref_distance or self._usual_window[0], options.max_distance or self._usual_window[1]
         if near >= far:
             require_window(near, far)
         return near, far
+
+    def is_in_range(self, options: PlayOptions) -> bool:
+        ears, place = self.listener, (options.x, options.y, options.z)
+        far = options.max_distance or self._usual_window[1]
+        try:  # Most are, and for those the listener's values need no checking.
+            if math.dist(place, (ears.x, ears.y, ears.z)) <= far:
+                return True
+        except (TypeError, OverflowError):
+            pass
+        self.follow_listener()
+        return math.dist(place, self.place) <= far
 
     def distance(self, x: Any, y: Any, z: Any) -> Any:
         """From the ears. It takes arrays too."""
@@ -129,10 +142,10 @@ class Space:
 
     def place_order(self, order: Order, options: PlayOptions, positioned: bool) -> None:
         placement = POSITIONED if positioned else STEREO if options.stereo else UNPLACED
-        near, far = self.window(options)
+        near, far = self.window(options) if options.ref_distance or options.max_distance else self._usual_window
         _write_place(
-            order, _PLACE_OFFSET, options.x, options.y, options.z, placement, options.left, options.right,
-            options.occlusion, near, far, options.rolloff, options.distance_model == "inverse", 1.0,
+            order, _PLACE_OFFSET, 1.0, options.left, options.right, options.occlusion, near, far, options.rolloff,
+            options.distance_model == "inverse", options.x, options.y, options.z, placement,
         )  # fmt: skip
         if options.cone and options.direction and (facing := unit(options.direction)):
             inner, outer, order.cone_gain = options.cone
@@ -140,7 +153,7 @@ class Space:
             order.facing_x, order.facing_y, order.facing_z = facing
 
 
-def is_positioned(options: PlayOptions, has_place: bool) -> bool:
+def is_positioned(options: PlayOptions, given: Mapping[str, Any]) -> bool:
     if options.spatial is None:
-        return has_place or bool(options.x or options.y or options.z)
+        return True if options.x or options.y or options.z else asks_for_place(given)
     return options.spatial

@@ -1,14 +1,17 @@
 """The pool of voices, and the orders that carry their changes to the engine."""
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable, Iterable
 from ctypes import addressof
 
 from ecs_audio.clips.clip import Entry
 from ecs_audio.clips.content import Content, frame_on
+from ecs_audio.mixer.casting import Cast, Draw
 from ecs_audio.mixer.groups import Fade, Node
 from ecs_audio.mixer.guard import Guard
 from ecs_audio.mixer.keys import Keys
+from ecs_audio.mixer.ranking import Ranking
+from ecs_audio.mixer.voice import Scope, Voice
 from ecs_audio.options import MAX_PRIORITY, PlayOptions, Seconds, checked
 from ecs_audio_backends.engine.dialect import packer
 from ecs_audio_backends.engine.tables import (
@@ -20,67 +23,20 @@ from ecs_audio_backends.engine.tables import (
     UNSCHEDULE,
     UNSCHEDULED,
     Order,
-    Tape,
 )
 from ecs_audio_backends.machine import Machine
 
-_write_start, _ = packer(
-    Order, "slot tape group paused after pinned fade_from fade_in equal_power gain pitch doppler handle"
-)
-_write_once, _ONCE_OFFSET = packer(
-    Order, "cue cue_phase run_at stop_at stop_frames gain_from gain_frames pitch_from pitch_frames"
+_write_start, _START_OFFSET = packer(
+    Order,
+    "handle slot tape group paused fade_in gain pitch doppler cue cue_phase run_at stop_at gain_from pitch_from",
+    to_the_end=True,
 )
 EXPENDABLE = -2 * MAX_PRIORITY  # Any new voice may take the slot of one with this priority.
 _SWAP_MARGIN_SECONDS = 1.0
 
 
-class Scope:
-    """Whom a voice belongs to: the mixer itself, the music deck, an owner or a world."""
-
-    def __init__(self, cap: int | None = None, is_world: bool = False) -> None:
-        self.cap = cap
-        """Owners have one."""
-        self.is_world = is_world
-        self.voices: dict[int, Voice] = {}
-        self.names: dict[str, Voice] = {}
-        self.ended: list[Voice] = []
-        """A world's voices that have ended since its last pass."""
-        self.held = False
-
-
-class Voice:
-    # Defaults lie on the class, so that a start writes only what it must.
-    name: str | None = None
-    on_end: Callable[[int], object] | None = None
-    tag: object = None
-    own_pause = stolen = ran_out = False
-    holds = resume_at = run_at = 0
-    stop_at: int | None = None
-    cued_at = -1
-
-    handle: int
-    slot: int
-    order: Order
-    marks: bytearray
-    tapes: list[Tape]
-    """Its tape is the last. The engine may still be on an earlier one."""
-    tapes_commit: int
-    """The commit that first sends any of them."""
-    cue: float
-    """The frame that it was last sent to, in `cue_commit`. Once stolen, where it was at the clock `cued_at`."""
-    cue_commit: int
-    start_commit: int
-
-    def __init__(
-        self, options: PlayOptions, keys: tuple[str, ...], source: tuple[Entry, Content], node: Node, scope: Scope
-    ) -> None:
-        self.options, self.keys, self.priority = options, keys, options.priority
-        self.entry, self.content = source
-        self.node, self.scope = node, scope
-
-    def send_pause(self) -> None:
-        self.order.paused = self.own_pause or self.holds > 0 or self.node.held or self.scope.held
-        self.marks[self.slot] = 1
+def _fixed_point(frame: float) -> tuple[int, int]:
+    return int(frame), int(frame % 1 * ONE)
 
 
 class Voices:
@@ -88,9 +44,9 @@ class Voices:
         self._machine, self._guard, self._keys = machine, guard, keys
         self.frequency, self.capacity = machine.format.frequency, machine.format.voices
         self.live: dict[int, Voice] = {}
-        self.by_priority: defaultdict[float, dict[int, Voice]] = defaultdict(dict)
+        self.ranking = Ranking()
         self.callbacks: deque[tuple[Callable[[int], object], int]] = deque()
-        self.started = self.released = self.stolen = 0
+        self.started = self.stolen = 0
         self._orders: list[Order] = []
         self._free: list[int] = []
 
@@ -98,61 +54,69 @@ class Voices:
     def slots_used(self) -> int:
         return len(self._orders)
 
+    @property
+    def released(self) -> int:
+        return self.started - len(self.live)
+
     def get(self, handle: int) -> Voice | None:
         self._guard.check()
         return self.live.get(handle)
 
-    def add(self, voice: Voice, gain: float, pitch: float, frame: float, starts: bool) -> Order:
+    def add(
+        self, cast: Cast, draw: Draw, source: tuple[Entry, Content], node: Node, scope: Scope, frame: float
+    ) -> Voice:
         """Gives a voice a slot and a handle, and writes all of its first order but its place. There must be room."""
-        if self._free:
-            slot = self._free.pop()
-        else:
-            slot = len(self._orders)
-            self._orders.append(self._machine.orders[slot])
+        machine, options, (entry, content) = self._machine, cast.options, source
+        if not self._free:
+            self._free.append(len(self._orders))
+            self._orders.append(machine.orders[len(self._orders)])
+        tape, slot, commit = content.tape(options, frame), self._free.pop(), machine.sent + 1
         self.started += 1
-        node, scope, content, handle = voice.node, voice.scope, voice.content, self.started << SLOT_BITS | slot
-        voice.handle, voice.slot, voice.order, voice.marks = handle, slot, self._orders[slot], self._machine.marks
-        voice.start_commit = voice.cue_commit = voice.tapes_commit = self._machine.sent + 1
-        self.live[handle] = node.voices[handle] = scope.voices[handle] = self.by_priority[voice.priority][handle] = (
-            voice
-        )
-        if voice.keys:
-            self._keys.enter(voice.keys, starts)
-        voice.entry.voices += 1
-        voice.cue = frame = content.first_frame(frame)
-        tape, order, whole = content.tape(content.region(voice.options), frame), voice.order, int(frame)
-        voice.tapes = [tape]
-        fade_in = round(voice.options.fade_in * self.frequency) if voice.options.fade_in else 0
-        _write_start(
-            order, 0, slot, addressof(tape), addressof(node.row), node.held or scope.held, 0, 0, 0.0, fade_in, 0,
-            gain, pitch, 1.0, handle,
+        handle, order, priority = self.started << SLOT_BITS | slot, self._orders[slot], options.priority
+        voice = Voice(
+            handle, slot, order, machine.marks, options, cast.keys, priority, node, scope, entry, content,
+            [tape], commit, frame, commit, commit,
         )  # fmt: skip
-        _write_once(
-            order, _ONCE_OFFSET, whole, int((frame - whole) * ONE), UNSCHEDULED, UNSCHEDULED, 0, gain, 0, pitch, 0
-        )
-        voice.marks[slot] = 1
-        return order
+        if (peers := self.ranking.ranks.get(priority)) is None:
+            peers = self.ranking.rank(priority)
+        self.live[handle] = node.voices[handle] = scope.voices[handle] = peers[handle] = voice
+        entry.voices += 1
+        gain, pitch = options.gain, options.pitch
+        if cast.entry is not None or draw.pitch != 1.0:
+            gain, pitch = cast.gain_for(gain), cast.pitch_for(pitch, draw)
+        fade_in = round(options.fade_in * self.frequency) if options.fade_in else 0
+        cue, phase = _fixed_point(frame) if frame else (0, 0)
+        _write_start(
+            order, _START_OFFSET, handle, slot, addressof(tape), node.address, node.held or scope.held, fade_in,
+            gain, pitch, 1.0, cue, phase, UNSCHEDULED, UNSCHEDULED, gain, pitch,
+        )  # fmt: skip
+        machine.marks[slot] = 1
+        return voice
 
     def release(self, voice: Voice) -> None:
         """Frees the slot at once. The engine ramps the sound out by itself."""
         handle, scope = voice.handle, voice.scope
-        del self.live[handle], voice.node.voices[handle], scope.voices[handle]
-        self._unrank(voice)
+        del (
+            self.live[handle],
+            voice.node.voices[handle],
+            scope.voices[handle],
+            self.ranking.ranks[voice.priority][handle],
+        )
         if voice.name is not None:
             del scope.names[voice.name]
         if voice.keys:
             self._keys.leave(voice.keys)
         voice.entry.voices -= 1
-        if voice.order.after in self.live:  # Its followers go on waiting for what it waited for.
+        if voice.after and voice.after in self.live:  # Its followers go on waiting for what it waited for.
             for follower in self.live.values():
-                if follower.order.after == handle:
-                    follower.order.after = voice.order.after
+                if follower.after == handle:
+                    follower.after = follower.order.after = voice.after
                     voice.marks[follower.slot] = 1
         voice.order.handle = 0
         voice.marks[voice.slot] = 1
         self._free.append(voice.slot)
-        self.released += 1
-        self._drop_tapes(voice)
+        if voice.tapes_commit <= self._machine.sent or not voice.content.shares_tapes:
+            self._drop_tapes(voice)
         if voice.on_end is not None:
             self.callbacks.append((voice.on_end, handle))
         if voice.tag is not None:
@@ -163,22 +127,6 @@ class Voices:
             voice = self.live[handle]
             voice.ran_out = voice.stop_at is None
             self.release(voice)
-
-    def _unrank(self, voice: Voice) -> None:
-        peers = self.by_priority[voice.priority]
-        del peers[voice.handle]
-        if not peers:
-            del self.by_priority[voice.priority]
-
-    def victim(self, priority: float, scope: Scope) -> Voice | None:
-        """The oldest voice of the lowest priority below this one. An owner never takes from another owner."""
-        if scope.cap is None:
-            lowest = min(self.by_priority)
-            return next(iter(self.by_priority[lowest].values())) if lowest < priority else None
-        lower = (
-            voice for rank in sorted(self.by_priority) if rank < priority for voice in self.by_priority[rank].values()
-        )
-        return next((voice for voice in lower if voice.scope is scope or voice.scope.cap is None), None)
 
     def steal(self, voice: Voice) -> None:
         voice.stolen = True
@@ -257,21 +205,20 @@ class Voices:
             voice.marks[voice.slot] = 1
 
     def reclassify(self, voice: Voice, priority: float, keys: tuple[str, ...]) -> None:
-        self._unrank(voice)
+        del self.ranking.ranks[voice.priority][voice.handle]
         self._keys.leave(voice.keys)
         voice.priority, voice.keys = priority, keys
-        self.by_priority[priority][voice.handle] = voice
+        self.ranking.rank(priority)[voice.handle] = voice
         self._keys.enter(keys, starts=False)
 
     def cue(self, voice: Voice, frame: float) -> None:
         """Sends a voice to a frame of its clip's unrolled timeline."""
         content, order = voice.content, voice.order
-        frame = content.first_frame(frame)
         if not (content.shares_tapes and len(voice.tapes) == 1):
             self._drop_tapes(voice)
-            voice.tapes, voice.tapes_commit = [self._tape(voice, frame)], self._machine.sent + 1
+            voice.tapes, voice.tapes_commit = [content.tape(voice.options, frame)], self._machine.sent + 1
         order.tape = voice.tapes[0]
-        order.cue, order.cue_phase = int(frame), int(frame % 1 * ONE)
+        order.cue, order.cue_phase = _fixed_point(frame)
         voice.cue, voice.cue_commit = frame, self._machine.sent + 1
         voice.marks[voice.slot] = 1
 
@@ -288,7 +235,7 @@ class Voices:
         # By the time that a stream's new tape is ready, the voice may have gone round its loop.
         old = voice.tapes[-1]
         wraps_soon = old.lap_end - old.lap_start < 2 * _SWAP_MARGIN_SECONDS * self.frequency
-        tape = self._tape(voice, min(frame, old.lap_start) if wraps_soon else frame)
+        tape = content.tape(voice.options, min(frame, old.lap_start) if wraps_soon else frame)
         self._forget_swapped_tapes(voice)
         voice.tapes.append(tape)
         voice.order.tape = tape
@@ -304,9 +251,6 @@ class Voices:
             last = voice.tapes.pop()
             self._drop_tapes(voice)
             voice.tapes = [last]
-
-    def _tape(self, voice: Voice, frame: float) -> Tape:
-        return voice.content.tape(voice.content.region(voice.options), frame)
 
     def _drop_tapes(self, voice: Voice) -> None:
         machine = self._machine

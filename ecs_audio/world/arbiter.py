@@ -6,7 +6,7 @@ import numpy as np
 
 from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.keys import Refusal
-from ecs_audio.mixer.voices import Scope
+from ecs_audio.mixer.voice import Scope
 from ecs_audio.options import MAX_PITCH, MIN_PITCH
 from ecs_audio.world.director import Director
 from ecs_audio.world.table import Flags, Floats, Integers, Table
@@ -114,7 +114,7 @@ class Arbiter:
         loudness[rated] = self._loudness(rated, distance)
         weakest_last = holders[np.lexsort((-loudness[holders], -table.priority[holders]))].tolist()
         if len(voices.live) >= voices.capacity:
-            hopeful = table.priority > min(voices.by_priority)
+            hopeful = table.priority > voices.ranking.lowest()
             if weakest_last:
                 weakest = weakest_last[-1]
                 hopeful |= (
@@ -141,7 +141,7 @@ class Arbiter:
                 outcome = self._unseat(row, weakest_last, loudness, doubted)
                 if outcome is None:
                     continue
-                if not outcome and table.priority[row] <= min(voices.by_priority):
+                if not outcome and table.priority[row] <= voices.ranking.lowest():
                     if table.positioned[row]:
                         break
                     continue
@@ -157,13 +157,13 @@ class Arbiter:
         weakest = weakest_last[-1]
         priority, theirs = table.priority[row], table.priority[weakest]
         if priority > theirs:
-            if theirs > min(self._core.voices.by_priority):
+            if theirs > self._core.voices.ranking.lowest():
                 return False
         elif (
             priority < theirs
             or not table.positioned[row]
             or loudness[row] <= loudness[weakest]
-            or priority > min(self._core.voices.by_priority)
+            or priority > self._core.voices.ranking.lowest()
         ):
             return False
         elif loudness[row] <= loudness[weakest] * LOUDNESS_MARGIN and not self._doubt(weakest, doubted):

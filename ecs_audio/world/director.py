@@ -11,8 +11,8 @@ from ecs_audio.errors import LoadError
 from ecs_audio.mixer.casting import Cast
 from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.keys import Refusal
-from ecs_audio.mixer.space import is_positioned
-from ecs_audio.mixer.voices import EXPENDABLE, Scope
+from ecs_audio.mixer.voice import Scope
+from ecs_audio.mixer.voices import EXPENDABLE
 from ecs_audio.options import MAX_COORDINATE, MAX_GAIN, MAX_SECONDS, PlayOptions
 from ecs_audio.world.casts import cast_of, is_one_shot, salvage
 from ecs_audio.world.components import FINISHED
@@ -119,7 +119,7 @@ class Director:
             table.positioned[row] = not cast.options.stereo
         else:
             sound._placed = sound._placed or bool(sound.x or sound.y or sound.z)
-            table.positioned[row] = is_positioned(cast.options, sound._placed)
+            table.positioned[row] = sound._placed if cast.options.spatial is None else cast.options.spatial
         table.holds_before[row] = core.ducking.holds_made
         binding.restored = resume is not None
         if resume is not None:

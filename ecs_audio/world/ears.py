@@ -7,7 +7,7 @@ import esper
 
 from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.space import Listener
-from ecs_audio.mixer.voices import Scope
+from ecs_audio.mixer.voice import Scope
 from ecs_audio.world.places import Places
 
 log = logging.getLogger("ecs_audio")

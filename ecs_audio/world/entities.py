@@ -9,7 +9,7 @@ from typing_extensions import Unpack
 
 from ecs_audio.mixer.casting import ClipLike
 from ecs_audio.mixer.space import Listener
-from ecs_audio.options import MAX_COORDINATE, Options, Vector, checked
+from ecs_audio.options import MAX_COORDINATE, Request, Vector, checked
 from ecs_audio.world import peeks
 from ecs_audio.world.components import Disabled
 from ecs_audio.world.processor import current_stage, of
@@ -18,7 +18,7 @@ from ecs_audio.world.stage import sounds_on
 _INHERITED = ("group", "ref_distance", "max_distance", "rolloff", "distance_model")
 
 
-def play_one_shot(entity: int, clip: ClipLike, **options: Unpack[Options]) -> int:
+def play_one_shot(entity: int, clip: ClipLike, **options: Unpack[Request]) -> int:
     """Plays at an entity's place, follows it and outlives it. Returns a handle, or 0.
 
     The entity needs no Sound; with one, that gives the group and the range. One that has been deleted will do until

@@ -10,7 +10,7 @@ from ecs_audio.mixer.audio import Audio, core_of
 from ecs_audio.mixer.core import Core, newest_core
 from ecs_audio.mixer.keys import Refusal
 from ecs_audio.mixer.monitor import Levels, Monitor
-from ecs_audio.mixer.voices import Voice
+from ecs_audio.mixer.voice import Voice
 from ecs_audio.world.components import Sound
 from ecs_audio.world.processor import current_stage, of
 from ecs_audio.world.stage import Stage

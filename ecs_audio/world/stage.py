@@ -9,7 +9,8 @@ import numpy as np
 
 from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.space import Listener
-from ecs_audio.mixer.voices import EXPENDABLE, Scope, Voice
+from ecs_audio.mixer.voice import Scope, Voice
+from ecs_audio.mixer.voices import EXPENDABLE
 from ecs_audio.options import MAX_COORDINATE
 from ecs_audio.world import peeks
 from ecs_audio.world.arbiter import Arbiter

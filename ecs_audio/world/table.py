@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ecs_audio.mixer.casting import Cast, Draw
 from ecs_audio.mixer.groups import Fade
 from ecs_audio.mixer.keys import Refusal
-from ecs_audio.mixer.voices import Voice
+from ecs_audio.mixer.voice import Voice
 from ecs_audio.world.components import Sound
 
 Floats = NDArray[np.float64]

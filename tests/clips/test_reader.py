@@ -1,7 +1,6 @@
 """Intact files: decoding, seeking and folding."""
 
 import os
-import struct
 import sys
 
 import numpy as np
@@ -151,5 +150,3 @@ def test_an_m4a_with_an_awkward_path_and_a_tag_that_is_not_utf8(tmp_path):
     path = media.make(tmp_path, "m4a", media.sine(4800), tags={"title": "\udcff\udcfe"}).rename(tmp_path / "ö: a\\b ")
     with open_reader(path, "awkward") as reader:
         assert media.rms(reader.read(4800)) == pytest.approx(0.354, abs=0.01)
-
-

@@ -92,6 +92,14 @@ def test_the_listeners_pose(rig, ears, source, side):
     assert_allclose(gains(rig, **dict(zip("xyz", source, strict=True))), [side < 0, side > 0], atol=1e-6)
 
 
+@pytest.mark.parametrize("bad", ["here", None, float("nan"), 1e300, 10**400])
+def test_range_is_judged_from_the_last_good_place_of_a_bad_listener(rig, bad):
+    rig.mixer.listener.x = 100
+    rig.mixer.update(0)
+    rig.mixer.listener.x = bad
+    assert rig.mixer.play("dc", x=149) and not rig.mixer.play("dc", x=49)
+
+
 def test_a_bad_listener_is_logged_once_and_ignored(rig, caplog):
     rig.dc(x=1)
     rig.mixer.listener.x = float("nan")

@@ -48,6 +48,43 @@ def test_a_full_pool_steals_only_from_a_lower_priority(make):
     assert [rig.mixer.playing(handle) for handle in (middle, oldest_low, low)] == [True, False, True]
 
 
+def test_stealing_agrees_with_a_plain_list_however_many_priorities_come_and_go(make_rig):
+    rig, random = make_rig(max_voices=5), np.random.default_rng(0)
+    sounding = []
+    for step in range(3000):
+        if sounding and random.random() < 0.45:
+            rig.mixer.stop(sounding.pop(random.integers(len(sounding)))[1])
+            continue
+        priority = int(random.integers(-40, 40)) if step % 3 else 0
+        admitted = len(sounding) < 5 or min(sounding)[0] < priority
+        if admitted and len(sounding) == 5:
+            sounding.remove(min(sounding))
+        handle = rig.dc(priority=priority)
+        assert bool(handle) == admitted
+        sounding += [(priority, handle)] * admitted
+        assert [voice.handle for voice in rig.mixer.voice_list()] == [handle for _, handle in sounding]
+
+
+def test_priorities_that_are_used_once_leave_nothing_behind(make_rig):
+    mixer = make_rig().mixer
+    tracemalloc.start()
+    for priority in range(5000):
+        mixer.stop(mixer.play("dc", priority=priority))
+    grown = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    assert grown < 50_000
+
+
+@pytest.mark.parametrize("bad", [{"at": -1}, {"at": NAN}, {"after": 1.5}, {"name": ""}, {"name": 3}], ids=str)
+def test_a_bad_time_leader_or_name_is_named(make_rig, bad):
+    mixer = make_rig().mixer
+    with pytest.raises(ValueError, match=f"^{min(bad)} cannot be"):
+        mixer.play("dc", gain=np.float32(1), **bad)
+    with pytest.raises(TypeError, match="unknown play option"):
+        mixer.music.play("dc", **bad)
+    assert not mixer.sounding()
+
+
 def test_keys_limit_voices_and_starts(rig):
     mixer = rig.mixer
     mixer.set_limit("step", Limit(voices=2, cooldown=0.05))

@@ -130,13 +130,17 @@ def _dtype(cls: type[Row]) -> np.dtype[Any]:
     return np.dtype(cls)
 
 
-def packer(cls: type[Row], names: str) -> tuple[Callable[..., None], int]:
-    """A `pack_into` for these fields, named in their order, and its offset. It is far quicker than setting each."""
-    format, start = "=", cls.layout[names.split()[0]][2]
+def packer(cls: type[Row], names: str, to_the_end: bool = False) -> tuple[Callable[..., None], int]:
+    """A `pack_into` for these fields, named in their order, and its offset. It is far quicker than setting each.
+
+    It zeroes the fields between them and, if asked, those after them.
+    """
+    format, start = "", cls.layout[names.split()[0]][2]
     for name in names.split():
         kind, _, offset = cls.layout[name]
-        assert offset == start + struct.calcsize(format), f"{name} is out of order"
-        format += "d" if kind == "float" else "q"
+        format += f"{offset - start - struct.calcsize(format)}x{'d' if kind == 'float' else 'q'}"
+    if to_the_end:
+        format += f"{ctypes.sizeof(cls) - start - struct.calcsize(format)}x"
     return struct.Struct(format).pack_into, start
 
 

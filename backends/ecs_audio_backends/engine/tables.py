@@ -157,6 +157,24 @@ class EffectOrder(Row):
 class Order(Row):
     """What the game wants of a slot. The fields from `cue` on are sent once, and then cleared."""
 
+    cone_inner: float  # Half angles, in radians.
+    cone_outer: float
+    facing_x: float
+    facing_y: float
+    facing_z: float
+    cone_gain: float
+    left: float
+    right: float
+    occlusion: float
+    ref_distance: float
+    max_distance: float
+    rolloff: float
+    inverse: int
+    x: float
+    y: float
+    z: float
+    placement: int
+    handle: int  # 0: silence. It lies by the place, as moving many voices touches only these.
     slot: int
     tape: Ref[Tape]
     group: Ref[Group]
@@ -169,24 +187,6 @@ class Order(Row):
     gain: float
     pitch: float
     doppler: float
-    handle: int  # 0: silence. It lies by the place, as moving many voices touches only these.
-    x: float
-    y: float
-    z: float
-    placement: int
-    left: float
-    right: float
-    occlusion: float
-    ref_distance: float
-    max_distance: float
-    rolloff: float
-    inverse: int
-    cone_gain: float
-    cone_inner: float  # Half angles, in radians.
-    cone_outer: float
-    facing_x: float
-    facing_y: float
-    facing_z: float
     cue: int  # A frame to go to, or one of the cue constants.
     cue_phase: int
     run_at: int
