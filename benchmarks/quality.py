@@ -54,6 +54,17 @@ def resampler_rows() -> Iterator[Row]:
             )
 
 
+def aliasing_rows() -> Iterator[Row]:
+    """What is left of a sine that is pitched to 30 kHz, and would fold back to 18 kHz."""
+    for pitch in (2, 4, 8):
+        sine = 0.5 * np.sin(2 * np.pi * 30_000 / pitch * np.arange(4 * RATE) / RATE)
+        renders = ours(sine, 20_000, pitch, quality="high"), theirs(sine, 20_000, pitch, sinc=True)
+        mine, other = (
+            20 * np.log10(np.linalg.norm(render[:, 2000:]) / np.linalg.norm(sine[:18_000])) for render in renders
+        )
+        yield Row(f"aliasing, high, pitch {pitch}", mine, None, "dB", note=f"OpenAL Soft bsinc12: {other:.1f}")
+
+
 def hrtf_rows() -> Iterator[Row]:
     data, impulse = measures.kemar_circle(), np.eye(1, 2048, 1024)[0] / 4
     errors = []
@@ -82,7 +93,7 @@ def hrtf_rows() -> Iterator[Row]:
 
 
 def rows() -> list[Row]:
-    return [*resampler_rows(), *(hrtf_rows() if measures.KEMAR_SOFA.exists() else ())]
+    return [*resampler_rows(), *aliasing_rows(), *(hrtf_rows() if measures.KEMAR_SOFA.exists() else ())]
 
 
 if __name__ == "__main__":

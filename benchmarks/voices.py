@@ -33,6 +33,8 @@ WORK = {
     'quality="high", against bsinc12': (Scene(0, sinc=True), 1.0),
     'quality="high", an octave up': (Scene(0, sinc=True, transpose=2), 1.0),
     'quality="high", two octaves up': (Scene(0, sinc=True, transpose=4), 1.0),
+    'quality="high", three octaves up': (Scene(0, sinc=True, transpose=8), 1.0),
+    'quality="high", stereo': (Scene(0, sinc=True, channels=2), 1.0),
 }
 
 

@@ -8,6 +8,7 @@ from ecs_audio_backends import kernels
 from ecs_audio_backends.assembly import build_bus
 from ecs_audio_backends.engine import blocks, mixing, render, scatter, space, tuned_blocks, tuned_mixing
 from ecs_audio_backends.engine.dialect import TUNED
+from ecs_audio_backends.engine.runs import MAX_TAPS
 from ecs_audio_backends.engine.tables import ONE
 
 
@@ -51,8 +52,13 @@ CASES = [
             kernels.voice_sincs()[4],
         ),
     ),
+    (mixing.decimate, lambda random, frames: (noise(random, 8 * frames), noise(random, 1600), 3, noise(random, 12))),
     (scatter.post, posting),
 ]
+
+
+def test_no_filter_reaches_further_than_streams_allow_for():
+    assert max(sinc.reach for sinc in kernels.voice_sincs()) <= MAX_TAPS
 
 
 def test_every_leaf_is_compared():
@@ -75,7 +81,7 @@ def test_the_tuned_mix_agrees_with_the_numpy_one(make_rig, monkeypatch, config):
         rig, random = make_rig(compiled=False, **config), np.random.default_rng(0)
         clips = [rig.add(str(shape), noise(random, *shape)) for shape in [(3000,), (3000, 2), (21,), (21, 2)]]
         for index in range(24):
-            options = {"pitch": random.choice([1, 1.3]), "occlusion": random.choice([0, 0, 0.5]), "x": index % 3}
+            options = {"pitch": random.choice([1, 1.3, 5.1]), "occlusion": random.choice([0, 0, 0.5]), "x": index % 3}
             at, fade_in = random.choice([0, 0, 13]) / 48_000, random.choice([0, 0, 0, 0.002])
             rig.mixer.play(
                 clips[index % 4],

@@ -125,6 +125,41 @@ def test_high_quality_does_not_alias(make, hertz, pitch):
     assert decibels(rms(rig.left(4000)[500:]) / rms(tone(hertz))) < -70
 
 
+HIGH_PITCHES = [*(2 ** (np.arange(7, 33) / 8 - 0.01)).round(3).tolist(), 2, 4, 16]
+
+
+def test_high_quality_keeps_level_and_timing_at_every_pitch(make):
+    rig, frames = make(quality="high"), np.arange(1500)
+    for pitch in HIGH_PITCHES:
+        hertz = np.array([round(1000 / pitch), round(9000 / pitch)])
+        clip = rig.add("t", np.stack([tone(hertz[0]), tone(hertz[1])], axis=1))
+        handle = rig.mixer.play(clip, loop=True, pitch=pitch, start=47_003 / RATE)
+        out = np.concatenate([rig.render(count) for count in (700, 1, 37, 762)])
+        expected = 0.5 * np.sin(2 * np.pi * np.outer(47_003 + pitch * frames, hertz) / RATE)
+        assert_allclose(out[500:], expected[500:], atol=2e-4, err_msg=f"at a pitch of {pitch}")
+        rig.mixer.stop(handle)
+
+
+def test_high_quality_lets_nothing_fold_back_at_any_pitch(make):
+    rig, random = make(quality="high"), np.random.default_rng(0)
+    for pitch in HIGH_PITCHES:
+        # Noise of every frequency that would fold back to below 21 kHz.
+        spectrum = np.exp(2j * np.pi * random.random(2049)) * (np.linspace(0, RATE / 2, 2049) * pitch > 27_000)
+        samples = np.fft.irfft(spectrum)
+        handle = rig.mixer.play(rig.add("noise", samples), loop=True, pitch=pitch)
+        assert decibels(rms(rig.left(1500)[500:]) / rms(samples)) < -80, f"at a pitch of {pitch}"
+        rig.mixer.stop(handle)
+
+
+def test_high_quality_glides_through_its_filters_without_a_click(make):
+    rig = make(quality="high")
+    handle = rig.mixer.play(rig.add("t", tone(20)), loop=True)
+    rig.render(100)
+    rig.mixer.set_pitch(handle, 16, fade=0.5)
+    # A 320 Hz sine bends by under 0.0009 a frame, and each new step of pitch adds a little.
+    assert np.abs(np.diff(rig.left(25_000), 2)).max() < 0.0012
+
+
 @pytest.mark.parametrize("extreme", [1 / 256, 16])
 def test_an_extreme_pitch_is_survived(rig, extreme):
     handle = rig.mixer.play("sine", loop=True, pitch=extreme)

@@ -1,10 +1,11 @@
 """The mix of a table of runs, batched in numpy. The leaves here have a second body in `tuned_mixing`."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from .blocks import COUNTING
-from .dialect import Floats, columns
-from .runs import CUBIC_BITS, SINC_BITS, dull, sinc_for, taps_for, window
+from .dialect import Floats, columns, logic
+from .runs import CUBIC_BITS, SINC_BITS, SPARE_STRIDES, dull, sinc_for, taps_for, window
 from .tables import STRIDE, Engine, Head, Sinc
 
 _FRAMES = np.arange(STRIDE)
@@ -17,6 +18,26 @@ def resample_sinc(target: Floats, source: Floats, phase: int, step: int, sinc: S
     between = (positions & ((1 << (32 - SINC_BITS)) - 1)) / (1 << (32 - SINC_BITS))
     taps = source[(positions >> 32)[:, None] + np.arange(sinc.taps)]
     target[:] = np.einsum("ij,ij->i", taps, rows[:, 0] + between[:, None] * rows[:, 1])
+
+
+def decimate(target: Floats, source: Floats, stride: int, weights: Floats) -> None:
+    """The tuned body needs lengths that are multiples of 8 for the target, and of 4 for the weights."""
+    target[:] = sliding_window_view(source, len(weights))[::stride][: len(target)] @ weights
+
+
+@logic
+def resample_band_limited(engine: Engine, target: Floats, source: Floats, run: Head) -> None:
+    """`source` is one side of the run's window."""
+    sinc = sinc_for(engine, run.step)
+    stride, phase, step = sinc.stride, run.phase, run.step
+    if stride > 1:
+        # The frames that are kept lie at multiples of the stride on the tape, so the cut into runs changes nothing.
+        lead = run.frame % stride
+        phase, step = ((lead << 32) + phase) // stride, step // stride
+        sieved = engine.sieved[0 : (((phase + step * (len(target) - 1)) >> 32) + sinc.taps + 7) & -8]
+        decimate(sieved, source[(SPARE_STRIDES + 1) * stride - lead : len(source)], stride, sinc.sieve)
+        source = sieved
+    resample_sinc(target, source, phase, step, sinc)
 
 
 def _resample_cubic(engine: Engine, sources: list[bytes], starts: list[int], steps: list[int], frames: int) -> Floats:
@@ -57,9 +78,7 @@ def _render(engine: Engine, runs: list[Head], frames: int) -> tuple[Floats, list
             elif taps == 1:
                 signals[len(owners), : run.frames] = source[: run.frames]
             else:
-                resample_sinc(
-                    signals[len(owners), : run.frames], source, run.phase, run.step, sinc_for(engine, run.step)
-                )
+                resample_band_limited(engine, signals[len(owners), : run.frames], source, run)
             owners.append(index)
     if pitched:
         signals[pitched] = _resample_cubic(engine, sources, starts, steps, frames)

@@ -6,7 +6,8 @@ from .tables import ONE, Engine, Head, Sinc
 
 CUBIC_BITS = 10
 SINC_BITS = 6
-MAX_TAPS = 384
+MAX_TAPS = 640
+SPARE_STRIDES = 7  # On each side of a sieve's reach, as its work is rounded up to eight frames.
 
 
 @logic
@@ -28,7 +29,7 @@ def taps_for(engine: Engine, head: Head) -> int:
     """How many frames make one. At a single tap, the samples pass bit for bit."""
     if head.step == ONE and head.phase == 0:
         return 1
-    return sinc_for(engine, head.step).taps if engine.high_quality else 4
+    return sinc_for(engine, head.step).reach if engine.high_quality else 4
 
 
 @logic

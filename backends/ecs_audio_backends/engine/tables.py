@@ -310,11 +310,17 @@ class Speaker(Row):
 
 @row
 class Sinc(Row):
-    """A windowed sinc for steps up to `step`: for each phase, its weights and then their change to the next."""
+    """A windowed sinc for steps up to `step`: for each phase, its weights and then their change to the next.
+
+    For a long step it reads every `stride`th frame of a low-pass, the `sieve`, which costs far less than more taps.
+    """
 
     step: int
     taps: int
     weights: Floats
+    stride: int
+    sieve: Floats
+    reach: int  # The frames around a position that the two read between them.
 
 
 @row
@@ -390,6 +396,7 @@ class Engine(Row):
     pan: Gains
     window: Floats
     signal: Floats
+    sieved: Floats
     scratch: Floats
     silence: Floats
     counting: Floats

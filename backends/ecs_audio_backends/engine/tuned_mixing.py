@@ -4,7 +4,7 @@ from . import mixing
 from .blocks import clear, copy, plane
 from .dialect import Floats, logic, replaces
 from .quads import Quad, evens, highs, load, lows, odds, pair_sums, prefetch, splat, store
-from .runs import CUBIC_BITS, SINC_BITS, dull, fold, sinc_for, taps_for, window
+from .runs import CUBIC_BITS, SINC_BITS, dull, fold, taps_for, window
 from .tables import Bus, Engine, Head, Lane, Sinc
 
 LANES = 4
@@ -13,27 +13,55 @@ _SINC_SHIFT, _SINC_MASK = 32 - SINC_BITS, (1 << SINC_BITS) - 1
 
 
 @logic
-def _sinc_frame(source: Floats, weights: Floats, taps: int, position: int) -> Quad:
-    at, row = position >> 32, (position >> _SINC_SHIFT & _SINC_MASK) * 2 * taps
-    between, total = splat((position & ((1 << _SINC_SHIFT) - 1)) / (1 << _SINC_SHIFT)), splat(0.0)
-    tap = 0
-    while tap < taps:
-        one = load(weights, row + tap) + load(weights, row + taps + tap) * between
-        other = load(weights, row + tap + 4) + load(weights, row + taps + tap + 4) * between
-        total = total + (load(source, at + tap) * one + load(source, at + tap + 4) * other)
-        tap += 8
-    return total
+def _sinc_row(weights: Floats, taps: int, position: int) -> Floats:
+    row = (position >> _SINC_SHIFT & _SINC_MASK) * 2 * taps
+    return weights[row : row + 2 * taps]
+
+
+@logic
+def _between(position: int) -> Quad:
+    return splat((position & ((1 << _SINC_SHIFT) - 1)) / (1 << _SINC_SHIFT))
+
+
+@logic
+def _weights(row: Floats, tap: int, between: Quad) -> Quad:
+    return load(row, tap) + load(row, (len(row) >> 1) + tap) * between
 
 
 @replaces(mixing.resample_sinc)
 def resample_sinc(target: Floats, source: Floats, phase: int, step: int, sinc: Sinc) -> None:
     taps, weights = sinc.taps, sinc.weights
     for index in range(0, len(target), 4):
-        first = pair_sums(_sinc_frame(source, weights, taps, phase), _sinc_frame(source, weights, taps, phase + step))
-        phase += 2 * step
-        second = pair_sums(_sinc_frame(source, weights, taps, phase), _sinc_frame(source, weights, taps, phase + step))
-        phase += 2 * step
-        store(target, index, pair_sums(first, second))
+        p0, p1, p2, p3 = phase, phase + step, phase + 2 * step, phase + 3 * step
+        r0, r1 = _sinc_row(weights, taps, p0), _sinc_row(weights, taps, p1)
+        r2, r3 = _sinc_row(weights, taps, p2), _sinc_row(weights, taps, p3)
+        b0, b1, b2, b3 = _between(p0), _between(p1), _between(p2), _between(p3)
+        t0 = t1 = t2 = t3 = splat(0.0)
+        tap = 0
+        while tap < taps:
+            t0 = t0 + load(source, (p0 >> 32) + tap) * _weights(r0, tap, b0)
+            t1 = t1 + load(source, (p1 >> 32) + tap) * _weights(r1, tap, b1)
+            t2 = t2 + load(source, (p2 >> 32) + tap) * _weights(r2, tap, b2)
+            t3 = t3 + load(source, (p3 >> 32) + tap) * _weights(r3, tap, b3)
+            tap += 4
+        store(target, index, pair_sums(pair_sums(t0, t1), pair_sums(t2, t3)))
+        phase += 4 * step
+
+
+@replaces(mixing.decimate)
+def decimate(target: Floats, source: Floats, stride: int, weights: Floats) -> None:
+    for index in range(0, len(target), 8):
+        t0 = t1 = t2 = t3 = t4 = t5 = t6 = t7 = splat(0.0)
+        tap = 0
+        while tap < len(weights):
+            weight, at = load(weights, tap), index * stride + tap
+            t0, t1 = t0 + load(source, at) * weight, t1 + load(source, at + stride) * weight
+            t2, t3 = t2 + load(source, at + 2 * stride) * weight, t3 + load(source, at + 3 * stride) * weight
+            t4, t5 = t4 + load(source, at + 4 * stride) * weight, t5 + load(source, at + 5 * stride) * weight
+            t6, t7 = t6 + load(source, at + 6 * stride) * weight, t7 + load(source, at + 7 * stride) * weight
+            tap += 4
+        store(target, index, pair_sums(pair_sums(t0, t1), pair_sums(t2, t3)))
+        store(target, index + 4, pair_sums(pair_sums(t4, t5), pair_sums(t6, t7)))
 
 
 @logic
@@ -98,11 +126,10 @@ def _render(engine: Engine, run: Head, lane: Lane, frames: int) -> Floats:
     elif taps == 4:
         _resample_cubic(target, source, run.phase, run.step, engine.cubic, lane.ahead)
     else:
-        sinc = sinc_for(engine, run.step)
         for side in range(sides):
             one = engine.scratch[0:count] if run.split else target
             signal = _blend_sides(engine.signal, source, 1.0 - side) if run.split else source
-            mixing.resample_sinc(one, signal, run.phase, run.step, sinc)
+            mixing.resample_band_limited(engine, one, signal, run)
             for index in range(count * run.split):
                 target[2 * index + side] = one[index]
     if filtered:
