@@ -11,6 +11,7 @@ import numpy as np
 from ecs_audio.mixer.voice import Scope
 from ecs_audio.options import Coordinate, PlayOptions, Vector, asks_for_place, checked, require_window
 from ecs_audio_backends.engine.dialect import packer
+from ecs_audio_backends.engine.space import cone_curve
 from ecs_audio_backends.engine.tables import POSITIONED, STEREO, UNPLACED, Order
 from ecs_audio_backends.machine import Machine
 
@@ -27,6 +28,9 @@ _AT_REST: dict[str, tuple[Point, Point]] = {
     "z_up": ((0, 1, 0), (0, 0, 1)),
     "screen": ((0, -1, 0), (0, 0, -1)),
 }
+CONE = np.dtype([(name, np.float64) for name in ("inner", "outer", "x", "y", "z", "gain")])
+NO_CONE = (0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
+_write_cone, _CONE_OFFSET = packer(Order, "cone_inner cone_outer facing_x facing_y facing_z cone_gain")
 _write_place, _PLACE_OFFSET = packer(
     Order, "cone_gain left right occlusion ref_distance max_distance rolloff inverse x y z placement"
 )
@@ -140,6 +144,12 @@ class Space:
         squared = dx * dx + dy * dy + dz * dz
         return math.sqrt(squared) if type(squared) is float else np.sqrt(squared)
 
+    def cone_gains(self, x: Any, y: Any, z: Any, distance: Any, cones: Any) -> Any:
+        """For arrays of places, and of cones of the dtype `CONE`."""
+        toward = (self.place[0] - x) * cones["x"] + (self.place[1] - y) * cones["y"] + (self.place[2] - z) * cones["z"]
+        cosine = np.divide(toward, distance, out=np.ones(len(cones)), where=distance > 0)
+        return cone_curve(np.arccos(cosine.clip(-1, 1)), cones["inner"], cones["outer"], cones["gain"])
+
     def place_order(self, order: Order, options: PlayOptions, positioned: bool) -> None:
         placement = POSITIONED if positioned else STEREO if options.stereo else UNPLACED
         near, far = self.window(options) if options.ref_distance or options.max_distance else self._usual_window
@@ -147,10 +157,16 @@ class Space:
             order, _PLACE_OFFSET, 1.0, options.left, options.right, options.occlusion, near, far, options.rolloff,
             options.distance_model == "inverse", options.x, options.y, options.z, placement,
         )  # fmt: skip
-        if options.cone and options.direction and (facing := unit(options.direction)):
-            inner, outer, order.cone_gain = options.cone
-            order.cone_inner, order.cone_outer = math.radians(inner / 2), math.radians(outer / 2)
-            order.facing_x, order.facing_y, order.facing_z = facing
+        if options.cone:
+            _write_cone(order, _CONE_OFFSET, *cone_of(options))
+
+
+def cone_of(options: PlayOptions) -> tuple[float, ...]:
+    """As in `CONE`: its half angles in radians, the way that it faces, and the gain outside it."""
+    if options.cone and options.direction and (facing := unit(options.direction)):
+        inner, outer, gain = options.cone
+        return math.radians(inner / 2), math.radians(outer / 2), *facing, gain
+    return NO_CONE
 
 
 def is_positioned(options: PlayOptions, given: Mapping[str, Any]) -> bool:

@@ -11,6 +11,7 @@ from ecs_audio.errors import LoadError
 from ecs_audio.mixer.casting import Cast
 from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.keys import Refusal
+from ecs_audio.mixer.space import cone_of
 from ecs_audio.mixer.voice import Scope
 from ecs_audio.mixer.voices import EXPENDABLE
 from ecs_audio.options import MAX_COORDINATE, MAX_GAIN, MAX_SECONDS, PlayOptions
@@ -149,6 +150,7 @@ class Director:
             table.near[row], table.far[row] = self._core.space.window(options)
             table.rolloff[row], table.inverse[row] = options.rolloff, options.distance_model == "inverse"
             table.occluded[row], table.paused[row] = occlusion_gain(options.occlusion), bool(binding.sound.paused)
+            table.cone[row] = cone_of(options)
             table.changes += 1
             table.terms += 1
 

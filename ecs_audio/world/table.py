@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 from ecs_audio.mixer.casting import Cast, Draw
 from ecs_audio.mixer.groups import Fade
 from ecs_audio.mixer.keys import Refusal
+from ecs_audio.mixer.space import CONE, NO_CONE
 from ecs_audio.mixer.voice import Voice
 from ecs_audio.world.components import Sound
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
+Cones = NDArray[np.void]
 
 
 class Binding:
@@ -40,7 +42,7 @@ class Binding:
 
 
 class Table:
-    """Each binding keeps its row for life. A free row is all zeros but for `near` and `far`."""
+    """Each binding keeps its row for life. A free row is all zeros but for `_BLANKS`."""
 
     key: Integers  # The entity above the Sound's serial.
     x: Floats
@@ -64,6 +66,7 @@ class Table:
     rolloff: Floats
     inverse: Floats
     occluded: Floats
+    cone: Cones
     group: Integers
     holds_before: Integers  # How many holds had been made when it began. Those do not reach it.
     doubted_at: Floats  # When it began to lose its claim to its slot, or 0.
@@ -118,6 +121,6 @@ class Table:
         self.changes += 1
 
 
-_DTYPES = {Floats: np.float64, Integers: np.int64, Flags: np.bool_}
+_DTYPES = {Floats: np.float64, Integers: np.int64, Flags: np.bool_, Cones: CONE}
 _COLUMNS = {name: _DTYPES[kind] for name, kind in Table.__annotations__.items()}
-_BLANKS = {"near": 1.0, "far": 2.0, "rolloff": 1.0, "pitch": 1.0}
+_BLANKS = {"near": 1.0, "far": 2.0, "rolloff": 1.0, "pitch": 1.0, "cone": np.array(NO_CONE, CONE)}

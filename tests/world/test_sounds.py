@@ -381,6 +381,13 @@ def test_a_handler_may_do_anything(world, caplog, handler):
     assert bool(caplog.records) == (handler == "raises")
 
 
+def test_play_one_shot_can_be_scheduled_and_named(world):
+    entity = esper.create_entity()
+    play_one_shot(entity, "dc", name="cry")
+    play_one_shot(entity, "blip", name="cry", at=300 / RATE)
+    assert world.frame()[:, 0].tolist() == [0] * 300 + [0.5] * 100 + [0] * 400
+
+
 def test_play_one_shot_follows_its_entity_and_outlives_it(world):
     entity, sound = spawn(playing=False, x=6, max_distance=11, group="voices")
     handle = play_one_shot(entity, "dc")

@@ -130,3 +130,21 @@ def test_a_virtual_loop_takes_up_a_new_region_in_step(world):
     far.x = 1
     world.frame()
     assert world.mixer.tell(far.voice) == world.mixer.tell(near.voice) == (3200 % 960 + 2400) / RATE
+
+
+def test_a_cone_that_faces_away_gives_its_slot_to_a_loop_that_can_be_heard(make):
+    world = make(world=True, max_voices=1)
+    horn = emitter(x=-2, cone=(60, 120, 0), direction=(-1, 0), rolloff=0)
+    emitter(x=20, gain=0.4, rolloff=0)
+    assert_allclose(world.frames(6)[-1], [0, 0.2], atol=1e-6)
+    # The listener lies 55 degrees off its axis, where it has a sixth of its gain, and then 45, where it has half.
+    for degrees, heard in [(55, [0, 0.2]), (45, [0.25, 0]), (180, [0, 0.2])]:
+        horn.direction = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+        assert_allclose(world.frames(6)[-1], heard, atol=1e-6)
+
+
+def test_a_cone_on_top_of_the_listener_ranks_at_its_full_gain(make):
+    world = make(world=True, max_voices=1)
+    rival, horn = emitter(x=2, gain=0.5), emitter(spatial=True, cone=(0, 0, 0), direction=(1, 0))
+    world.frames(2)
+    assert horn.voice > 0 and rival.voice == 0

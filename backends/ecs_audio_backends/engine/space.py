@@ -44,12 +44,15 @@ def cone_gain(order: Order, pose: Pose, distance: float) -> float:
     toward = (
         (pose.x - order.x) * order.facing_x + (pose.y - order.y) * order.facing_y + (pose.z - order.z) * order.facing_z
     )
-    angle = math.acos(clamp(toward / distance))
-    if angle <= order.cone_inner:
-        return 1.0
-    if angle >= order.cone_outer:
-        return order.cone_gain
-    return 1.0 + (order.cone_gain - 1.0) * (angle - order.cone_inner) / (order.cone_outer - order.cone_inner)
+    gain: float = cone_curve(math.acos(clamp(toward / distance)), order.cone_inner, order.cone_outer, order.cone_gain)
+    return gain
+
+
+@logic
+def cone_curve(angle: Any, inner: Any, outer: Any, outer_gain: Any) -> Any:
+    """It has no branch, so it takes arrays as well as numbers."""
+    outside = (angle >= outer) + (angle < outer) * (angle - inner) / (outer - inner + 1e-12)
+    return 1.0 + (outer_gain - 1.0) * (angle > inner) * outside
 
 
 @logic
