@@ -4,6 +4,7 @@ import argparse
 
 from benchmarks import games
 from benchmarks.soundcard import SoundCard
+from benchmarks.witness import milliseconds, witness
 
 
 def main() -> None:
@@ -16,7 +17,7 @@ def main() -> None:
         figures = f"{result['delivered']:.1%} | {result['underflows']} | {result['starvations']}"
         print(f"| {engine} | {voices} | {load} | {figures} |", flush=True)
 
-    with SoundCard() as card:
+    with SoundCard() as card, witness() as stalls:
         card.start()
         for compiled, voices in ((True, 256), (False, 16)):
             for load in ("idle", "busy", "holding"):
@@ -25,6 +26,7 @@ def main() -> None:
         path = str(card.home / "music.ogg")
         games.write_vorbis(path, 30)
         row("compiled", "32 Vorbis streams", "stalling", card.launch(games.streamed_voices, path, 32, seconds).result())
+    print("\nStalls of the machine, ms:", milliseconds(stalls))
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def write(path: Path, codec: str, seconds: float, rate: int, channels: int) -> P
     return path
 
 
-def _bare(path: Path, dtype: str, kept: list[object]) -> None:
+def _read(path: Path, dtype: str, kept: list[object]) -> None:
     samples, rate = soundfile.read(path, dtype=dtype)
     kept.append((samples, samples if rate == RATE else soxr.resample(samples, rate, RATE)))
 
@@ -50,11 +50,11 @@ def _load_rows(folder: Path, mixer: Audio) -> Iterator[Row]:
     for name, (suffix, codec) in CODECS.items():
         for seconds, channels, rate in [(0.5, 1, RATE), (8, 2, RATE), (0.5, 1, 44_100), (8, 2, 44_100)]:
             path = write(folder / f"clip.{suffix}", codec, seconds, rate, channels)
-            peers = (functools.partial(_bare, path, dtype, kept) for dtype in ("float32", "float64"))
-            ours, theirs, default = race(functools.partial(mixer.load, path), *peers, rounds=40, between=forget)
+            peers = (functools.partial(_read, path, dtype, kept) for dtype in ("float64", "float32"))
+            ours, theirs, float32 = race(functools.partial(mixer.load, path), *peers, rounds=40, between=forget)
             peer = "soundfile" + (" and soxr" if rate != RATE else "")
             work = f"load {name}, {seconds} s {'mono' if channels == 1 else 'stereo'}, {rate / 1000:g} kHz"
-            yield Row(work, ours * 1e6, theirs * 1e6, "µs", peer, 1 / 1.2, f"{default / ours:.2f}x its float64 default")
+            yield Row(work, ours * 1e6, theirs * 1e6, "µs", peer, 1 / 1.2, f"{float32 / ours:.2f}x a float32 read")
 
 
 def _ffmpeg(*arguments: object) -> None:

@@ -19,6 +19,7 @@ import psutil
 import ecs_audio
 from benchmarks.chaos import CONFIG, Chaos, write_files
 from benchmarks.soundcard import SoundCard
+from benchmarks.witness import follows_a_stall, milliseconds, witness
 from ecs_audio import OfflineBackend
 
 FORMATS: list[dict[str, Any]] = [
@@ -67,6 +68,7 @@ def on_the_card(seconds: float, seed: int, latency: float) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder, ecs_audio.install(root=folder, backend=backend, **CONFIG) as mixer:
         write_files(Path(folder))
         chaos, megabytes, operations = Chaos(mixer, seed), [], 0
+        underflows: list[float] = []
         began = time.perf_counter()
         while (elapsed := time.perf_counter() - began) < seconds:
             for _ in range(20):
@@ -75,17 +77,13 @@ def on_the_card(seconds: float, seed: int, latency: float) -> dict[str, Any]:
             esper.process()
             mixer.update()
             time.sleep(1 / 60)
+            underflows += [time.monotonic()] * (mixer.output.status().glitches - len(underflows))
             if elapsed >= (len(megabytes) + 1) * seconds / 10.1:
                 gc.collect()
                 megabytes.append(round(psutil.Process().memory_info().rss / 1e6))
         status = mixer.output.status()
         chaos.wind_down(lambda: time.sleep(0.1))
-        return {
-            "operations": operations,
-            "state": status.state,
-            "underflows": status.glitches,
-            "resident MB": megabytes,
-        }
+        return {"operations": operations, "state": status.state, "underflows": underflows, "resident MB": megabytes}
 
 
 def main() -> None:
@@ -100,11 +98,15 @@ def main() -> None:
         fail_on_engine_errors()
         offline(arguments.operations, arguments.seed, not arguments.uncompiled)
         return
-    with SoundCard() as card:
+    with SoundCard() as card, witness() as stalls:
         card.start()
         game = card.launch(on_the_card, arguments.card, arguments.seed, arguments.latency)
         result = game.hear()
         game.wait()
+    moments = result["underflows"]
+    result["underflows"] = len(moments)
+    result["of them just after a stall"] = sum(follows_a_stall(moment, stalls) for moment in moments)
+    result["stalls of the machine, ms"] = milliseconds(stalls)
     print(result)
     if result["underflows"] or result["state"] != "playing":
         sys.exit(1)
