@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from ecs_audio.clips.decoder import Decoder
-from ecs_audio.clips.mp4 import outline
+from ecs_audio.clips.mp4 import Outline, outline, tagged_frames
 from ecs_audio.clips.samples import Samples, silence
 from ecs_audio.clips.source import Source
+from ecs_audio.options import MAX_SECONDS
 
 DEMUXERS = {"m4a": "mov", "aac": "aac", "webm": "matroska", "ogg": "ogg"}
 _BLOCK_FRAMES = 1 << 16
@@ -37,6 +38,8 @@ class PyavDecoder(Decoder):
             raise source.error(f"this {format} file needs PyAV: pip install 'ecs-audio[av]'") from error
         self._source, self.format = source, format
         self._remove_copy = None
+        self._end: int | None = None
+        self._options = ""
         if isinstance(source.origin, bytes):
             # A filter graph reads only named files.
             with tempfile.NamedTemporaryFile(prefix="ecs-audio-", delete=False) as copy:
@@ -49,22 +52,30 @@ class PyavDecoder(Decoder):
         self._restart(0)
         # From PyAV 19 on, tags that are not UTF-8 are let through without being asked.
         lenient: Any = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
-        long = outline(source) if format == "m4a" else None
+        mp4 = outline(source) if format == "m4a" else None
         try:
-            with av.open(long.abridged if long else self._url, "r", DEMUXERS[format], **lenient) as container:
+            with av.open((mp4 and mp4.abridged) or self._url, "r", DEMUXERS[format], **lenient) as container:
                 stream = container.streams.audio[0]
                 codec = stream.codec_context
                 self._stream_index, self._layout = stream.index, codec.layout.name
                 self.frequency, self.channels = codec.sample_rate, codec.layout.nb_channels
                 self.speakers = [channel.name for channel in codec.layout.channels]
-                seconds = long.seconds if long else (container.duration or 0) / av.time_base
+                seconds = mp4.seconds if mp4 and mp4.abridged else (container.duration or 0) / av.time_base
                 self.frames = max(1, round(seconds * self.frequency))
-                # Without its full edit lists FFmpeg still drops AAC's priming, and opens in under half the time.
-                self._skips_edits = bool(long and long.is_uncut and stream.index == 0 and codec.name == "aac")
                 self.tags = {**container.metadata, **stream.metadata}
+                if mp4 and stream.index == 0:
+                    self._follow_outline(mp4, stream)
         except (av.FFmpegError, IndexError, AttributeError) as error:
             self.close()
             raise source.error(f"it is a damaged {format} file, or holds no audio") from error
+
+    def _follow_outline(self, mp4: Outline, stream: Any) -> None:
+        seconds = mp4.end or tagged_frames(self.tags, stream.duration or 0) * stream.time_base
+        if seconds > 0:
+            self._end = round(min(seconds, MAX_SECONDS) * self.frequency)
+        if mp4.is_uncut and stream.codec_context.name == "aac":
+            # FFmpeg then still drops the priming, but opens a long file in half the time, and leaves the end to us.
+            self._options = ":format_opts=advanced_editlist=0"
 
     def _restart(self, frame: int) -> None:
         self._blocks: Iterator[Samples] | None = None
@@ -80,14 +91,12 @@ class PyavDecoder(Decoder):
         source = (
             f"filename={escaped}:format_name={DEMUXERS[self.format]}:stream_index={self._stream_index}:dec_threads=1"
         )
-        if self._skips_edits:
-            source += ":format_opts=advanced_editlist=0"
         graph = av.filter.Graph()
         try:
             graph.link_nodes(
-                graph.add("amovie", os.fsencode(source)),
+                graph.add("amovie", os.fsencode(source + self._options)),
                 graph.add("aformat", sample_fmts="flt", sample_rates=str(self.frequency), channel_layouts=self._layout),
-                graph.add("atrim", start_sample=str(frame)),
+                graph.add("atrim", f"start_sample={frame}" + (f":end_sample={self._end}" if self._end else "")),
                 graph.add("asetnsamples", nb_out_samples=str(_BLOCK_FRAMES), pad="0"),
                 graph.add("abuffersink"),
             ).configure()

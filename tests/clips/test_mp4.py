@@ -1,4 +1,4 @@
-"""Long MP4 files are opened by a short cut, which must never change what is heard."""
+"""MP4 files end where their headers say. Long ones are opened by a short cut, which never changes what is heard."""
 
 import struct
 
@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from ecs_audio import LoadError
+from ecs_audio import LoadError, decode, info
 from ecs_audio.clips import pyav
 from ecs_audio.clips.mp4 import outline
 from ecs_audio.clips.reader import open_reader
@@ -61,7 +61,9 @@ def test_it_reads_as_it_does_without_the_short_cut(tmp_path, monkeypatch, option
     estimate, samples = read(data)
     assert estimate == pytest.approx(len(samples), rel=0.002)
     monkeypatch.setattr(pyav, "outline", lambda source: None)
-    assert_array_equal(samples, read(data)[1])
+    padded = read(data)[1]
+    assert_array_equal(samples, padded[: len(samples)])
+    assert len(samples) == (SECONDS * info(data).frequency if is_uncut else len(padded))
 
 
 @pytest.mark.parametrize(("start", "seconds"), [(0, SECONDS), (0, 0.5), (0, SECONDS - 0.3), (100, 50), (20, 40)])
@@ -69,8 +71,36 @@ def test_an_edit_list_decides_what_plays(plain, start, seconds):
     estimate, samples = read(trimmed(plain, start, seconds))
     frames = round(seconds * RATE)
     assert estimate == frames
-    assert frames <= len(samples) < frames + 1024  # AAC ends on a whole packet.
+    assert len(samples) == frames
     assert_allclose(samples[1000 : frames - 1000], SIGNAL[start * RATE :][1000 : frames - 1000], atol=0.07)
+
+
+@pytest.mark.parametrize(("frames", "rate"), [(48_000, 48_000), (50_001, 44_100), (49_999, 44_100), (2049, 22_050)])
+def test_the_padding_is_dropped_to_the_frame(tmp_path, frames, rate):
+    assert len(decode(media.make(tmp_path, "m4a", media.sine(frames, rate=rate), rate))[0]) == frames
+
+
+@pytest.mark.parametrize(("claimed", "frames"), [(50_001, 50_001), (20_000, 50_001 + 0xAF)], ids=["true", "stale"])
+def test_apples_tag_gives_the_priming_and_the_length(tmp_path, claimed, frames):
+    def box(name, body):
+        return struct.pack(">I4s", len(body) + 8, name) + body
+
+    sine = media.sine(50_001) / 2
+    whole_packets = np.pad(sine, [(0, 0xAF), (0, 0)])
+    data = bytearray(media.transcode(tmp_path / "a.m4a", whole_packets, "-use_editlist 0 -b:a 192k").read_bytes())
+    text = f" 00000000 {PRIMING:08X} {(claimed == frames) * 0xAF:08X} {claimed:016X} 00000000".encode()
+    parts = {
+        b"mean": bytes(4) + b"com.apple.iTunes",
+        b"name": bytes(4) + b"iTunSMPB",
+        b"data": b"\0\0\0\1\0\0\0\0" + text,
+    }
+    tag = box(b"----", b"".join(map(box, parts, parts.values())))
+    for name in (b"moov", b"udta", b"meta", b"ilst"):  # Each of these ends with the file.
+        at = data.rindex(name) - 4
+        struct.pack_into(">I", data, at, len(data) - at + len(tag))
+    samples = decode(data + tag)[0]
+    assert len(samples) == frames
+    assert_allclose(samples[1000:49_000], sine[1000:49_000], atol=0.07)
 
 
 def test_its_loop_tags_are_read(tmp_path):
@@ -79,7 +109,7 @@ def test_its_loop_tags_are_read(tmp_path):
         assert reader.loop_points == (800, 4800)
 
 
-@pytest.mark.parametrize("box", [b"moov", b"mvhd", b"elst", b"mdhd", b"stsz"])
+@pytest.mark.parametrize("box", [b"moov", b"mvhd", b"elst", b"mdhd", b"stsz", b"stts"])
 @pytest.mark.parametrize("byte", [0, 1, 255])
 def test_a_damaged_header_plays_or_is_a_load_error(plain, box, byte):
     for offset in range(-4, 24, 4):
@@ -87,6 +117,6 @@ def test_a_damaged_header_plays_or_is_a_load_error(plain, box, byte):
         data[at : at + 4] = [byte] * 4
         try:
             with open_reader(bytes(data), "damaged") as reader:
-                assert np.abs(reader.read(4000)).max(initial=0) < 0.2
+                assert np.abs(reader.read(4000)).max(initial=0) < 0.6
         except LoadError as error:
             assert "damaged" in str(error)

@@ -31,7 +31,7 @@ def test_decodes_as_ffmpeg_does(noise_file, capfd):
         assert not reader.exact or reader.frames == len(expected)
         samples = reader.read_all(LIMIT)
     assert samples.dtype == np.float32 and samples.flags.c_contiguous
-    # Versions of FFmpeg differ in whether they trim an MP4's padding.
+    # Most versions of FFmpeg keep an MP4's padding.
     assert abs(len(samples) - len(expected)) <= (1024 if format == "m4a" else 0)
     np.testing.assert_allclose(samples[:350_000], expected[:350_000], atol=1e-3)
     assert capfd.readouterr().err == ""

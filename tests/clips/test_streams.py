@@ -106,9 +106,10 @@ def test_loop_tags_a_frame_too_long_loop_to_the_end(make_rig, tmp_path, stream):
 
 
 @pytest.mark.parametrize("stream", [False, True])
-def test_a_looped_mp3_has_no_gap(make_rig, tmp_path, stream):
+@pytest.mark.parametrize("format", ["mp3", "m4a", "vorbis", "opus", "webm"])
+def test_a_looped_lossy_file_has_no_gap(make_rig, tmp_path, format, stream):
     rig = make_rig()
-    rig.mixer.play(rig.mixer.load(media.transcode(tmp_path / "a.mp3", media.sine(), "-q:a 4"), stream), loop=True)
+    rig.mixer.play(rig.mixer.load(media.make(tmp_path, format, media.sine()), stream), loop=True)
     out = rig.left(3 * RATE)
     assert_array_equal(out[:RATE], out[2 * RATE :])
     assert min(map(rms, out.reshape(-1, TEN_MS))) > 0.3
