@@ -71,9 +71,8 @@ class Catalogue(Mapping[str, CatalogueEntry]):
         except UnicodeDecodeError:
             raise CatalogueError(f"{file}: it is not UTF-8 text; save it as UTF-8") from None
         except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
-            hint = (
-                " (write paths with / or in 'single quotes')" if "scape" in str(error) or "'\\'" in str(error) else ""
-            )
+            is_bad_escape = "scape" in str(error) or "'\\'" in str(error)
+            hint = " (write paths with / or in 'single quotes')" if is_bad_escape else ""
             raise CatalogueError(f"{file}: {error}{hint}") from None
         return cls(tables, str(file))
 

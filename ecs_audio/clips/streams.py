@@ -13,7 +13,8 @@ from ecs_audio.clips.reader import Reader
 from ecs_audio.clips.region import Region
 from ecs_audio.clips.ring import Ring
 from ecs_audio.clips.samples import Samples
-from ecs_audio.clips.timeline import Timeline, Window, convert
+from ecs_audio.clips.timeline import Timeline, convert
+from ecs_audio.clips.window import Window
 from ecs_audio.errors import LoadError
 from ecs_audio.options import PlayOptions
 from ecs_audio_backends.engine.runs import MAX_TAPS

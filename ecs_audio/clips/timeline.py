@@ -14,9 +14,6 @@ import numpy as np
 import soxr
 
 from ecs_audio.clips.samples import Samples, join, silence
-from ecs_audio.clips.window import Window
-
-__all__ = ["MAX_BLOCK_FRAMES", "Timeline", "Window", "convert", "convert_loop", "converted", "head_frames"]
 
 MAX_BLOCK_FRAMES = 1 << 17
 _PIECE_FRAMES = 1 << 16

@@ -266,7 +266,7 @@ class Audio:
         if voice and voice.options.loop != bool(loop):
             options = copy.copy(voice.options)
             options.loop = bool(loop)
-            self._voices.change_region(voice, options)
+            self._voices.playheads.change_region(voice, options)
 
     def looping(self, handle: int) -> bool:
         """Whether a voice repeats."""
@@ -280,7 +280,7 @@ class Audio:
             return False
         if voice.content.exact and round(seconds * voice.content.frequency) > voice.content.frames:
             return False
-        self._voices.cue(voice, round(seconds * self.frequency))
+        self._voices.playheads.cue(voice, round(seconds * self.frequency))
         return True
 
     def tell(self, handle: int, heard: bool = False) -> float | None:
@@ -290,8 +290,8 @@ class Audio:
             return None
         behind = 0.0
         if heard and not self._voices.is_paused(voice):
-            behind = (self._voices.whereabouts(voice)[1] - self.backend.heard_frame()) * voice.order.pitch
-        return self._voices.position(voice, behind) / self.frequency
+            behind = (self._voices.playheads.whereabouts(voice)[1] - self.backend.heard_frame()) * voice.order.pitch
+        return self._voices.playheads.position(voice, behind) / self.frequency
 
     def sounding(self) -> int:
         """The voices in use."""

@@ -5,20 +5,17 @@ from collections.abc import Callable, Iterable
 from ctypes import addressof
 
 from ecs_audio.clips.clip import Entry
-from ecs_audio.clips.content import Content, frame_on
+from ecs_audio.clips.content import Content
 from ecs_audio.mixer.casting import Cast, Draw
 from ecs_audio.mixer.groups import Fade, Node
 from ecs_audio.mixer.guard import Guard
 from ecs_audio.mixer.keys import Keys
+from ecs_audio.mixer.playheads import Playheads, fixed_point
 from ecs_audio.mixer.ranking import Ranking
 from ecs_audio.mixer.voice import Scope, Voice
-from ecs_audio.options import MAX_PRIORITY, PlayOptions, Seconds, checked
+from ecs_audio.options import MAX_PRIORITY, Seconds, checked
 from ecs_audio_backends.engine.dialect import packer
 from ecs_audio_backends.engine.tables import (
-    BLEND_IN_PLACE,
-    FEED,
-    KEEP_PLACE,
-    ONE,
     SLOT_BITS,
     UNSCHEDULE,
     UNSCHEDULED,
@@ -32,11 +29,6 @@ _write_start, _START_OFFSET = packer(
     to_the_end=True,
 )
 EXPENDABLE = -2 * MAX_PRIORITY  # Any new voice may take the slot of one with this priority.
-_SWAP_MARGIN_SECONDS = 1.0
-
-
-def _fixed_point(frame: float) -> tuple[int, int]:
-    return int(frame), int(frame % 1 * ONE)
 
 
 class Voices:
@@ -44,7 +36,7 @@ class Voices:
         self._machine, self._guard, self._keys = machine, guard, keys
         self.frequency, self.capacity = machine.format.frequency, machine.format.voices
         self.live: dict[int, Voice] = {}
-        self.ranking = Ranking()
+        self.ranking, self.playheads = Ranking(), Playheads(machine)
         self.callbacks: deque[tuple[Callable[[int], object], int]] = deque()
         self.started = self.stolen = 0
         self._orders: list[Order] = []
@@ -85,7 +77,7 @@ class Voices:
         if cast.entry is not None or draw.pitch != 1.0:
             gain, pitch = cast.gain_for(gain), cast.pitch_for(pitch, draw)
         fade_in = round(options.fade_in * self.frequency) if options.fade_in else 0
-        cue, phase = _fixed_point(frame) if frame else (0, 0)
+        cue, phase = fixed_point(frame) if frame else (0, 0)
         _write_start(
             order, _START_OFFSET, handle, slot, addressof(tape), node.address, node.held or scope.held, fade_in,
             gain, pitch, 1.0, cue, phase, UNSCHEDULED, UNSCHEDULED, gain, pitch,
@@ -116,7 +108,7 @@ class Voices:
         voice.marks[voice.slot] = 1
         self._free.append(voice.slot)
         if voice.tapes_commit <= self._machine.sent or not voice.content.shares_tapes:
-            self._drop_tapes(voice)
+            self.playheads.drop_tapes(voice)
         if voice.on_end is not None:
             self.callbacks.append((voice.on_end, handle))
         if voice.tag is not None:
@@ -130,7 +122,7 @@ class Voices:
 
     def steal(self, voice: Voice) -> None:
         voice.stolen = True
-        voice.cue, voice.cued_at = self.whereabouts(voice)
+        voice.cue, voice.cued_at = self.playheads.whereabouts(voice)
         self.stolen += 1
         self.release(voice)
 
@@ -210,66 +202,3 @@ class Voices:
         voice.priority, voice.keys = priority, keys
         self.ranking.rank(priority)[voice.handle] = voice
         self._keys.enter(keys, starts=False)
-
-    def cue(self, voice: Voice, frame: float) -> None:
-        """Sends a voice to a frame of its clip's unrolled timeline."""
-        content, order = voice.content, voice.order
-        if not (content.shares_tapes and len(voice.tapes) == 1):
-            self._drop_tapes(voice)
-            voice.tapes, voice.tapes_commit = [content.tape(voice.options, frame)], self._machine.sent + 1
-        order.tape = voice.tapes[0]
-        order.cue, order.cue_phase = _fixed_point(frame)
-        voice.cue, voice.cue_commit = frame, self._machine.sent + 1
-        voice.marks[voice.slot] = 1
-
-    def change_region(self, voice: Voice, options: PlayOptions) -> None:
-        """Takes up new loop options without moving the voice."""
-        content, frame = voice.content, self.position(voice)
-        voice.options = options
-        if voice.tapes[-1].kind == FEED:
-            return
-        if voice.order.cue >= 0:
-            self._drop_tapes(voice)
-            self.cue(voice, frame)
-            return
-        # By the time that a stream's new tape is ready, the voice may have gone round its loop.
-        old = voice.tapes[-1]
-        wraps_soon = old.lap_end - old.lap_start < 2 * _SWAP_MARGIN_SECONDS * self.frequency
-        tape = content.tape(voice.options, min(frame, old.lap_start) if wraps_soon else frame)
-        self._forget_swapped_tapes(voice)
-        voice.tapes.append(tape)
-        voice.order.tape = tape
-        voice.order.cue = KEEP_PLACE if content.frequency == self.frequency else BLEND_IN_PLACE
-        voice.marks[voice.slot] = 1
-
-    def _forget_swapped_tapes(self, voice: Voice) -> None:
-        """Keeps only the tapes that the engine may be on, or about to take."""
-        machine = self._machine
-        if voice.order.cue in (KEEP_PLACE, BLEND_IN_PLACE):
-            voice.content.release(voice.tapes.pop())
-        elif machine.taken() == machine.sent and machine.is_on(voice.slot, voice.tapes[-1]):
-            last = voice.tapes.pop()
-            self._drop_tapes(voice)
-            voice.tapes = [last]
-
-    def _drop_tapes(self, voice: Voice) -> None:
-        machine = self._machine
-        for tape in voice.tapes:
-            voice.content.release(tape)
-            if voice.tapes_commit <= machine.sent:
-                machine.retire(tape)
-        voice.tapes = []
-
-    def whereabouts(self, voice: Voice) -> tuple[float, int]:
-        """A voice's frame on its unrolled timeline, and the clock at which it was there."""
-        machine = self._machine
-        if machine.taken() < voice.cue_commit:
-            return voice.cue, machine.clock()
-        return machine.playhead(voice.slot)
-
-    def position(self, voice: Voice, behind: float = 0.0) -> float:
-        """The frame of its clip that a voice is at, or was at `behind` frames of it ago."""
-        frame, tape = self.whereabouts(voice)[0], voice.tapes[0]
-        if len(voice.tapes) > 1:
-            tape = next((tape for tape in voice.tapes if self._machine.is_on(voice.slot, tape)), tape)
-        return frame_on(tape, max(frame - behind, min(frame, voice.cue)))

@@ -50,9 +50,8 @@ class Director:
             binding.swapped = bool(binding.voice and binding.cast and binding.cast.name != sound.clip)
             outgoing = binding.voice
             self.silence(binding)
-            if (
-                outgoing and outgoing.handle in self._core.voices.live
-            ):  # While it fades, it must not block its successor.
+            if outgoing and outgoing.handle in self._core.voices.live:
+                # While it fades, it must not block its successor.
                 self._core.voices.reclassify(outgoing, EXPENDABLE, ())
             binding.phase, binding.problem = "idle", None
         if binding.phase == "ended":
@@ -163,7 +162,7 @@ class Director:
         if (options.priority, cast.keys) != (voice.priority, voice.keys):
             core.voices.reclassify(voice, options.priority, cast.keys)
         if _region_of(options) != _region_of(old):
-            core.voices.change_region(voice, options)
+            core.voices.playheads.change_region(voice, options)
         if bool(binding.sound.paused) != binding.paused:
             binding.paused = not binding.paused
             core.voices.set_paused(voice, binding.paused)

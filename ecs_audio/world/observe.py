@@ -154,23 +154,14 @@ def _judge_binding(stage: Stage, binding: Binding) -> Verdict:
         return judge(core, voice) if voice.handle in core.voices.live else (Silence.ended, "its voice has just ended")
     if (fading := core.voices.live.get(binding.last_handle)) and judge(core, fading)[0] is None:
         return None, ""
+    if binding.absent and esper.entity_exists(binding.entity):
+        return Silence.disabled, "its entity has Disabled"
     if binding.absent:
-        return (
-            (Silence.disabled, "its entity has Disabled")
-            if esper.entity_exists(binding.entity)
-            else (Silence.ended, "its entity is deleted")
-        )
+        return Silence.ended, "its entity is deleted"
     if stage.director.is_troubled(binding):
         return Silence.invalid, binding.problem or ""
     if binding.phase == "idle":
-        cause = (
-            "`playing` is off"
-            if not binding.sound.playing
-            else "it has no clip"
-            if binding.sound.clip is None
-            else "no pass has seen it"
-        )
-        return Silence.never_started, cause
+        return Silence.never_started, _why_idle(binding.sound)
     if table.blocked[row] or binding.refusal is Refusal.clip_unavailable:
         entry = core.library.entries.get(binding.draw.path) if binding.draw else None
         return Silence.not_resident, (entry and entry.clip.error) or "its clip is loading"
@@ -189,11 +180,16 @@ def _judge_binding(stage: Stage, binding: Binding) -> Verdict:
     return _REFUSALS.get(refusal, Silence.refused), str(refusal)
 
 
+def _why_idle(sound: Sound) -> str:
+    if not sound.playing:
+        return "`playing` is off"
+    return "it has no clip" if sound.clip is None else "no pass has seen it"
+
+
 def _distance(stage: Stage, binding: Binding) -> float | None:
     table, row = stage.table, binding.row
-    return (
-        math.dist(stage.core.space.place, (table.x[row], table.y[row], table.z[row])) if table.positioned[row] else None
-    )
+    place = table.x[row], table.y[row], table.z[row]
+    return math.dist(stage.core.space.place, place) if table.positioned[row] else None
 
 
 def _report_binding(stage: Stage, binding: Binding) -> Source:
@@ -226,7 +222,7 @@ def _report_voice(core: Core, voice: Voice, entity: int | None) -> Source:
         voice.handle,
         voice.entry.clip.path,
         voice.node.name if voice.node.parent else None,
-        core.voices.position(voice) / core.voices.frequency,
+        core.voices.playheads.position(voice) / core.voices.frequency,
         voice.content.frames / voice.content.frequency,
         voice.content.nbytes + (0 if voice.content.shares_tapes else voice.tapes[-1].samples.nbytes),
         distance,

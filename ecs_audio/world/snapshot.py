@@ -153,7 +153,7 @@ def _progress(stage: Stage, binding: Binding) -> Resume | None:
         return Resume(None, None, None, None, True) if binding.phase == "ended" and not binding.announced else None
     voices, frame, fade = stage.core.voices, binding.first_frame, binding.fade
     if binding.voice is not None:
-        frame, fade = voices.position(binding.voice), voices.fade_in_left(binding.voice)
+        frame, fade = voices.playheads.position(binding.voice), voices.fade_in_left(binding.voice)
     elif stage.table.virtual[binding.row]:
         frame, fade = stage.arbiter.frame_now(binding.row), None
     seconds = None if frame is None else frame / voices.frequency
@@ -193,6 +193,6 @@ def _save_music(core: Core, positions: bool) -> dict[str, Any] | None:
         options["gain"] = min(MAX_GAIN, voice.order.gain / track.cast.gain)
     saved: dict[str, Any] = {"clip": track.cast.name, "options": options, "draw": msgspec.structs.asdict(track.draw)}
     if positions and voice is not None:
-        saved["position"] = core.voices.position(voice) / core.voices.frequency
+        saved["position"] = core.voices.playheads.position(voice) / core.voices.frequency
         saved.update(_save_fade(core.voices.fade_in_left(voice)))
     return saved

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from ecs_audio.clips.reader import open_reader
-from ecs_audio.clips.timeline import Timeline, Window, convert, convert_loop, converted, head_frames
+from ecs_audio.clips.timeline import Timeline, convert, convert_loop, converted, head_frames
+from ecs_audio.clips.window import Window
 from tests.clips import media
 
 RATES = [(44_100, 48_000), (48_000, 44_100), (11_025, 48_000), (192_000, 48_000), (44_101, 48_000), (48_000, 48_000)]
