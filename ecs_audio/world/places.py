@@ -1,14 +1,26 @@
 """Reading places from the game's own component."""
 
 import math
+import struct
 from collections.abc import Callable
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 PositionSpec = type | tuple[type, str]
+_Reader = Callable[[list[Any]], list[Any]]
+_BY_NAME: list[_Reader] = [
+    lambda vectors: [vector.x for vector in vectors],
+    lambda vectors: [vector.y for vector in vectors],
+    lambda vectors: [vector.z for vector in vectors],
+]
+_BY_INDEX: list[_Reader] = [
+    lambda vectors: [vector[0] for vector in vectors],
+    lambda vectors: [vector[1] for vector in vectors],
+    lambda vectors: [vector[2] for vector in vectors],
+]
 
 
 class Places:
@@ -23,7 +35,7 @@ class Places:
         """NaN for a component with no readable place."""
         try:
             vector = self._vector_of(component) if self._vector_of else component
-            x, y, z = [*(float(getter(vector)) for getter in _getters(vector)), 0.0][:3]
+            x, y, z = [*(float(reader([vector])[0]) for reader in _readers(vector)), 0.0][:3]
         except Exception:  # It runs the game's own properties.
             return math.nan, math.nan, math.nan
         return x, y, z
@@ -33,17 +45,18 @@ class Places:
         places = np.zeros((3, len(components)))
         try:
             vectors = list(map(self._vector_of, components)) if self._vector_of else components
-            getters = _getters(vectors[0])
-            if len(getters) < 3 and len(set(map(type if hasattr(vectors[0], "x") else len, vectors))) > 1:
+            readers, pack = _readers(vectors[0]), struct.Struct(f"{len(vectors)}d").pack
+            if len(readers) < 3 and len(set(map(type if hasattr(vectors[0], "x") else len, vectors))) > 1:
                 raise ValueError("some may have a z")
-            for axis, getter in enumerate(getters):
-                places[axis] = np.fromiter(map(getter, vectors), np.float64, len(vectors))
+            for axis, reader in enumerate(readers):
+                places[axis] = np.frombuffer(pack(*reader(vectors)))
         except Exception:  # One bad component must not harm the others.
             places[:] = np.transpose([self.read(component) for component in components])
         return places
 
 
-def _getters(vector: Any) -> list[Callable[[Any], Any]]:
+def _readers(vector: Any) -> list[_Reader]:
+    """For each axis, from vectors like this one to their numbers. A comprehension beats `attrgetter`."""
     if hasattr(vector, "x"):
-        return [attrgetter(axis) for axis in ("xyz" if hasattr(vector, "z") else "xy")]
-    return [itemgetter(axis) for axis in range(max(2, min(3, len(vector))))]
+        return _BY_NAME[: 3 if hasattr(vector, "z") else 2]
+    return _BY_INDEX[: max(2, len(vector))]
