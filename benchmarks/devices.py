@@ -11,6 +11,7 @@ import numpy as np
 import ecs_audio
 from benchmarks import games
 from benchmarks.soundcard import RATE, SoundCard, wait_until
+from benchmarks.witness import witness
 
 
 def clicks(count: int) -> dict[str, list[float]]:
@@ -101,7 +102,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--restarts", type=int, default=20)
     count = parser.parse_args().restarts
-    with SoundCard() as card:
+    with SoundCard() as card, witness():
         card.start()
         latency(card)
         restarts(card, count)
