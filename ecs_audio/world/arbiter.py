@@ -27,7 +27,7 @@ class Arbiter:
         self._groups_seen: tuple[int, bool] | None = None
         self._weighed: object = None
         self._weights: Floats = np.zeros(0)
-        self._usual_curve, self._has_cones = True, False
+        self._usual_curve = True
         self._group_levels: Floats = np.ones(1)
         self._group_paused: Flags = np.zeros(1, bool)
         self._group_holds: Integers = np.zeros(1, np.int64)
@@ -100,13 +100,12 @@ class Arbiter:
             heard = self._group_levels.take(table.group) * ~self.standing_still(slice(None))
             self._weights = heard * table.gain * table.gain_factor * table.occluded
             self._usual_curve = not table.inverse.any() and bool((table.rolloff == 1.0).all())
-            self._has_cones = bool((table.cone["gain"] != 1.0).any())
         # Plain numbers for the usual curve make this several times quicker.
         curve = (1.0, 0) if self._usual_curve else (table.rolloff[rows], table.inverse[rows])
         loudness: Floats = (
             distance_gain(distance[rows], table.near[rows], table.far[rows], *curve) * self._weights[rows]
         )
-        if self._has_cones:
+        if table.has_had_cones:
             place = table.x[rows], table.y[rows], table.z[rows]
             loudness *= self._core.space.cone_gains(*place, distance[rows], table.cone[rows])
         return loudness

@@ -150,6 +150,7 @@ class Director:
             table.rolloff[row], table.inverse[row] = options.rolloff, options.distance_model == "inverse"
             table.occluded[row], table.paused[row] = occlusion_gain(options.occlusion), bool(binding.sound.paused)
             table.cone[row] = cone_of(options)
+            table.has_had_cones |= options.cone is not None
             table.changes += 1
             table.terms += 1
 

@@ -81,6 +81,7 @@ class Table:
         self.bindings: list[Binding | None] = []
         self.changes = self.terms = 0
         """They count what may alter who is heard, and what may alter a loop's loudness at a given distance."""
+        self.has_had_cones = False
         self._free: list[int] = []
         for name, dtype in _COLUMNS.items():
             setattr(self, name, np.zeros(0, dtype))
