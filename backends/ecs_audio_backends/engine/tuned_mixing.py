@@ -8,6 +8,7 @@ from .runs import CUBIC_BITS, SINC_BITS, dull, fold, taps_for, window
 from .tables import Bus, Engine, Head, Lane, Sinc
 
 LANES = 4
+_SIEVE_AHEAD = 384  # Frames. A high pitch crosses cache lines so fast that it pays to ask for them early.
 _CUBIC_SHIFT, _CUBIC_MASK = 32 - CUBIC_BITS, (1 << CUBIC_BITS) - 1
 _SINC_SHIFT, _SINC_MASK = 32 - SINC_BITS, (1 << SINC_BITS) - 1
 
@@ -51,6 +52,8 @@ def resample_sinc(target: Floats, source: Floats, phase: int, step: int, sinc: S
 @replaces(mixing.decimate)
 def decimate(target: Floats, source: Floats, stride: int, weights: Floats) -> None:
     for index in range(0, len(target), 8):
+        prefetch(source, index * stride + _SIEVE_AHEAD)
+        prefetch(source, index * stride + _SIEVE_AHEAD + 16)
         t0 = t1 = t2 = t3 = t4 = t5 = t6 = t7 = splat(0.0)
         tap = 0
         while tap < len(weights):
