@@ -47,11 +47,16 @@ def _in_fours(length: float) -> int:
     return 4 * math.ceil(round(length) / 4)
 
 
+def _cutoff(taps: int) -> float:
+    """In cycles a frame, at a step of 1."""
+    return 0.5 - 0.25 * _TRANSITION / taps
+
+
 def design_sinc(sinc: Sinc, step: float, taps: int) -> None:
     """Fills in a low-pass for reading `step` frames at a time, which is `taps` long at a step of 1."""
     stretch = max(1.0, step)
     length = min(MAX_TAPS, _in_fours(taps * stretch))
-    rows = _low_pass((0.5 - 0.25 * _TRANSITION / taps) / stretch, length, 1 << SINC_BITS)
+    rows = _low_pass(_cutoff(taps) / stretch, length, 1 << SINC_BITS)
     sinc.step, sinc.taps, sinc.reach, sinc.stride = round(step * ONE), length, length, 1
     sinc.weights = floats(2 * length << SINC_BITS)
     sinc.weights[:] = np.stack([rows[:-1], np.diff(rows, axis=0)], axis=1).ravel()
@@ -59,7 +64,7 @@ def design_sinc(sinc: Sinc, step: float, taps: int) -> None:
 
 def _sieve_band(step: float, stride: int) -> tuple[float, float]:
     """Where a sieve begins to fall, and from where anything would fold back to below the cutoff of its sinc."""
-    return _SIEVE_FLAT / step, 1 / stride - (0.5 - 0.25 * _TRANSITION / VOICE_TAPS) / step
+    return _SIEVE_FLAT / step, 1 / stride - _cutoff(VOICE_TAPS) / step
 
 
 def _sieve_taps(step: float, stride: int) -> int:
