@@ -77,7 +77,7 @@ def judge(core: Core, voice: Voice, gains: Gains | None = None) -> tuple[Silence
             "its world was left": voice.scope.held,
         }
         return Silence.paused, next((cause for cause, holds in holders.items() if holds), "its own pause")
-    if voice.run_at > core.machine.clock() or voice.after in voices.live:
+    if voice.run_at > core.machine.clock() or voice.order.after in voices.live:
         return Silence.never_started, "it is scheduled for later"
     if core.machine.has_ended(voice.slot):
         return Silence.ended, "it has played to its end"

@@ -68,7 +68,7 @@ class Ducking:
     def _sounds(self, top: Node) -> bool:
         clock, live = self._machine.clock(), self._voices.live
         return any(
-            not self._voices.is_paused(voice) and voice.run_at <= clock and voice.after not in live
+            not self._voices.is_paused(voice) and voice.run_at <= clock and voice.order.after not in live
             for node in top.family()
             for voice in node.voices.values()
         )

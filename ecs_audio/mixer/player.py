@@ -75,7 +75,7 @@ class Player:
         if after := request.after:
             leader = self._voices.live.get(after)
             if leader is not None and (scope.cap is None or leader.scope is scope):
-                voice.after = voice.order.after = after
+                voice.order.after = after
         return voice.handle
 
     def refuse(self, refusal: Refusal) -> int:

@@ -52,7 +52,6 @@ class Voice(msgspec.Struct, eq=False):
     start_commit: int
 
     cued_at: int = -1
-    after: int = 0
     name: str | None = None
     on_end: Callable[[int], object] | None = None
     tag: object = None

@@ -15,12 +15,7 @@ from ecs_audio.mixer.ranking import Ranking
 from ecs_audio.mixer.voice import Scope, Voice
 from ecs_audio.options import MAX_PRIORITY, Seconds, checked
 from ecs_audio_backends.engine.dialect import packer
-from ecs_audio_backends.engine.tables import (
-    SLOT_BITS,
-    UNSCHEDULE,
-    UNSCHEDULED,
-    Order,
-)
+from ecs_audio_backends.engine.tables import SLOT_BITS, UNSCHEDULE, UNSCHEDULED, Order
 from ecs_audio_backends.machine import Machine
 
 _write_start, _START_OFFSET = packer(
@@ -99,10 +94,10 @@ class Voices:
         if voice.keys:
             self._keys.leave(voice.keys)
         voice.entry.voices -= 1
-        if voice.after and voice.after in self.live:  # Its followers go on waiting for what it waited for.
+        if voice.order.after in self.live:  # Its followers go on waiting for what it waited for.
             for follower in self.live.values():
-                if follower.after == handle:
-                    follower.after = follower.order.after = voice.after
+                if follower.order.after == handle:
+                    follower.order.after = voice.order.after
                     voice.marks[follower.slot] = 1
         voice.order.handle = 0
         voice.marks[voice.slot] = 1
