@@ -26,7 +26,7 @@ def signature(function: ast.FunctionDef) -> str:
     for argument in ast.walk(function.args):
         if isinstance(argument, ast.arg):
             argument.annotation = None
-    arguments = re.sub(r"^(self|cls)(, )?", "", ast.unparse(function.args))
+    arguments = re.sub(r"^(self|cls)(, /)?(, )?", "", ast.unparse(function.args))
     returns = ast.unparse(function.returns).strip("'") if function.returns else "None"
     return f"({arguments})" + ("" if returns == "None" else f" -> {returns}")
 
