@@ -216,6 +216,16 @@ def checked(name: str, value: Any, kind: Any) -> Any:
         raise ValueError(f"{name} cannot be {value!r:.80}: {str(error).partition(' - at ')[0]}") from None
 
 
+def first_good(kind: Any, *values: Any) -> list[Any]:
+    """A list of the first value that is good, or an empty one."""
+    for value in values:
+        try:
+            return [checked("", value, kind)]
+        except (ValueError, TypeError):
+            pass
+    return []
+
+
 def spelled_name(path: "os.PathLike[str]") -> str:
     """With forward slashes, so that a name is the same on every system."""
     return path.as_posix() if isinstance(path, PurePath) else os.fspath(path)

@@ -35,10 +35,11 @@ PYTHON_FUNCTIONS = (
     "PyObject_GetBuffer",
     "PyBuffer_Release",
     "PyErr_Occurred",
+    "PyErr_Clear",
     "PyErr_SetString",
     "Py_IncRef",
 )
-PYTHON_OBJECTS = {"None": None, "TypeError": TypeError}
+PYTHON_OBJECTS = {"None": None, "TypeError": TypeError, "float": float}
 _SUFFIX = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")
 
 

@@ -18,9 +18,12 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from ecs_audio_backends.engine import blocks, dialect, quads
+from ecs_audio_backends.library import PYTHON_FUNCTIONS, PYTHON_OBJECTS
 
-I8, I32, I64, F32 = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType()
+I8, I32, I64, F32, F64 = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType(), ir.DoubleType()
 VOID, BYTES, VECTOR = ir.VoidType(), I8.as_pointer(), ir.VectorType(F32, 4)
+_API_SYMBOL = "ecs_audio_python_api"  # Defined in the manifest, and filled in by the loader.
+_API = [*PYTHON_FUNCTIONS, *PYTHON_OBJECTS]
 
 
 class RowType(types.Type):  # type: ignore[misc]
@@ -54,8 +57,36 @@ for _kind, _llvm in ((RowType, BYTES), (SpanType, SPAN), (QuadType, VECTOR)):
 
 def _field_type(row: RowType, name: str) -> Any:
     kind, target, _ = row.cls.layout[name]
-    simple = {"int": types.int64, "shared": types.int64, "float": types.float64, "gains": FLOATS}
-    return simple[kind] if kind in simple else SpanType(target) if kind == "span" else RowType(target)
+    simple = {"int": types.int64, "shared": types.int64, "float": types.float64, "boxed": types.float64}
+    return simple.get(kind) or (FLOATS if kind == "gains" else SpanType(target) if kind == "span" else RowType(target))
+
+
+def python_name(builder: Any, name: str) -> Any:
+    """The address of one of the interpreter's functions or objects."""
+    api = builder.module.globals.get(_API_SYMBOL) or ir.GlobalVariable(builder.module, BYTES, _API_SYMBOL)
+    return builder.load(builder.gep(api, [I64(_API.index(name))]))
+
+
+def call_python(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(builder.bitcast(python_name(builder, name), kind.as_pointer()), arguments)
+
+
+def _unbox(builder: Any, value: Any) -> Any:
+    """`dialect.unbox`. A plain float is read in place: its type is its second word, and its value the third."""
+    number = cgutils.alloca_once_value(builder, F64(math.nan))
+    with cgutils.if_likely(builder, cgutils.is_not_null(builder, value)):  # A slot that was deleted is null.
+        kind = builder.load(cgutils.pointer_add(builder, value, 8, BYTES.as_pointer()))
+        with builder.if_else(builder.icmp_unsigned("==", kind, python_name(builder, "float")), True) as (plain, other):
+            with plain:
+                builder.store(builder.load(cgutils.pointer_add(builder, value, 16, F64.as_pointer())), number)
+            with other:
+                converted = call_python(builder, "PyFloat_AsDouble", F64, value)
+                failed = cgutils.is_not_null(builder, call_python(builder, "PyErr_Occurred", BYTES))
+                builder.store(builder.select(failed, F64(math.nan), converted), number)
+                with cgutils.if_unlikely(builder, failed):
+                    call_python(builder, "PyErr_Clear", VOID)
+    return builder.load(number)
 
 
 def _field_address(builder: Any, row: RowType, value: Any, name: str, llvm: Any) -> Any:
@@ -76,6 +107,8 @@ class _RowFields(AttributeTemplate):  # type: ignore[misc]
 
 def _read_field(context: Any, builder: Any, row: RowType, value: Any, name: str) -> Any:
     kind = row.cls.layout[name][0]
+    if kind == "boxed":
+        return _unbox(builder, builder.load(_field_address(builder, row, value, name, BYTES)))
     if kind in ("row", "gains"):
         address = _field_address(builder, row, value, name, I8)
         return address if kind == "row" else make_span(builder, address, I64(dialect.MAX_WIDTH))
@@ -225,7 +258,7 @@ _define(quads.magnitude_bits, types.int32, SpanType, Integer)(
     lambda site: site.builder.and_(site.builder.load(site.item(I32)), I32(0x7FFFFFFF))
 )
 _define(quads.from_bits, types.float64, Integer)(
-    lambda site: site.builder.fpext(site.builder.bitcast(site.cast(0, types.int32), F32), ir.DoubleType())
+    lambda site: site.builder.fpext(site.builder.bitcast(site.cast(0, types.int32), F32), F64)
 )
 
 
@@ -278,7 +311,7 @@ def _floats_at(site: _Site) -> Any:
 @lower_builtin(math.pow, types.float64, types.float64)  # type: ignore[untyped-decorator]
 def _pow(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     """C's own. LLVM takes its intrinsic to be cheap, and would call it even where a branch skips it."""
-    kind = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()] * 2)
+    kind = ir.FunctionType(F64, [F64] * 2)
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, "pow"), values)
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import typing
+from functools import partial
 from typing import Any
 
 from llvmlite import ir
@@ -10,14 +11,11 @@ from numba.core import cgutils
 from numba.core.registry import cpu_target
 
 from ecs_audio_backends.engine import dialect
-from ecs_audio_backends.library import PYTHON_FUNCTIONS, PYTHON_OBJECTS, symbol
+from ecs_audio_backends.library import symbol
 
 from .lowering import DialectError, Logic, call, lower
-from .primitives import BYTES, I32, I64, VOID, RowType, SpanType, make_span
+from .primitives import BYTES, F64, I32, I64, VOID, RowType, SpanType, call_python, make_span, python_name
 
-F64 = ir.DoubleType()
-_API_SYMBOL = "ecs_audio_python_api"  # Defined in the manifest, and filled in by the loader.
-_API = [*PYTHON_FUNCTIONS, *PYTHON_OBJECTS]
 _NUMBERS = {int: types.int64, float: types.float64, bool: types.boolean}
 _METH_FASTCALL = 0x80
 # Py_buffer: buf, obj, len, itemsize, and six words more.
@@ -50,14 +48,7 @@ class _Method:
         self.function.linkage = "internal"
         self.builder = ir.IRBuilder(self.function.append_basic_block())
         self._buffer = self.builder.alloca(_BUFFER)
-        self._api = module.globals.get(_API_SYMBOL) or ir.GlobalVariable(module, BYTES, _API_SYMBOL)
-
-    def lookup(self, name: str) -> Any:
-        return self.builder.load(self.builder.gep(self._api, [I64(_API.index(name))]))
-
-    def python(self, name: str, result: Any, *arguments: Any) -> Any:
-        kind = ir.FunctionType(result, [argument.type for argument in arguments])
-        return self.builder.call(self.builder.bitcast(self.lookup(name), kind.as_pointer()), arguments)
+        self.lookup, self.python = partial(python_name, self.builder), partial(call_python, self.builder)
 
     def text(self, text: str) -> Any:
         return cpu_target.target_context.insert_const_string(self.builder.module, text)

@@ -1,7 +1,6 @@
 """The components that a game puts on its entities."""
 
 import copy
-import ctypes
 import itertools
 import os
 import weakref
@@ -14,7 +13,7 @@ from typing_extensions import Self, Unpack
 
 from ecs_audio.clips.archives import is_archived, name_member
 from ecs_audio.clips.clip import Clip
-from ecs_audio.mixer.voices.poller import POLLED_FIELDS
+from ecs_audio.mixer.voices.poller import POLLED_FIELDS, unbox
 from ecs_audio.mixer.voices.requests import ClipLike, Variation, name_of
 from ecs_audio.mixer.voices.voice import Start
 from ecs_audio.names import clip_path, group_name
@@ -37,7 +36,6 @@ FINISHED = -1
 POLLED_NUMBERS = ("x", "y", "z", "gain", "pitch")
 
 CONTROLS: dict[str, Any] = {"clip": None, "playing": True, "paused": False, "fade_out": 0.0, "on_finish": "keep"}
-_USUAL_CONTROLS = tuple(CONTROLS.values())[1:]
 FIELD_TYPES = OPTION_TYPES | {"clip": Name | None, "fade_out": Seconds, "on_finish": OnFinish}
 """Of the fields that can have a bad value."""
 _IMMUTABLE = bool | str | float | None
@@ -76,16 +74,11 @@ class Playback(msgspec.Struct, eq=False):
     """What it was made with, and the good values that have been written over since, for snapshots."""
 
 
-class _Polled(ctypes.Structure):
-    """What games write every frame lies in C memory, where the pass reads it with no Python for each Sound."""
+class _Polled:
+    """What games write every frame lies in slots: the quickest to write, and the pass reads them with no Python."""
 
-    _fields_ = [
-        (
-            name if name in POLLED_NUMBERS else "_" + name,
-            ctypes.c_int64 if name in ("serial", "row") else ctypes.c_double,
-        )
-        for name in POLLED_FIELDS
-    ]
+    __slots__ = POLLED_FIELDS
+    _revision: float
 
 
 class _Field:
@@ -96,10 +89,10 @@ class _Field:
         self._store = "_controls" if name in CONTROLS else "_given"
 
     def __get__(self, sound: "Sound | None", owner: type) -> Any:
-        return self._default if sound is None else sound.__dict__[self._store].get(self._name, self._default)
+        return self._default if sound is None else getattr(sound, self._store).get(self._name, self._default)
 
     def __set__(self, sound: "Sound", value: Any) -> None:
-        name, values = self._name, vars(sound)[self._store]
+        name, values = self._name, getattr(sound, self._store)
         if name == "clip":
             value = _clip_name(value)
         elif name == "group" and type(value) is int:
@@ -146,14 +139,14 @@ class Sound(_Polled, PlayOptions):
     on_finish: OnFinish = "keep"
     """After a one-shot: `"keep"` the component, `"remove"` it, or `"despawn"` the entity."""
 
+    __slots__ = ("_controls", "_given", "_playback", "_serial")
     _presets: ClassVar[dict[str, Any]] = {}
 
     def __new__(cls, *arguments: Any, **options: Any) -> Self:
         sound = super().__new__(cls)
+        sound.x = sound.y = sound.z = sound._revision = 0.0
         sound.gain = sound.pitch = 1.0
-        sound._serial = _next_serial()
-        sound._controls, sound._given = {}, {}
-        sound._playback = Playback()
+        sound._controls, sound._given, sound._playback, sound._serial = CONTROLS.copy(), {}, Playback(), _next_serial()
         for name, value in cls._presets.items():
             setattr(sound, name, value)
         return sound
@@ -170,6 +163,7 @@ class Sound(_Polled, PlayOptions):
         self._controls: dict[str, Any]
         self._given: dict[str, Any]
         self._playback: Playback
+        self._serial: int
         given: dict[str, Any] = options  # type: ignore[assignment]
         if type(given.get("group")) is int:
             self.group = given["group"]
@@ -188,10 +182,10 @@ class Sound(_Polled, PlayOptions):
         if clip is not None:
             self._controls["clip"] = clip = _clip_name(clip)
             name_of(clip)
-        if (playing, paused, fade_out, on_finish) != _USUAL_CONTROLS:
+        if (playing, paused, fade_out, on_finish) != (True, False, 0.0, "keep"):
             controls = {"playing": playing, "paused": paused, "fade_out": fade_out, "on_finish": on_finish}
             self._controls.update({name: value for name, value in controls.items() if value != CONTROLS[name]})
-        check_controls(self)
+        check_controls(self._controls)
 
     def __init_subclass__(cls) -> None:
         """esper finds components by exact type, so the pass asks for each subclass too."""
@@ -223,10 +217,8 @@ class Sound(_Polled, PlayOptions):
         self._revision += 1
 
     def __reduce__(self) -> tuple[Any, ...]:
-        fields = fields_of(self)
-        own = {name: value for name, value in vars(self).items() if name not in ("_controls", "_given", "_playback")}
-        own["_placed"] = self._playback.placed
-        return _blank_sound, (type(self),), {"fields": fields, "finished": self.voice < 0, "own": own}
+        own = vars(self) | {"_placed": self._playback.placed}
+        return _blank_sound, (type(self),), {"fields": fields_of(self), "finished": self.voice < 0, "own": own}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state["fields"].items():
@@ -264,17 +256,30 @@ def _blank_sound(cls: type[Sound]) -> Sound:
 
 def given_of(sound: Sound) -> dict[str, Any]:
     """The play options that were given or written. The others are left to the catalogue."""
-    return {**sound._given, "x": sound.x, "y": sound.y, "z": sound.z, "gain": sound.gain, "pitch": sound.pitch}
+    given = sound._given.copy()
+    given["x"], given["y"], given["z"] = own_place(sound)
+    given["gain"], given["pitch"] = unbox(sound.gain), unbox(sound.pitch)
+    return given
+
+
+def unpolled_of(sound: Sound) -> dict[str, Any]:
+    """Those of them that the poller does not read."""
+    return sound._given.copy()
+
+
+def own_place(sound: Sound) -> tuple[float, float, float]:
+    """With NaN for what is no number."""
+    return unbox(sound.x), unbox(sound.y), unbox(sound.z)
 
 
 def fields_of(sound: Sound) -> dict[str, Any]:
-    """Those, and its other fields that were given or written."""
+    """Its given options, and its controls."""
     return sound._controls | given_of(sound)
 
 
 def controls_of(sound: Sound) -> dict[str, Any]:
-    """Its fields that are no play options."""
-    return CONTROLS | sound._controls
+    """Its fields that are no play options. They are not to be changed."""
+    return sound._controls
 
 
 def sound_from(kind: type[Sound], controls: dict[str, Any], options: dict[str, Any]) -> Sound:
@@ -292,16 +297,12 @@ def playback_of(sound: Sound) -> Playback:
 
 def has_place(sound: Sound) -> bool:
     """Whether it has, or has had, a place of its own."""
-    return sound._playback.placed or bool(sound.x or sound.y or sound.z) or sound.extent is not None
+    return sound._playback.placed or any(own_place(sound)) or sound.extent is not None
 
 
-def serial_of(sound: Sound) -> int:
-    return sound._serial  # type: ignore[no-any-return]
-
-
-def set_row(sound: Sound, row: int) -> None:
-    """Notes where a tracker keeps it, to be read back with its polled numbers."""
-    sound._row = row
+def serials_of(sounds: list[Sound]) -> list[int]:
+    """They rise in the order that Sounds were made in."""
+    return [sound._serial for sound in sounds]
 
 
 def edits_of_sounds() -> int:
@@ -309,12 +310,11 @@ def edits_of_sounds() -> int:
     return Sounds._edits
 
 
-def check_controls(sound: Sound) -> None:
+def check_controls(controls: dict[str, Any]) -> None:
     """But for the clip, which is checked wherever it is resolved."""
-    controls = sound._controls
-    if "fade_out" in controls:
+    if controls["fade_out"] is not CONTROLS["fade_out"]:
         checked("fade_out", controls["fade_out"], Seconds)
-    if "on_finish" in controls:
+    if controls["on_finish"] is not CONTROLS["on_finish"]:
         checked("on_finish", controls["on_finish"], OnFinish)
 
 

@@ -18,7 +18,6 @@ class Emitter(msgspec.Struct, eq=False):
     playback: Playback
     row: int
     """In its world's tracker."""
-    key: int
     replays: int
     """How many of the Sound's replays it has acted on."""
     phase: Literal["idle", "wanted", "ended"] = "idle"

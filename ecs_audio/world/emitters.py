@@ -21,10 +21,10 @@ from ecs_audio.mixer.voices.poller import Poller
 from ecs_audio.mixer.voices.requests import Request
 from ecs_audio.mixer.voices.voice import Scope, Start, Voice
 from ecs_audio.options import DEFAULTS, MAX_SECONDS
-from ecs_audio.world.components import FINISHED, POLLED_NUMBERS, Sound, has_place
+from ecs_audio.world.components import FINISHED, POLLED_NUMBERS, Sound, check_controls, controls_of, has_place, unpolled_of
 from ecs_audio.world.emitter import Emitter
 from ecs_audio.world.positions import Positions
-from ecs_audio.world.requests import component_at, is_one_shot, request_of, salvage
+from ecs_audio.world.requests import check_numbers, component_at, is_one_shot, salvage
 from ecs_audio.world.resuming import start_after_writes
 
 log = logging.getLogger("ecs_audio")
@@ -56,7 +56,7 @@ class Emitters:
 
     def sync(self, emitter: Emitter) -> None:
         """Makes an emitter match its Sound."""
-        sound = emitter.sound
+        sound, controls = emitter.sound, controls_of(emitter.sound)
         if emitter.replays != emitter.playback.replays:
             self._replay(emitter)
         if (resume := emitter.playback.resume) is not None and resume.over:
@@ -64,13 +64,15 @@ class Emitters:
             self._finish(emitter)
         if emitter.phase == "ended":
             return
-        if not sound.playing or sound.clip is None or emitter.absent:
+        if not controls["playing"] or controls["clip"] is None or emitter.absent:
             self.silence(emitter)
             return
         resolver, old = self._core.resolver, emitter.request
-        component = self._positions and component_at(emitter.entity, self._positions)
         try:
-            request = request_of(resolver, sound, self._positions, component)
+            check_controls(controls)
+            if self._poller.has_bad_value:
+                check_numbers(emitter.entity, sound, self._positions)
+            request = resolver.resolve(controls["clip"], unpolled_of(sound))
             if request.options.group is not None:
                 self._core.groups.get(request.options.group)
             emitter.problem = None
@@ -86,7 +88,7 @@ class Emitters:
             self._revise(emitter, emitter.voice, old, request)
             return
         if emitter.phase == "idle":
-            self._prepare(emitter, request, component is not None)
+            self._prepare(emitter, request)
         if emitter.phase == "wanted":
             self._starting[emitter] = old is None
 
@@ -107,8 +109,9 @@ class Emitters:
         if emitter.voice is None and is_one_shot(self._core.resolver, emitter.sound):
             self._finish(emitter)
 
-    def _prepare(self, emitter: Emitter, request: Request, follows: bool) -> None:
+    def _prepare(self, emitter: Emitter, request: Request) -> None:
         sound, playback, options = emitter.sound, emitter.playback, request.options
+        follows = self._positions is not None and component_at(emitter.entity, self._positions) is not None
         if request.entry and not (follows or has_place(sound)) and request.entry.options.keys() & {*"xyz", "extent"}:
             place = sound.x, sound.y, sound.z = tuple(request.entry.options.get(axis, 0.0) for axis in "xyz")
             self._poller.set_place(emitter.row, *place)
@@ -212,7 +215,7 @@ class Emitters:
         if voice is None:
             self._wait(emitter, request)
             return
-        emitter.paused = bool(emitter.sound.paused)
+        emitter.paused = bool(controls_of(emitter.sound)["paused"])
         if emitter.paused and not (start and start.state and start.state.paused is False):
             core.voices.set_paused(voice, True)
         voice.tag, emitter.voice, emitter.refusal, emitter.start, emitter.deadline = emitter, voice, None, None, None

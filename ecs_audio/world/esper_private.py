@@ -30,13 +30,18 @@ def components(entities: Iterable[int], kind: type) -> list[Any]:
     return [table[entity][kind] for entity in entities]
 
 
-def query(kind: type) -> tuple[list[int], list[Any]]:
+def query(kind: type, *more: type) -> tuple[list[int], list[Any]]:
+    """Every component of these types, after the entity of each."""
     entities = list(holders(kind))
     try:
-        return entities, components(entities, kind)
+        found = components(entities, kind)
     except KeyError:  # Adding a component to an entity that has gone fails half done.
         entities = [entity for entity in entities if kind in esper._entities.get(entity, ())]
-        return entities, components(entities, kind)
+        found = components(entities, kind)
+    for more_entities, more_found in map(query, more):
+        entities += more_entities
+        found += more_found
+    return entities, found
 
 
 def dying() -> set[int]:

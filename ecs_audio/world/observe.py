@@ -15,7 +15,7 @@ from ecs_audio.mixer.space.space import Space
 from ecs_audio.mixer.tokens import Refusal, Silence
 from ecs_audio.mixer.voices.voice import Voice
 from ecs_audio.world import esper_private
-from ecs_audio.world.components import FINISHED, Disabled, Sound, serial_of
+from ecs_audio.world.components import FINISHED, Disabled, Sound, serials_of
 from ecs_audio.world.emitter import Emitter
 from ecs_audio.world.plot import Area, Map, Mark, save_map
 from ecs_audio.world.processor import current_world_audio, of
@@ -166,7 +166,8 @@ def observe(mixer: Audio | None = None) -> Observation:
     space, sources = core.spaces.current(), []
     if world:
         world.take_endings()
-        for entity, sound in sorted(zip(*list_sounds(), strict=True), key=lambda pair: (pair[0], serial_of(pair[1]))):
+        entities, sounds = list_sounds()
+        for entity, _, sound in sorted(zip(entities, serials_of(sounds), sounds, strict=True)):
             sources.append(_report_sound(world, entity, sound))
     listed = {source.handle for source in sources}
     for voice in core.voices.live.values():

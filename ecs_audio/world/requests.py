@@ -1,12 +1,12 @@
 """From a Sound's fields to a checked request."""
 
-import contextlib
+import math
 
 import esper
 
 from ecs_audio.mixer.voices.requests import Request, Resolver
-from ecs_audio.options import MAX_COORDINATE, OPTION_TYPES, Coordinate, checked
-from ecs_audio.world.components import POLLED_NUMBERS, Sound, check_controls, given_of
+from ecs_audio.options import OPTION_TYPES, Coordinate, checked, first_good
+from ecs_audio.world.components import POLLED_NUMBERS, Sound, given_of, unpolled_of
 from ecs_audio.world.positions import Positions
 
 
@@ -15,26 +15,23 @@ def component_at(entity: int, positions: Positions | None) -> object | None:
     return esper.try_component(entity, positions.kind) if positions else None
 
 
-def request_of(resolver: Resolver, sound: Sound, positions: Positions | None, component: object | None) -> Request:
-    """Raises ValueError or TypeError for a bad value."""
-    check_controls(sound)
-    given = given_of(sound)
-    if positions and component is not None:
-        for axis, value in zip("xyz", positions.read(component), strict=True):
-            if not abs(value) <= MAX_COORDINATE:  # So that the error names the game's own field.
-                checked(f"{positions.kind.__name__}'s {axis}", value, Coordinate)
-            given[axis] = value
-    return resolver.resolve(sound.clip, given)
+def check_numbers(entity: int, sound: Sound, positions: Positions | None) -> None:
+    """Raises ValueError for any that the poller has refused."""
+    numbers, followed = given_of(sound), tuple[str, ...]()
+    if positions and (component := component_at(entity, positions)) is not None:
+        followed = "x", "y", "z"
+        for axis, value in zip(followed, positions.read(component), strict=True):
+            checked(f"{positions.kind.__name__}'s {axis}", value, Coordinate)
+    for name in POLLED_NUMBERS[len(followed) :]:
+        checked(name, getattr(sound, name) if math.isnan(numbers[name]) else numbers[name], OPTION_TYPES[name])
 
 
 def salvage(resolver: Resolver, sound: Sound, last: Request) -> Request:
     """The good values of a Sound that has a bad one, so that those still reach its voice."""
-    given = {}
-    for name, value in given_of(sound).items():
-        given[name] = getattr(last.options, name)
-        if name not in POLLED_NUMBERS:
-            with contextlib.suppress(ValueError):
-                given[name] = checked(name, value, OPTION_TYPES[name])
+    given = {
+        name: first_good(OPTION_TYPES[name], value, getattr(last.options, name))[0]
+        for name, value in unpolled_of(sound).items()
+    }
     try:
         return resolver.resolve(last.name, given)
     except ValueError:  # They are bad only together.
@@ -44,4 +41,4 @@ def salvage(resolver: Resolver, sound: Sound, last: Request) -> Request:
 def is_one_shot(resolver: Resolver, sound: Sound) -> bool:
     """For a Sound that has a bad value."""
     entry = resolver.catalogue.get(sound.clip) if isinstance(sound.clip, str) else None
-    return given_of(sound).get("loop", bool(entry and entry.options.get("loop"))) is False
+    return unpolled_of(sound).get("loop", bool(entry and entry.options.get("loop"))) is False

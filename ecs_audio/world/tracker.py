@@ -1,8 +1,10 @@
 """Which Sounds a world has, and what was written to them. esper has no hooks, so this is found by comparing."""
 
+import contextlib
 import itertools
 import operator
-from collections.abc import Callable, Iterator
+import struct
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -10,14 +12,13 @@ from numpy.typing import NDArray
 
 from ecs_audio.mixer.voices.poller import POLLED_FIELDS, Poller
 from ecs_audio.world import esper_private
-from ecs_audio.world.components import Sound, Sounds, edits_of_sounds, playback_of, serial_of, set_row, sound_types
+from ecs_audio.world.components import Sound, Sounds, edits_of_sounds, playback_of, serials_of, sound_types
 from ecs_audio.world.emitter import Emitter
 from ecs_audio.world.positions import Positions
 
 Integers = NDArray[np.int64]
 
-_WORDS = len(POLLED_FIELDS)
-_SERIAL, _ROW = POLLED_FIELDS.index("serial"), POLLED_FIELDS.index("row")
+_polled_of = operator.attrgetter(*POLLED_FIELDS)
 _SERIAL_BITS = 32
 _SERIAL_MASK = (1 << _SERIAL_BITS) - 1
 _NONE = np.zeros(0, np.int64)
@@ -25,16 +26,16 @@ _NONE = np.zeros(0, np.int64)
 
 def list_sounds() -> tuple[list[int], list[Sound]]:
     """Every Sound of the current world, and the entity of each."""
-    entities: list[int] = []
-    sounds: list[Sound] = []
-    for kind in sound_types():
-        holders, components = esper_private.query(kind)
-        entities += holders
-        sounds += components
+    entities, sounds = esper_private.query(*sound_types())
     for entity, many in zip(*esper_private.query(Sounds), strict=True):
         entities += [entity] * len(many)
         sounds += many.values()
     return entities, sounds
+
+
+def _key_of(entity: Any, serial: Any) -> Any:
+    """Of numbers or of arrays."""
+    return entity << _SERIAL_BITS | serial & _SERIAL_MASK
 
 
 class Tracker:
@@ -45,33 +46,31 @@ class Tracker:
         self.by_key: dict[int, Emitter] = {}
         """A key is the entity above the Sound's serial number."""
         self._by_row: list[Any] = []
-        self._keys = _NONE  # By row; 0 for a free one.
         self._free_rows: list[int] = []
         self._epoch: object = None
         self._edits = -1
-        # These are in the order of the last listing.
-        self._sounds: list[Sound] = []
-        self._entities = self._rows = _NONE
-        self._holders: list[int] = []
+        self._listing: tuple[list[int], list[Sound]] = [], []
+        # These are in the order of the keys.
+        self._keys = self._rows = _NONE
         self._followed: list[Any] = []
         self._follows = b""
-        self._polled: bytes | None = None
-        self._reserve(1)
+        self._polled: list[Any] | None = None
 
     @property
     def follows_any(self) -> bool:
         return bool(self._followed)
 
     def find(self, entity: int, sound: Sound) -> Emitter | None:
-        return self.by_key.get(entity << _SERIAL_BITS | serial_of(sound) & _SERIAL_MASK)
+        return self.by_key.get(_key_of(entity, *serials_of([sound])))
 
     def emitters_of(self, sound: Sound) -> list[Emitter]:
-        rows = np.flatnonzero(self._keys & _SERIAL_MASK == serial_of(sound) & _SERIAL_MASK)
-        return [emitter for emitter in map(self._by_row.__getitem__, rows) if emitter and emitter.sound is sound]
+        return self._emitters(self._keys & _SERIAL_MASK == _key_of(0, *serials_of([sound])))
 
-    def emitters_on(self, entities: set[int]) -> Iterator[Emitter]:
-        wanted = np.fromiter(entities, np.int64, len(entities))
-        return map(self._by_row.__getitem__, self._rows[np.isin(self._entities, wanted)].tolist())
+    def emitters_on(self, entities: set[int]) -> list[Emitter]:
+        return self._emitters(np.isin(self._keys >> _SERIAL_BITS, np.fromiter(entities, np.int64, len(entities))))
+
+    def _emitters(self, chosen: NDArray[np.bool_]) -> list[Emitter]:
+        return [self._by_row[row] for row in self._rows[chosen].tolist()]
 
     def refresh(self, drop: Callable[[Emitter], None]) -> list[Emitter] | None:
         """Drops the emitters that have gone and returns the new ones, or None if nothing structural happened."""
@@ -82,70 +81,51 @@ class Tracker:
         entities, sounds = list_sounds()
         added = []
         # Most of what a game spawns has no Sound.
-        if entities != self._holders or not all(map(operator.is_, sounds, self._sounds)):
-            self._entities = np.fromiter(entities, np.int64, len(entities))
-            words = np.frombuffer(b"".join(sounds), np.int64).reshape(-1, _WORDS)
-            keys = self._entities << _SERIAL_BITS | words[:, _SERIAL] & _SERIAL_MASK
-            self._poller.set_order(_NONE)  # It must never read a Sound that has been let go, even if `drop` raises.
-            self._holders, self._sounds, self._polled = [], sounds, None
-            added = self._match(keys, words[:, _ROW], drop)
-            self._poller.set_order(self._rows)
-            self._holders = entities
+        if entities != self._listing[0] or not all(map(operator.is_, sounds, self._listing[1])):
+            added = self._match(entities, sounds, drop)
+            self._listing, self._polled = (entities, sounds), None
         if self._positions:
-            self._find_followed(entities, self._positions.kind)
+            self._find_followed(self._positions.kind)
         return added
 
-    def _match(self, keys: Integers, last_rows: Integers, drop: Callable[[Emitter], None]) -> list[Emitter]:
-        """Each Sound remembers its row. Only a new one, or one that is on two entities, has to be looked up."""
-        size = len(self._keys)
-        self._rows = rows = np.minimum(last_rows, size - 1)
-        lost = np.flatnonzero(self._keys.take(rows) != keys)
-        new = []
-        for index, key in zip(lost.tolist(), keys[lost].tolist(), strict=True):
-            if known := self.by_key.get(key):
-                rows[index] = known.row
-            else:
-                new.append((key >> _SERIAL_BITS, index, key))
-        indices = [index for _, index, _ in new]
-        rows[indices] = size
-        gone = np.append(self._keys != 0, False)
-        gone[rows] = False
-        for row in np.flatnonzero(gone).tolist():
-            drop(self.by_key.pop(self._by_row[row].key))
-            self._keys[row], self._by_row[row] = 0, None
+    def _match(self, entities: list[int], sounds: list[Sound], drop: Callable[[Emitter], None]) -> list[Emitter]:
+        keys = _key_of(_integers(entities), _integers(serials_of(sounds)))
+        keys, indices = np.unique(keys, return_index=True)  # One entity may have the same Sound under two names.
+        at = keys.searchsorted(self._keys)
+        stays = np.append(keys, 0)[at] == self._keys
+        for emitter in self._emitters(~stays):
+            drop(emitter)
+        self._poller.set_order(_NONE)  # It must never read a Sound that has been let go.
+        for key in self._keys[~stays].tolist():
+            row = self.by_key.pop(key).row
+            self._by_row[row] = None
             self._free_rows.append(row)
-        if not new:
-            return []
-        added = self._add(sorted(new))
-        rows[indices] = [self.by_key[key].row for _, _, key in new]
-        return added
-
-    def _add(self, new: list[tuple[int, int, int]]) -> list[Emitter]:
-        """Takes the entity, the index in the listing and the key of each."""
-        self._reserve(len(new))
-        added, by_key = [], self.by_key
-        for entity, index, key in new:
-            if key not in by_key:  # One entity may have the same Sound under two names.
-                sound, row = self._sounds[index], self._free_rows.pop()
-                playback = playback_of(sound)
-                emitter = by_key[key] = self._by_row[row] = Emitter(entity, sound, playback, row, key, playback.replays)
-                set_row(sound, row)
+        rows = np.full(len(keys), -1, np.int64)
+        rows[at[stays]] = self._rows[stays]
+        new, added = np.flatnonzero(rows < 0), []
+        if len(new):
+            rows[new] = taken = self._take_rows(len(new))
+            for index, row in zip(indices[new].tolist(), taken, strict=True):
+                playback = playback_of(sounds[index])
+                emitter = self._by_row[row] = Emitter(entities[index], sounds[index], playback, row, playback.replays)
                 added.append(emitter)
-        rows = [emitter.row for emitter in added]
-        self._keys[rows] = [emitter.key for emitter in added]
-        self._poller.add(rows, [emitter.sound for emitter in added])
+            self.by_key.update(zip(keys[new].tolist(), added, strict=True))
+            self._poller.add(rows[new], [emitter.sound for emitter in added])
+        self._keys, self._rows = keys, rows
+        self._poller.set_order(rows)
         return added
 
-    def _reserve(self, count: int) -> None:
-        if count > len(self._free_rows):
-            size = len(self._keys)
-            added = max(count - len(self._free_rows), size // 2, 16)
-            self._keys = np.concatenate([self._keys, np.zeros(added, np.int64)])
-            self._by_row += [None] * added
-            self._free_rows[:0] = range(size + added - 1, size - 1, -1)
-            self._poller.resize(size + added)
+    def _take_rows(self, count: int) -> list[int]:
+        free, size = self._free_rows, len(self._by_row)
+        if count > len(free):
+            self._by_row += [None] * max(count - len(free), size // 2, 16)
+            free += range(size, len(self._by_row))
+            self._poller.resize(len(self._by_row))
+        taken, free[:count] = free[:count], []
+        return taken
 
-    def _find_followed(self, entities: list[int], kind: type) -> None:
+    def _find_followed(self, kind: type) -> None:
+        entities = (self._keys >> _SERIAL_BITS).tolist()
         follows = bytes(map(esper_private.holders(kind).__contains__, entities))
         self._followed = esper_private.components(itertools.compress(entities, follows), kind)
         if follows != self._follows:
@@ -156,8 +136,14 @@ class Tracker:
         """Sends places, gains and pitches to the voices, and returns the emitters that need more than that."""
         places = self._positions.read_all(self._followed) if self._positions and self._followed else None
         if places is None and not self._poller.compiled:  # Python takes far longer to find that nothing was written.
-            last, self._polled = self._polled, b"".join(self._sounds)
-            if last == self._polled and not listener_moved:
-                return []
+            last, self._polled = self._polled, list(map(_polled_of, self._listing[1]))
+            with contextlib.suppress(ValueError):  # An array does not compare as one value.
+                if last == self._polled and not listener_moved:
+                    return []
         rows = self._poller.poll(places, listener_moved)
         return [self._by_row[row] for row in rows] if rows else []
+
+
+def _integers(numbers: list[int]) -> Integers:
+    """It is twice as quick as numpy's own conversion."""
+    return np.frombuffer(struct.Struct(f"{len(numbers)}q").pack(*numbers), np.int64)

@@ -13,7 +13,7 @@ from ecs_audio.mixer.voices.poller import Poller
 from ecs_audio.mixer.voices.voice import Scope, Voice
 from ecs_audio.options import MAX_COORDINATE
 from ecs_audio.world import esper_private
-from ecs_audio.world.components import Disabled, Sound, Sounds, given_of, has_place, sound_types
+from ecs_audio.world.components import Disabled, Sound, Sounds, given_of, has_place, own_place, sound_types
 from ecs_audio.world.emitter import Emitter
 from ecs_audio.world.emitters import Emitters
 from ecs_audio.world.listeners import Listeners
@@ -232,7 +232,7 @@ class WorldAudio:
             return self.positions.read(component)
         for _, _, sound in sounds_on(entity):
             if sound.spatial or (sound.spatial is None and has_place(sound)):
-                return sound.x, sound.y, sound.z
+                return own_place(sound)
         ears = esper.try_component(entity, Listener)
         return (ears.x, ears.y, ears.z) if ears else None
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ecs_audio.mixer.space.space import Space
-from ecs_audio.mixer.space.zone import Zone, zone_types
+from ecs_audio.mixer.space.zone import zone_types
 from ecs_audio.mixer.space.zones import Zones
 from ecs_audio.world import esper_private
 from ecs_audio.world.components import Disabled
@@ -36,12 +36,7 @@ class WorldZones:
 
     def _list(self) -> None:
         self._epoch, self._dying = esper_private.epoch(), set(esper_private.dying())
-        entities: list[int] = []
-        zones: list[Zone] = []
-        for kind in zone_types():
-            holders, components = esper_private.query(kind)
-            entities += holders
-            zones += components
+        entities, zones = esper_private.query(*zone_types())
         absent = self._dying.union(esper_private.holders(Disabled))
         if absent and not absent.isdisjoint(entities):
             zones = [zone for entity, zone in zip(entities, zones, strict=True) if entity not in absent]

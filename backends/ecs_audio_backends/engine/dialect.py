@@ -7,7 +7,8 @@ A row's annotations give its layout:
     Gains         16 float32, inline
     another row   inline; it cannot hold a span, as Python makes a new object each time it is read
     Ref[row]      the address of a row made by `new`, which someone else keeps alive
-    Foreign[row]  the address of any ctypes object that is laid out as that row, which someone else keeps alive
+    Foreign[row]  the address of any memory that is laid out as that row, which someone else keeps alive
+    Boxed         one of a Python object's `__slots__`, read as by `unbox`. It needs the GIL, so only entries read it
     Floats        address and length of a float32 array
     Shorts        the same, of int16
     Ints, Doubles the same, of int64 and float64. Python reads the field as a memoryview, whose items are plain numbers
@@ -18,6 +19,7 @@ The last four are *spans*. Logic can index them, take their `len`, and slice the
 
 import ctypes
 import functools
+import math
 import typing
 import weakref
 from collections.abc import Callable, MutableSequence
@@ -38,6 +40,7 @@ Ints = NDArray[np.int64]
 Doubles = NDArray[np.float64]
 Gains = Annotated[MutableSequence[float], "inline"]
 Shared = Annotated[int, "shared"]
+Boxed = Annotated[float, "boxed"]
 Ref = Annotated[AnyRow, "ref"]
 Foreign = Annotated[AnyRow, "foreign"]
 
@@ -69,6 +72,14 @@ def _ref_property(stored: str, foreign: type[Row] | None) -> property:
     return property(read, lambda self, target: setattr(self, stored, ctypes.addressof(target)))
 
 
+def unbox(value: Any) -> float:
+    """Any kind of number as a float, and anything else as NaN."""
+    try:
+        return value if type(value) is float else ctypes.c_double(value).value
+    except Exception:  # It runs the game's own `__float__`.
+        return math.nan
+
+
 def _span_property(stored: str, item: type) -> property:
     def write(self: Row, items: Any) -> None:
         if issubclass(item, Row):
@@ -96,6 +107,9 @@ def row(cls: type[AnyRow]) -> type[AnyRow]:
             kind, ctype = hint.__name__, ctypes.c_int64 if hint is int else ctypes.c_double
         elif hint == Shared:
             kind, ctype = "shared", ctypes.c_int64
+        elif hint == Boxed:
+            kind, ctype, stored = "boxed", ctypes.py_object, "_" + name
+            setattr(cls, name, property(lambda self, stored=stored: unbox(getattr(self, stored))))  # type: ignore[misc]
         elif hint == Gains:
             kind, ctype = "gains", ctypes.c_float * MAX_WIDTH
         elif typing.get_origin(hint) is Annotated:

@@ -3,6 +3,7 @@
 import ctypes
 import struct
 from collections.abc import Callable
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ecs_audio.mixer.voices.pool import Pool, grown
 from ecs_audio_backends.engine.control import polling
 from ecs_audio_backends.engine.control.polling import PolledRow, PolledTable, SoundRow
 from ecs_audio_backends.engine.dialect import columns, table
+from ecs_audio_backends.engine.dialect import unbox as unbox
 from ecs_audio_backends.library import bind
 
 POLLED_FIELDS = tuple(SoundRow.layout)
@@ -29,7 +31,7 @@ class Poller:
         self._table = PolledTable(rows=table(PolledRow, 1, stable=False))
         self._rows = self._table.rows
         self._poll = pool.bind(polling.poll)
-        self.connect: Callable[[int, int, bool], None] = bind(polling.connect, pool.compiled, self._table)
+        self.connect: Callable[[int, int, bool], None] = MethodType(bind(polling.connect, pool.compiled), self._table)
         """Gives a row a handle, or 0, and says whether that voice is positioned."""
         self.resize(1)
         self.set_order(np.zeros(0, np.int64))
@@ -39,10 +41,10 @@ class Poller:
         self._columns = columns(self._rows)
         self._table.changed = np.empty(size, np.int64)
 
-    def add(self, rows: list[int], sounds: list[ctypes.Structure]) -> None:
-        """Each begins with the POLLED_FIELDS. It is read in place, so it must live while its row is in the order."""
+    def add(self, rows: NDArray[np.int64], sounds: list[Any]) -> None:
+        """Their first slots are the POLLED_FIELDS. Each is read in place, so it must live while it is in the order."""
         fresh = _UNREAD.repeat(len(rows))
-        fresh["_sound"] = list(map(ctypes.addressof, sounds))
+        fresh["_sound"] = np.fromiter(map(id, sounds), np.int64, len(rows)) + object.__basicsize__
         self._columns[rows] = fresh
 
     def set_order(self, rows: NDArray[np.int64]) -> None:
@@ -60,6 +62,11 @@ class Poller:
         """
         count = self._poll(self._table, _NO_PLACES if places is None else places.reshape(-1).data, listener_moved)
         return self._table.changed[:count].tolist() if count else []
+
+    @property
+    def has_bad_value(self) -> bool:
+        """Whether the last poll met one."""
+        return self._table.bad != 0
 
     def values(self, row: int) -> tuple[float, float, float, float, float]:
         """Its last good x, y, z, gain and pitch."""

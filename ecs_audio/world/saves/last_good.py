@@ -3,7 +3,7 @@
 from typing import Any
 
 from ecs_audio.mixer.space.listener import Listener
-from ecs_audio.options import DEFAULTS, Coordinate, Vector, checked, parse_options
+from ecs_audio.options import DEFAULTS, Coordinate, Vector, first_good, parse_options
 from ecs_audio.world.components import FIELD_TYPES, POLLED_NUMBERS, Sound, fields_of, playback_of
 from ecs_audio.world.emitter import Emitter
 from ecs_audio.world.saves.schema import Bucket
@@ -11,16 +11,6 @@ from ecs_audio.world.world_audio import WorldAudio
 
 _RELATED = (("cone",), ("ref_distance", "max_distance"))
 _Direction = Vector | None
-
-
-def first_good(kind: Any, *values: Any) -> list[Any]:
-    """A list of the first value that is good, or an empty one."""
-    for value in values:
-        try:
-            return [checked("", value, kind)]
-        except (ValueError, TypeError):
-            pass
-    return []
 
 
 def good_fields(world: WorldAudio, sound: Sound, emitter: Emitter | None) -> dict[str, Any]:

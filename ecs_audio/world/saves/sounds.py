@@ -18,6 +18,7 @@ from ecs_audio.world.components import (
     Sound,
     controls_of,
     given_of,
+    own_place,
     playback_of,
     sound_from,
     sound_types,
@@ -53,7 +54,7 @@ class SoundSaver:
         saved = self._fields(sound, emitter)
         if playback.voice < 0:
             saved["finished"] = True
-        if playback.placed and not (sound.x or sound.y or sound.z):
+        if playback.placed and not any(own_place(sound)):
             saved["placed"] = True
         resume = playback.resume
         if resume is None and emitter is not None and emitter.replays == playback.replays:
@@ -69,7 +70,7 @@ class SoundSaver:
 
     def _fields(self, sound: Sound, emitter: Emitter | None) -> dict[str, Any]:
         try:
-            return _save_fields(controls_of(sound), given_of(sound))
+            return _save_fields(controls_of(sound).copy(), given_of(sound))
         except BAD_DATA:  # A bad value, or only one of numpy's.
             good = good_fields(self._world, sound, emitter)
             return _save_fields({name: good.pop(name, default) for name, default in CONTROLS.items()}, good)

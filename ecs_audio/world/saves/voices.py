@@ -11,13 +11,12 @@ from ecs_audio.mixer.voices.capture import Basis
 from ecs_audio.mixer.voices.requests import Request
 from ecs_audio.mixer.voices.state import UNTOUCHED, Course, Scheduled
 from ecs_audio.mixer.voices.voice import Start, Voice
-from ecs_audio.options import DEFAULTS, MAX_SECONDS, given_options, storable
+from ecs_audio.options import DEFAULTS, MAX_SECONDS, first_good, given_options, storable
 from ecs_audio.world.components import FIELD_TYPES, POLLED_NUMBERS, Disabled
 from ecs_audio.world.emitter import Emitter
 from ecs_audio.world.emitters import fade_out_of
 from ecs_audio.world.resuming import written_to
 from ecs_audio.world.saves.blame import blaming
-from ecs_audio.world.saves.last_good import first_good
 from ecs_audio.world.saves.progress import load_start, load_variation, save_start, save_variation
 from ecs_audio.world.saves.schema import SavedVoice
 from ecs_audio.world.world_audio import WorldAudio

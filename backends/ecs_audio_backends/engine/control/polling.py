@@ -1,22 +1,20 @@
 """Carrying what a game writes to its Sounds every frame over to their voices, with no Python for each."""
 
-from ..dialect import Doubles, Foreign, Ints, Row, entry, logic, row
+from ..dialect import Boxed, Doubles, Foreign, Ints, Row, entry, logic, row
 from .rows import NONE, PoolRow
 from .setters import is_coordinate, is_gain, is_pitch, move_voice, set_gain, set_pitch, set_position
 
 
 @row
 class SoundRow(Row):
-    """The C memory of a Sound."""
+    """The slots of a Sound, which Python lays out in the order of their names."""
 
-    x: float
-    y: float
-    z: float
-    gain: float
-    pitch: float
-    revision: float
-    serial: int
-    row: int
+    _revision: Boxed
+    gain: Boxed
+    pitch: Boxed
+    x: Boxed
+    y: Boxed
+    z: Boxed
 
 
 @row
@@ -44,17 +42,19 @@ class PolledTable(Row):
     order: Ints  # The rows in use.
     follows: Ints  # For each of those, the index of the place that overrides its own, or NONE.
     changed: Ints  # The rows that need more than this.
+    bad: int  # How many have a bad value now.
 
 
 @entry
 def poll(pool: PoolRow, table: PolledTable, places: Doubles, listener_moved: float) -> int:
     """`places` has every x, then every y and every z. Returns how many rows it listed as changed."""
-    count, stride = 0, len(places) // 3
+    count, stride, table.bad = 0, len(places) // 3, 0
     for index in range(len(table.order)):
         last, place = table.rows[table.order[index]], table.follows[index] if stride else NONE
         sound = last.sound
-        x, y, z = sound.x, sound.y, sound.z
-        if place != NONE:
+        if place == NONE:
+            x, y, z = sound.x, sound.y, sound.z
+        else:
             x, y, z = places[place], places[stride + place], places[2 * stride + place]
         is_near = False
         if last.gap > 0.0:
@@ -63,6 +63,7 @@ def poll(pool: PoolRow, table: PolledTable, places: Doubles, listener_moved: flo
         if _take(pool, last, sound, x, y, z) or is_near:
             table.changed[count] = table.order[index]
             count += 1
+        table.bad += last.bad
     return count
 
 
@@ -74,7 +75,7 @@ def connect(table: PolledTable, index: int, handle: int, positioned: bool) -> No
 
 @logic
 def _take(pool: PoolRow, last: PolledRow, sound: SoundRow, x: float, y: float, z: float) -> bool:
-    gain, pitch, revision = sound.gain, sound.pitch, sound.revision
+    gain, pitch, revision = sound.gain, sound.pitch, sound._revision
     moved, revised = x != last.x or y != last.y or z != last.z, revision != last.revision
     if not (moved or revised or gain != last.gain or pitch != last.pitch or last.bad):
         return False
