@@ -13,6 +13,7 @@ import sys
 import zlib
 from collections.abc import Callable
 from pathlib import Path
+from types import MethodType
 from typing import Any
 
 from .engine import dialect
@@ -74,10 +75,30 @@ def load() -> ctypes.CDLL:
     return open_folder(folder)
 
 
-def bind(function: Callable[..., Any], compiled: bool, *leading: Row) -> Callable[..., Any]:
-    """An `entry` with its first arguments given, native or as Python. The native one keeps the GIL."""
-    target = native_function(load(), function) if compiled and available() else function
-    return functools.partial(target, *leading) if leading else target
+class _Address(int):
+    """That of a row, which it keeps alive."""
+
+    row: Row
+
+
+def bind(function: Callable[..., Any], compiled: bool, first: Row | None = None) -> Callable[..., Any]:
+    """An `entry`, native or as Python, and with any `first` argument given. The native one keeps the GIL."""
+    if not (compiled and available()):
+        return function if first is None else MethodType(function, first)
+    if first is None:
+        return _maker(function)(None, None)
+    if type(first) is not next(iter(function.__annotations__.values())):
+        raise TypeError(f"{function.__name__} does not begin with a {type(first).__name__}")
+    address = _Address(ctypes.addressof(first))
+    address.row = first
+    return _maker(function)(id(address), None)
+
+
+@functools.cache
+def _maker(function: Callable[..., Any]) -> Callable[[int | None, None], Callable[..., Any]]:
+    """The library holds a PyMethodDef for each entry. A built-in function is far quicker to call than ctypes."""
+    make = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(("PyCFunction_NewEx", ctypes.pythonapi))
+    return functools.partial(make, _address(load()[symbol(function)]))
 
 
 def reader(row: Row, field: str, compiled: bool) -> Callable[[], int]:
@@ -96,13 +117,6 @@ def callback_address(function: Callable[..., None]) -> int:
 
 def symbol(function: Callable[..., Any]) -> str:
     return f"{function.__module__}.{function.__name__}".replace(".", "_")
-
-
-@functools.cache
-def native_function(library: ctypes.CDLL, function: Callable[..., Any]) -> Callable[..., Any]:
-    """The library holds a PyMethodDef for each entry. A built-in function is far quicker to call than ctypes."""
-    make = ctypes.PYFUNCTYPE(ctypes.py_object, *[ctypes.c_void_p] * 3)(("PyCFunction_NewEx", ctypes.pythonapi))
-    return make(_address(library[symbol(function)]), None, None)  # type: ignore[no-any-return]
 
 
 def open_folder(folder: Path) -> ctypes.CDLL:

@@ -97,15 +97,28 @@ class _Method:
 
 
 def add_entry(module: Any, function: Logic, windows: bool) -> None:
-    """Exports a PyMethodDef."""
+    """Exports a PyMethodDef. A function made from it may have the address of its first row as its `self`."""
     kinds, result = _parameters(function)
     callee, method = lower(function, tuple(kinds.values())), _Method(module, symbol(function) + "_method")
-    builder, (_, given, count) = method.builder, method.function.args
-    method.require(count, I64(len(kinds)), f"{function.__name__} takes {len(kinds)} arguments")
-    arguments = [
-        method.unbox(builder.load(builder.gep(given, [I64(index)])), kind, name)
-        for index, (name, kind) in enumerate(kinds.items())
-    ]
+    builder, (first, given, count) = method.builder, method.function.args
+    is_bound = cgutils.is_not_null(builder, first)
+    skipped = builder.zext(is_bound, I64)
+    method.require(builder.add(count, skipped), I64(len(kinds)), f"{function.__name__} takes {len(kinds)} arguments")
+
+    def argument(index: int) -> Any:
+        name, kind = list(kinds.items())[index]
+        return method.unbox(builder.load(builder.gep(given, [builder.sub(I64(index), skipped)])), kind, name)
+
+    arguments = []
+    if isinstance(next(iter(kinds.values()), None), RowType):
+        row = cgutils.alloca_once(builder, BYTES)
+        with builder.if_else(is_bound) as (bound, unbound):
+            with bound:
+                builder.store(builder.inttoptr(method.python("PyLong_AsLongLong", I64, first), BYTES), row)
+            with unbound:
+                builder.store(argument(0), row)
+        arguments.append(builder.load(row))
+    arguments += map(argument, range(len(arguments), len(kinds)))
     builder.ret(method.box(call(builder, callee, arguments), callee.signature.return_type, result))
     fields = method.text(function.__name__), method.function, I32(_METH_FASTCALL), BYTES(None)
     definition = cgutils.global_constant(module, symbol(function), ir.Constant.literal_struct(fields), "")

@@ -63,6 +63,7 @@ class Content(ABC):
         self.nbytes = 0
         self.stale = False
         """It no longer matches its file, so later voices should read that again."""
+        self._last_extent: tuple[object, tuple[int, int, int]] = None, (0, 0, 0)
 
     @abstractmethod
     def source(self, options: PlayOptions, start: float) -> SampleSource:
@@ -93,7 +94,10 @@ class Content(ABC):
 
     def extent(self, options: PlayOptions) -> tuple[int, int, int]:
         """The `limit`, `lap_start` and `lap_end` of a source for these options, without making one."""
-        return self._extent(self.region(options), self.frames)
+        asked = options.loop, options.start, options.end, options.loop_start, self.frames, self.exact
+        if asked != self._last_extent[0]:
+            self._last_extent = asked, self._extent(self.region(options), self.frames)
+        return self._last_extent[1]
 
     def check_seam(self, source: SampleSource) -> None:
         """Warns, once for each clip, of a loop that clicks. The source must hold the frames around its first seam."""

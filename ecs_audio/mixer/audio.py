@@ -201,8 +201,7 @@ class Audio(FixedAttributes):
 
     def named(self, name: str) -> int:
         """The handle of the sound that was played with this `name`, or 0."""
-        voice = self._scope.names.get(name)
-        return voice.handle if voice else 0
+        return self._scope.named(name)
 
     def stop(self, handle: int, fade_out: float = 0.0, *, at: float | None = None) -> None:
         """Stops a voice. With no fade its slot is free at once. With `at`, the fade or ramp begins on that sample."""
@@ -552,11 +551,12 @@ class Audio(FixedAttributes):
 
     def key_count(self, key: str) -> int:
         """How many slots a key's voices have."""
-        return sum(key in keys_of(voice) for voice in self._voices.in_slots())
+        return sum(key in filter(None, keys_of(voice)) for voice in self._voices.in_slots())
 
     def keys(self) -> list[str]:
         """The keys that have a limit or a voice, sorted."""
-        return sorted({*self._voices.limits.by_key, *(key for voice in self._live.values() for key in keys_of(voice))})
+        in_use = {key for voice in self._live.values() for key in keys_of(voice) if key}
+        return sorted(in_use.union(self._voices.limits.by_key))
 
     # Clips. Any thread may call these.
 

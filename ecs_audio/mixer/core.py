@@ -132,8 +132,8 @@ class Core:
 
     def follow_listeners(self) -> None:
         self.spaces.follow_default()
-        if self.spaces.of_world is not None:
-            self.spaces.of_world()
+        if self.worlds is not None:
+            self.spaces.current()
 
     def send(self) -> None:
         """A flush, for callers that have followed the listeners. With no room in the rings, the changes wait."""

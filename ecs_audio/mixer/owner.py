@@ -158,8 +158,7 @@ class Owner:
 
     def named(self, name: str) -> int:
         """The handle of its sound of that name, or 0."""
-        voice = self._scope.names.get(name)
-        return voice.handle if voice else 0
+        return self._scope.named(name)
 
     def sounding(self) -> int:
         """How many voices it has."""

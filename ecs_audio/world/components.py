@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+import operator
 import os
 import weakref
 from collections.abc import Iterator, Mapping, MutableMapping, ValuesView
@@ -57,9 +58,18 @@ class Resume(msgspec.Struct):
     """Its fields when its voice had the state in `start`."""
 
 
-class Playback(msgspec.Struct, eq=False):
+@dataclass(slots=True, eq=False)
+class Playback:
     """What a Sound shares with the worlds that play it."""
 
+    controls: dict[str, Any]
+    """Its fields that are no play options."""
+    given: dict[str, Any]
+    """The play options that were given or written, but for the polled ones. The others are left to the catalogue."""
+    last_good: dict[str, Any]
+    """What it was made with, and the good values that have been written over since, for snapshots."""
+    parsed: PlayOptions | None = None
+    """The given options as its constructor checked them, until one is written or a pass takes them."""
     voice: int = 0
     handles: tuple[int, ...] = ()
     """More than one if it is on several entities."""
@@ -70,8 +80,6 @@ class Playback(msgspec.Struct, eq=False):
     placed: bool = False
     """It has had a place, so the origin is one too."""
     resume: Resume | None = None
-    last_good: dict[str, Any] = {}
-    """What it was made with, and the good values that have been written over since, for snapshots."""
 
 
 class _Polled:
@@ -86,13 +94,13 @@ class _Field:
 
     def __init__(self, name: str, default: Any) -> None:
         self._name, self._default = name, default
-        self._store = "_controls" if name in CONTROLS else "_given"
+        self._store = operator.attrgetter("_playback.controls" if name in CONTROLS else "_playback.given")
 
     def __get__(self, sound: "Sound | None", owner: type) -> Any:
-        return self._default if sound is None else getattr(sound, self._store).get(self._name, self._default)
+        return self._default if sound is None else self._store(sound).get(self._name, self._default)
 
     def __set__(self, sound: "Sound", value: Any) -> None:
-        name, values = self._name, getattr(sound, self._store)
+        name, values = self._name, self._store(sound)
         if name == "clip":
             value = _clip_name(value)
         elif name == "group" and type(value) is int:
@@ -106,7 +114,7 @@ class _Field:
                 sound._playback.last_good[name] = checked(name, values[name], FIELD_TYPES[name])
             except (ValueError, TypeError):
                 pass
-        values[name] = value
+        values[name], sound._playback.parsed = value, None
         sound._revision += 1
 
 
@@ -139,14 +147,14 @@ class Sound(_Polled, PlayOptions):
     on_finish: OnFinish = "keep"
     """After a one-shot: `"keep"` the component, `"remove"` it, or `"despawn"` the entity."""
 
-    __slots__ = ("_controls", "_given", "_playback", "_serial")
+    __slots__ = ("_playback", "_serial")
     _presets: ClassVar[dict[str, Any]] = {}
 
     def __new__(cls, *arguments: Any, **options: Any) -> Self:
         sound = super().__new__(cls)
         sound.x = sound.y = sound.z = sound._revision = 0.0
         sound.gain = sound.pitch = 1.0
-        sound._controls, sound._given, sound._playback, sound._serial = CONTROLS.copy(), {}, Playback(), _next_serial()
+        sound._playback, sound._serial = Playback(CONTROLS.copy(), {}, {}), _next_serial()
         for name, value in cls._presets.items():
             setattr(sound, name, value)
         return sound
@@ -160,8 +168,6 @@ class Sound(_Polled, PlayOptions):
         on_finish: OnFinish = "keep",
         **options: Unpack[Options],
     ) -> None:
-        self._controls: dict[str, Any]
-        self._given: dict[str, Any]
         self._playback: Playback
         self._serial: int
         given: dict[str, Any] = options  # type: ignore[assignment]
@@ -171,21 +177,22 @@ class Sound(_Polled, PlayOptions):
         parsed = parse_options(given)
         if len(given) == len(DEFAULTS):  # From `dataclasses.replace`: the defaults must not hide a catalogue's values.
             given = {name: given[name] for name, default in DEFAULTS.items() if getattr(parsed, name) != default}
-        self._playback.last_good = given
+        playback, controls = self._playback, self._playback.controls
+        playback.last_good, playback.parsed = given, None if playback.given else parsed
         for name in given:
             if name in POLLED_NUMBERS:
                 setattr(self, name, getattr(parsed, name))
             else:
-                self._given[name] = getattr(parsed, name)
+                playback.given[name] = getattr(parsed, name)
         if asks_for_place(given) and not (self.x or self.y or self.z):
             self.spatial = True  # At the origin there is no other sign of a place.
         if clip is not None:
-            self._controls["clip"] = clip = _clip_name(clip)
+            controls["clip"] = clip = _clip_name(clip)
             name_of(clip)
         if (playing, paused, fade_out, on_finish) != (True, False, 0.0, "keep"):
-            controls = {"playing": playing, "paused": paused, "fade_out": fade_out, "on_finish": on_finish}
-            self._controls.update({name: value for name, value in controls.items() if value != CONTROLS[name]})
-        check_controls(self._controls)
+            asked = {"playing": playing, "paused": paused, "fade_out": fade_out, "on_finish": on_finish}
+            controls.update({name: value for name, value in asked.items() if value != CONTROLS[name]})
+        check_controls(controls)
 
     def __init_subclass__(cls) -> None:
         """esper finds components by exact type, so the pass asks for each subclass too."""
@@ -255,16 +262,11 @@ def _blank_sound(cls: type[Sound]) -> Sound:
 
 
 def given_of(sound: Sound) -> dict[str, Any]:
-    """The play options that were given or written. The others are left to the catalogue."""
-    given = sound._given.copy()
+    """The play options that were given or written, with the polled ones."""
+    given = sound._playback.given.copy()
     given["x"], given["y"], given["z"] = own_place(sound)
     given["gain"], given["pitch"] = unbox(sound.gain), unbox(sound.pitch)
     return given
-
-
-def unpolled_of(sound: Sound) -> dict[str, Any]:
-    """Those of them that the poller does not read."""
-    return sound._given.copy()
 
 
 def own_place(sound: Sound) -> tuple[float, float, float]:
@@ -274,18 +276,13 @@ def own_place(sound: Sound) -> tuple[float, float, float]:
 
 def fields_of(sound: Sound) -> dict[str, Any]:
     """Its given options, and its controls."""
-    return sound._controls | given_of(sound)
-
-
-def controls_of(sound: Sound) -> dict[str, Any]:
-    """Its fields that are no play options. They are not to be changed."""
-    return sound._controls
+    return sound._playback.controls | given_of(sound)
 
 
 def sound_from(kind: type[Sound], controls: dict[str, Any], options: dict[str, Any]) -> Sound:
     """From values that have been checked. It keeps the dicts, and a subclass's own defaults do not apply."""
     sound = kind.__new__(kind)
-    sound._controls, sound._given, sound._playback.last_good = controls, options, options.copy()
+    sound._playback = Playback(controls, options, options.copy())
     sound.x, sound.y, sound.z = options.pop("x", 0.0), options.pop("y", 0.0), options.pop("z", 0.0)
     sound.gain, sound.pitch = options.pop("gain", 1.0), options.pop("pitch", 1.0)
     return sound
@@ -297,7 +294,9 @@ def playback_of(sound: Sound) -> Playback:
 
 def has_place(sound: Sound) -> bool:
     """Whether it has, or has had, a place of its own."""
-    return sound._playback.placed or any(own_place(sound)) or sound.extent is not None
+    return (
+        bool(sound._playback.placed or unbox(sound.x) or unbox(sound.y) or unbox(sound.z)) or sound.extent is not None
+    )
 
 
 def serials_of(sounds: list[Sound]) -> list[int]:

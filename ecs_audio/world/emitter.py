@@ -1,8 +1,7 @@
 """What a world knows of one Sound on one entity."""
 
+from dataclasses import dataclass
 from typing import Literal
-
-import msgspec
 
 from ecs_audio.mixer.tokens import Refusal
 from ecs_audio.mixer.voices.requests import Request, Variation
@@ -10,7 +9,8 @@ from ecs_audio.mixer.voices.voice import Start, Voice
 from ecs_audio.world.components import Playback, Sound
 
 
-class Emitter(msgspec.Struct, eq=False):
+@dataclass(slots=True, eq=False)
+class Emitter:
     """One Sound on one entity. While it is `"wanted"` it has a voice, or waits for one."""
 
     entity: int

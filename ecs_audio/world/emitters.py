@@ -21,7 +21,7 @@ from ecs_audio.mixer.voices.poller import Poller
 from ecs_audio.mixer.voices.requests import Request
 from ecs_audio.mixer.voices.voice import Scope, Start, Voice
 from ecs_audio.options import DEFAULTS, MAX_SECONDS
-from ecs_audio.world.components import FINISHED, POLLED_NUMBERS, Sound, check_controls, controls_of, has_place, unpolled_of
+from ecs_audio.world.components import FINISHED, POLLED_NUMBERS, Sound, check_controls, has_place
 from ecs_audio.world.emitter import Emitter
 from ecs_audio.world.positions import Positions
 from ecs_audio.world.requests import check_numbers, component_at, is_one_shot, salvage
@@ -46,6 +46,7 @@ class Emitters:
 
     def __init__(self, core: Core, scope: Scope, poller: Poller, positions: Positions | None) -> None:
         self._core, self._scope, self._poller, self._positions = core, scope, poller, positions
+        self._resolver = core.resolver
         self.finished: list[Emitter] = []
         self._starting: dict[Emitter, bool] = {}  # With whether to try again a clip that has failed.
         self.out_of_range: dict[Emitter, None] = {}
@@ -56,23 +57,24 @@ class Emitters:
 
     def sync(self, emitter: Emitter) -> None:
         """Makes an emitter match its Sound."""
-        sound, controls = emitter.sound, controls_of(emitter.sound)
-        if emitter.replays != emitter.playback.replays:
+        sound, playback, controls = emitter.sound, emitter.playback, emitter.playback.controls
+        if emitter.replays != playback.replays:
             self._replay(emitter)
-        if (resume := emitter.playback.resume) is not None and resume.over:
-            emitter.playback.resume = None
+        if playback.resume is not None and playback.resume.over:
+            playback.resume = None
             self._finish(emitter)
         if emitter.phase == "ended":
             return
         if not controls["playing"] or controls["clip"] is None or emitter.absent:
             self.silence(emitter)
             return
-        resolver, old = self._core.resolver, emitter.request
+        old, parsed, playback.parsed = emitter.request, playback.parsed, None
         try:
-            check_controls(controls)
-            if self._poller.has_bad_value:
+            if parsed is None:
+                check_controls(controls)
+            if self._poller.bad_values:
                 check_numbers(emitter.entity, sound, self._positions)
-            request = resolver.resolve(controls["clip"], unpolled_of(sound))
+            request = self._resolver.resolve(controls["clip"], playback.given, parsed=parsed)
             if request.options.group is not None:
                 self._core.groups.get(request.options.group)
             emitter.problem = None
@@ -80,17 +82,17 @@ class Emitters:
             self._complain(emitter, str(error))
             if emitter.voice is None or old is None:
                 return
-            request = salvage(resolver, sound, old)
+            request = salvage(self._resolver, sound, old)
         emitter.request = request
         if request.options.spatial is not None:
             emitter.positioned = request.options.spatial
         if emitter.voice is not None and old is not None:
             self._revise(emitter, emitter.voice, old, request)
             return
+        emitter.paused = bool(controls["paused"])
         if emitter.phase == "idle":
             self._prepare(emitter, request)
-        if emitter.phase == "wanted":
-            self._starting[emitter] = old is None
+        self._starting[emitter] = old is None
 
     def _replay(self, emitter: Emitter) -> None:
         outgoing = emitter.voice
@@ -106,7 +108,7 @@ class Emitters:
         if not emitter.complained:
             log.warning("The Sound %r on entity %d is invalid: %s", emitter.sound.clip, emitter.entity, problem)
         emitter.problem, emitter.complained = problem, True
-        if emitter.voice is None and is_one_shot(self._core.resolver, emitter.sound):
+        if emitter.voice is None and is_one_shot(self._resolver, emitter.sound):
             self._finish(emitter)
 
     def _prepare(self, emitter: Emitter, request: Request) -> None:
@@ -119,11 +121,11 @@ class Emitters:
         if options.spatial is None:
             playback.placed = has_place(sound)
             emitter.positioned = not options.stereo if follows else playback.placed
-        resume, playback.resume = playback.resume, None
-        emitter.phase = "wanted"
+        emitter.phase, resume = "wanted", playback.resume
         drawn = resume and resume.variation
-        emitter.variation = request.refit(drawn) if drawn else self._core.resolver.vary(request)
+        emitter.variation = request.refit(drawn) if drawn else self._resolver.vary(request)
         if resume is not None:
+            playback.resume = None
             if resume.positioned is not None and options.spatial is None:
                 emitter.positioned = resume.positioned
             emitter.start = start_after_writes(resume, emitter.entity, sound, self._positions)
@@ -145,35 +147,33 @@ class Emitters:
             self._poller.connect(emitter.row, voice.handle, emitter.positioned)
         if changes:
             voices.change(voice, changes, emitter.positioned if "spatial" in changes else None)
-        if bool(emitter.sound.paused) != emitter.paused:
+        if bool(emitter.playback.controls["paused"]) != emitter.paused:
             emitter.paused = not emitter.paused
             voices.set_paused(voice, emitter.paused)
 
     def follow_entry(self, emitter: Emitter) -> None:
         """Its voice has taken up an edit to the catalogue. So must any voice that follows, and a snapshot."""
-        resolver, old = self._core.resolver, emitter.request
+        resolver, old = self._resolver, emitter.request
         if old and old.asked and emitter.variation and old.name in resolver.catalogue:
             with contextlib.suppress(ValueError):  # It was logged for the voice.
                 emitter.request = resolver.resolve(old.name, *old.asked)
                 emitter.variation = emitter.request.refit(emitter.variation)
 
-    def _load(self, emitter: Emitter, retry: bool) -> tuple[Entry, Content] | None:
+    def _load(self, emitter: Emitter, request: Request, path: str, retry: bool) -> tuple[Entry, Content] | None:
         """The emitter's clip, if it is at hand. If not, it waits for the clip."""
-        request, variation, library = emitter.request, emitter.variation, self._core.library
-        assert request and variation
         try:
-            loaded = library.request(variation.path, request.stream, retry)
+            loaded = self._core.library.request(path, request.stream, retry)
         except LoadError as error:
-            library.complain(error)
+            self._core.library.complain(error)
             loaded, emitter.refusal = None, Refusal.clip_unavailable
             if not request.options.loop:
                 self._finish(emitter)
                 return None
         if loaded is None:
-            self._loading.setdefault(variation.path, {})[emitter] = None
+            emitter.loading, self._loading.setdefault(path, {})[emitter] = True, None
         elif emitter.loading:
-            self._loading.get(variation.path, {}).pop(emitter, None)
-        emitter.loading = loaded is None
+            emitter.loading = False
+            self._loading.get(path, {}).pop(emitter, None)
         return loaded
 
     def start_waiting(self) -> None:
@@ -190,38 +190,39 @@ class Emitters:
             for emitter in [each for each in self.out_of_range if core.game_time > (each.deadline or 0.0)]:
                 self._finish(emitter)
         if self._starting:
-            starting, self._starting = self._starting, {}
+            starting, self._starting, has_output = self._starting, {}, core.admission.has_output
             for emitter, retry in starting.items():
                 if emitter.deadline is not None:
                     self.out_of_range.pop(emitter, None)
                     if core.game_time > emitter.deadline:
                         self._finish(emitter)
                         continue
-                if loaded := self._load(emitter, retry):
-                    self._start(emitter, loaded)
+                self._start(emitter, retry, has_output)
 
-    def _start(self, emitter: Emitter, loaded: tuple[Entry, Content]) -> None:
-        core, request, variation = self._core, emitter.request, emitter.variation
+    def _start(self, emitter: Emitter, retry: bool, has_output: bool) -> None:
+        admission, request, variation = self._core.admission, emitter.request, emitter.variation
         assert request and variation
+        if (loaded := self._load(emitter, request, variation.path, retry)) is None:
+            return
         options, start, voice = request.options, emitter.start, None
         options.x, options.y, options.z, options.gain, options.pitch = self._poller.values(emitter.row)
         request.positioned = emitter.positioned
         if options.loop:
             start = _LOOP_START if start is None else msgspec.structs.replace(start, persistent=True)
-        if core.admission.has_output:
-            voice = core.admission.start(self._scope, request, variation, loaded, start or USUAL_START, emitter.entity)
+        if has_output:
+            voice = admission.start(self._scope, request, variation, loaded, start or USUAL_START, emitter.entity)
         else:
-            core.admission.caption_without_output(self._scope, request, variation, emitter.entity)
+            admission.caption_without_output(self._scope, request, variation, emitter.entity)
         if voice is None:
             self._wait(emitter, request)
             return
-        emitter.paused = bool(controls_of(emitter.sound)["paused"])
         if emitter.paused and not (start and start.state and start.state.paused is False):
-            core.voices.set_paused(voice, True)
-        voice.tag, emitter.voice, emitter.refusal, emitter.start, emitter.deadline = emitter, voice, None, None, None
-        emitter.last_handle = emitter.playback.voice = voice.handle
-        emitter.playback.handles += (voice.handle,)
-        self._poller.connect(emitter.row, voice.handle, emitter.positioned)
+            self._core.voices.set_paused(voice, True)
+        voice.tag, emitter.voice = emitter, voice
+        emitter.refusal = emitter.start = emitter.deadline = None
+        emitter.last_handle = emitter.playback.voice = handle = voice.handle
+        emitter.playback.handles += (handle,)
+        self._poller.connect(emitter.row, handle, emitter.positioned)
 
     def _wait(self, emitter: Emitter, request: Request) -> None:
         """For one that has been refused."""

@@ -12,7 +12,7 @@ from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.mixer.voices.requests import ClipLike
 from ecs_audio.options import MAX_COORDINATE, PlayKeywords, Vector, checked
 from ecs_audio.world import esper_private
-from ecs_audio.world.components import given_of
+from ecs_audio.world.components import playback_of
 from ecs_audio.world.listeners import active_listeners, place_of_listener
 from ecs_audio.world.processor import current_world_audio, of
 from ecs_audio.world.requests import component_at
@@ -36,7 +36,7 @@ def play_one_shot(entity: int, clip: ClipLike, **options: Unpack[PlayKeywords]) 
     defaults: dict[str, Any] = {}
     for _, _, sound in sounds_on(entity)[:1]:
         entry = world.core.resolver.catalogue.get(sound.clip)
-        inherited = {**(entry.options if entry else {}), **given_of(sound)}
+        inherited = {**(entry.options if entry else {}), **playback_of(sound).given}
         defaults = {name: inherited[name] for name in _INHERITED if name in inherited}
         if (occlusion := world.occlusion_of(entity, sound)) is not None:
             defaults["occlusion"] = occlusion

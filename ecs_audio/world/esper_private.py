@@ -1,8 +1,7 @@
 """What esper knows, but has no quick public way to ask. A test holds these to the supported versions."""
 
-import functools
 import itertools
-from collections.abc import Callable, Collection, Iterable, Set
+from collections.abc import Collection, Iterable, Set
 from typing import Any
 
 import esper
@@ -12,8 +11,23 @@ class _Nothing:
     """No entity has one, so the query for it costs nothing."""
 
 
-epoch: Callable[[], object] = functools.partial(esper.get_component, _Nothing)
-"""The same object until anything at all is added to the current world, or removed."""
+def epoch() -> object:
+    """The same object until anything at all is added to the current world, or removed."""
+    return esper.get_component(_Nothing)
+
+
+class Changes:
+    """Tells whether the epoch has changed since the last look, or an entity has been deleted."""
+
+    def __init__(self) -> None:
+        self._epoch: object = None
+        self._dying: set[int] = set()
+
+    def happened(self) -> bool:
+        if esper.get_component(_Nothing) is self._epoch and esper._dead_entities == self._dying:
+            return False
+        self._epoch, self._dying = epoch(), set(esper._dead_entities)
+        return True
 
 
 def holders(kind: type) -> Set[int]:

@@ -7,7 +7,7 @@ import esper
 
 from ecs_audio.mixer.space.geometry import Point
 from ecs_audio.mixer.space.listener import Listener
-from ecs_audio.mixer.space.space import Reading, Space, Spaces
+from ecs_audio.mixer.space.space import Space, Spaces
 from ecs_audio.mixer.space.walls import WALLS_TYPES, Walls
 from ecs_audio.world import esper_private
 from ecs_audio.world.components import Disabled
@@ -46,13 +46,9 @@ class Listeners:
         self._entities: list[int] = []
         self.count = 0
         """How many are active, whether or not they hear."""
-        self.readings: list[Reading] = []
-        self._epoch: object = None
-        self._dying: set[int] = set()
-        # As of the last search: those that hear, each with the component that it follows; and the others, each with
-        # whether it was inactive.
-        self._hearing: list[tuple[Listener, object]] = []
-        self._others: list[tuple[Listener, bool]] = []
+        self._changes = esper_private.Changes()
+        # As of the last search: whether each was inactive, whether it hears, and the component that it follows.
+        self._present: list[tuple[Listener, bool, bool, object]] = []
         self._walls: Walls | None = None
         self._warned_of_many = self._warned_of_walls = False
 
@@ -63,35 +59,37 @@ class Listeners:
 
     @entities.setter
     def entities(self, entities: list[int]) -> None:
-        self._entities, self._epoch = entities, None
+        self._entities, self._changes = entities, esper_private.Changes()
 
     def follow(self) -> Space:
         """It runs twice a frame and in every `play`, so esper is searched only after a change."""
-        if esper_private.epoch() is not self._epoch or esper_private.dying() != self._dying:
-            self._search()
-        if self._others and any((not ears.active) != inactive for ears, inactive in self._others):
+        if self._changes.happened():
             self._search()
         space, readings = self.space, []
-        for ears, component in self._hearing:
-            if not ears.active:
+        for ears, inactive, hears, component in self._present:
+            if (not ears.active) is not inactive:
                 self._search()
                 return self.follow()
-            x, y, z = place_of_listener(ears, component, self._positions)
-            readings.append((x, y, z, ears.forward, ears.up))
-        self.readings = readings
-        space.lacks_listener = not (readings or any(self._spaces.reading()[:3]))
-        space.follow(readings or [self._spaces.reading()], self._spaces.walls if self._walls is None else self._walls)
+            if hears:
+                x, y, z = place_of_listener(ears, component, self._positions)
+                readings.append((x, y, z, ears.forward, ears.up))
+        space.lacks_listener = False
+        if not readings:
+            readings = [self._spaces.reading()]
+            space.lacks_listener = not any(readings[0][:3])
+        space.follow(readings, self._spaces.walls if self._walls is None else self._walls)
         return space
 
     def _search(self) -> None:
-        self._epoch, self._dying = esper_private.epoch(), set(esper_private.dying())
         present = dict(_present(Listener))
         active = [entity for entity, ears in present.items() if ears.active]
         self.count = len(active)
         if active != self._entities:
             self._choose(active)
-        self._hearing = [(present.pop(entity), component_at(entity, self._positions)) for entity in self._entities]
-        self._others = [(ears, not ears.active) for ears in present.values()]
+        self._present = [
+            (present.pop(each), False, True, component_at(each, self._positions)) for each in self._entities
+        ]
+        self._present += [(ears, not ears.active, False, None) for ears in present.values()]
         walls = {entity: walls for kind in WALLS_TYPES for entity, walls in _present(kind)}
         if len(walls) > 1 and not self._warned_of_walls:
             self._warned_of_walls = True

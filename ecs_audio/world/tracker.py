@@ -72,11 +72,11 @@ class Tracker:
     def _emitters(self, chosen: NDArray[np.bool_]) -> list[Emitter]:
         return [self._by_row[row] for row in self._rows[chosen].tolist()]
 
-    def refresh(self, drop: Callable[[Emitter], None]) -> list[Emitter] | None:
-        """Drops the emitters that have gone and returns the new ones, or None if nothing structural happened."""
+    def refresh(self, drop: Callable[[Emitter], None]) -> list[Emitter]:
+        """Drops the emitters that have gone, and returns the new ones."""
         epoch, edits = esper_private.epoch(), edits_of_sounds()
         if epoch is self._epoch and (self._edits == edits or not esper_private.holders(Sounds)):
-            return None
+            return []
         self._epoch, self._edits = epoch, edits
         entities, sounds = list_sounds()
         added = []

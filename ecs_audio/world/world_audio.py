@@ -13,12 +13,12 @@ from ecs_audio.mixer.voices.poller import Poller
 from ecs_audio.mixer.voices.voice import Scope, Voice
 from ecs_audio.options import MAX_COORDINATE
 from ecs_audio.world import esper_private
-from ecs_audio.world.components import Disabled, Sound, Sounds, given_of, has_place, own_place, sound_types
+from ecs_audio.world.components import Sound, Sounds, has_place, own_place, sound_types
 from ecs_audio.world.emitter import Emitter
 from ecs_audio.world.emitters import Emitters
 from ecs_audio.world.listeners import Listeners
 from ecs_audio.world.positions import Positions
-from ecs_audio.world.requests import component_at
+from ecs_audio.world.requests import absent_entities, component_at
 from ecs_audio.world.tracker import Tracker
 from ecs_audio.world.zones import WorldZones
 
@@ -63,7 +63,7 @@ class WorldAudio:
         self._last_beat = core.deck.last_beat_heard if core.deck else 0
         self._due: dict[Emitter, None] = {}
         self._absent: set[int] = set()
-        self._dying: set[int] = set()
+        self._changes = esper_private.Changes()
         self._followers: dict[Voice, tuple[int, object]] = {}
         self._heard_from = self.space.last_good
         self._has_despawned = False
@@ -135,17 +135,17 @@ class WorldAudio:
             esper_private.forgive_double_deletes()
         self.take_endings()
         added = self.tracker.refresh(lambda emitter: self._drop(emitter, fades))
-        if added is not None or esper_private.dying() != self._dying:
-            self._dying = set(esper_private.dying())
-            absent = self._dying.union(esper_private.holders(Disabled))
-            changed, self._absent = absent ^ self._absent, absent
-            for emitter in self.tracker.emitters_on(changed) if changed else ():
-                emitter.absent = emitter.entity in absent
-                self._due[emitter] = None
-                if emitter.absent:
-                    self.emitters.silence(emitter, fades)
-        for emitter in added or ():
-            emitter.absent = emitter.entity in self._absent
+        if not (self._changes.happened() or added):
+            return
+        absent = absent_entities()
+        changed, self._absent = absent ^ self._absent, absent
+        for emitter in self.tracker.emitters_on(changed) if changed else ():
+            emitter.absent = emitter.entity in absent
+            self._due[emitter] = None
+            if emitter.absent:
+                self.emitters.silence(emitter, fades)
+        for emitter in added:
+            emitter.absent = emitter.entity in absent
             self._due[emitter] = None
             # A restored or copied one-shot stays finished. One that played out here plays when it is put on again.
             if emitter.playback.voice < 0:
@@ -221,7 +221,7 @@ class WorldAudio:
         emitter = self.tracker.find(entity, sound)
         if emitter and emitter.voice and emitter.request:
             sent, now = emitter.request.options.occlusion, emitter.voice.options.occlusion
-            if now != sent == given_of(sound).get("occlusion", sent):
+            if now != sent == emitter.playback.given.get("occlusion", sent):
                 return now
         return None
 

@@ -39,7 +39,7 @@ class Worlds:
         self._names: list[str] = []
         self._lost_processor = False
         self._unheard_updates: dict[str, int] = {}
-        core.spaces.of_world = self._current_space
+        core.spaces.current = self._current_space
 
     def add(self, world: WorldAudio, processor: esper.Processor) -> None:
         if world.name in self._by_name:
@@ -59,17 +59,14 @@ class Worlds:
         found = self._by_name.get(esper.current_world)
         return found[0] if found else None
 
-    def _current_space(self) -> Space | None:
+    def _current_space(self) -> Space:
         found = self._by_name.get(esper.current_world)
-        return found[0].listeners.follow() if found else None
+        return found[0].listeners.follow() if found else self._core.spaces.follow_default()
 
     def entity_listener(self) -> Listener | None:
         world = self._current()
-        if world is None:
-            return None
-        world.listeners.follow()
-        (x, y, z), readings = world.space.pose()[0], world.listeners.readings
-        return Listener(x, y, z, *readings[0][3:]) if readings else None
+        heard = world and world.listeners.follow().last_good[0]
+        return Listener(*heard) if world and heard and world.listeners.entities else None
 
     def place_of(self, entity: int) -> Point | None:
         world = self._current()

@@ -6,8 +6,8 @@ from ecs_audio.mixer.space.space import Space
 from ecs_audio.mixer.space.zone import zone_types
 from ecs_audio.mixer.space.zones import Zones
 from ecs_audio.world import esper_private
-from ecs_audio.world.components import Disabled
 from ecs_audio.world.positions import Positions
+from ecs_audio.world.requests import absent_entities
 
 
 class WorldZones:
@@ -19,13 +19,12 @@ class WorldZones:
         self._entities: list[int] = []
         self._followers = np.zeros(0, np.intp)
         self._components: list[object] = []
-        self._epoch: object = None
-        self._dying: set[int] = set()
+        self._changes = esper_private.Changes()
 
     def follow(self) -> None:
         if not self._entities and esper_private.has_none(zone_types()):
             return
-        if esper_private.epoch() is not self._epoch or esper_private.dying() != self._dying:
+        if self._changes.happened():
             self._list()
         if self._positions and self._components:
             self._table.move(self._followers, self._positions.read_all(self._components).T)
@@ -35,9 +34,8 @@ class WorldZones:
             self.close()
 
     def _list(self) -> None:
-        self._epoch, self._dying = esper_private.epoch(), set(esper_private.dying())
         entities, zones = esper_private.query(*zone_types())
-        absent = self._dying.union(esper_private.holders(Disabled))
+        absent = absent_entities()
         if absent and not absent.isdisjoint(entities):
             zones = [zone for entity, zone in zip(entities, zones, strict=True) if entity not in absent]
             entities = [entity for entity in entities if entity not in absent]

@@ -106,6 +106,10 @@ def check(compiled):
         ]:
             with pytest.raises(TypeError):
                 bind(function, True)(*arguments)
+        with pytest.raises(TypeError, match="Leaf"):
+            bind(total, True, one)
+        with pytest.raises(TypeError, match="arguments"):
+            bind(total, True, probe)(probe, 0, 1)
         with pytest.raises(OverflowError):
             bind(total, True, probe)(0, 1 << 63)
         with pytest.raises(ValueError, match="contiguous"):

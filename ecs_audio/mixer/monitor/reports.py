@@ -50,7 +50,7 @@ def describe(voice: Voice, voices: Voices, pool: Pool) -> VoiceInfo:
         applied=gain * node.level_at_master,
         pitch=max(MIN_PITCH, min(MAX_PITCH, row.transport.pitch.target * row.pitch_factor)),
         group=node.name if node.parent else None,
-        key=next(iter(keys_of(voice)), None),
+        key=next(filter(None, keys_of(voice)), None),
         paused=paused,
         stopping=stopping,
         owned=voice.scope.space is not None,

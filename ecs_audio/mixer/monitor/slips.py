@@ -51,6 +51,7 @@ class Slips:
     def __init__(self, backend: Backend, controller: Controller, pool: Pool, spaces: Spaces) -> None:
         self._backend, self._clock, self._pool, self._spaces = backend, controller.clock, pool, spaces
         self._frequency = controller.format.frequency
+        self._unsent_frames = round(UNSENT_SECONDS * self._frequency)
         self._said: set[str] = set()
         self._first_unsent = 0
         self._unsent_clock, self._unsent_time = 0, 0.0
@@ -76,7 +77,7 @@ class Slips:
                 self._timer = threading.Timer(_FIRST_UPDATE_SECONDS, self.warn, [_NO_UPDATE])
                 self._timer.daemon = True
                 self._timer.start()
-        elif self._clock() - self._unsent_clock > UNSENT_SECONDS * self._frequency:
+        elif self._clock() - self._unsent_clock > self._unsent_frames:
             self.warn(_NO_UPDATE)
 
     def sent(self) -> None:
@@ -101,7 +102,7 @@ class Slips:
         return max((self._clock() - self._unsent_clock) / self._frequency, time.monotonic() - self._unsent_time)
 
     def passed(self, passes_since_update: int) -> None:
-        stalled = not self._updates or self._clock() - self._updated_clock > UNSENT_SECONDS * self._frequency
+        stalled = not self._updates or self._clock() - self._updated_clock > self._unsent_frames
         if passes_since_update >= _PASSES and stalled:
             self.warn(_ONLY_PASSES)
 

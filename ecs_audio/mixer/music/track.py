@@ -162,6 +162,7 @@ class Track:
         voice = self.voice = rack.admission.start(rack.scope, request, self.variation, loaded, start)
         if voice is None:
             return False
+        rack.admission.slips.started(voice.handle)
         voice.request, self.resume, self.needs_replanning = self.request, None, False
         self.playhead.follow(voice)
         if self.paused:

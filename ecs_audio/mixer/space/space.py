@@ -140,8 +140,8 @@ class Spaces:
         self.walls: Walls | None = None
         """Likewise."""
         self.default = self.make()
-        self.of_world: Callable[[], Space | None] | None = None
-        """Set by the worlds: the current one's space, with its listeners where they are now."""
+        self.current: Callable[[], Space] = self.follow_default
+        """The current space, with its listeners where they are now. The worlds put their own function here."""
 
     def make(self) -> Space:
         return Space(self._pool, self.geometry)
@@ -149,10 +149,6 @@ class Spaces:
     def reading(self) -> Reading:
         ears = self.listener
         return ears.x, ears.y, ears.z, ears.forward, ears.up
-
-    def current(self) -> Space:
-        """With its listeners where they are now."""
-        return (self.of_world and self.of_world()) or self.follow_default()
 
     def follow_default(self) -> Space:
         self.default.follow([self.reading()], self.walls)

@@ -62,7 +62,7 @@ class Admission:
         self._backend, self._guard, self._library, self._resolver = backend, guard, library, resolver
         self._pool, self._voices, self._groups, self._spaces = pool, voices, groups, spaces
         self.capture = Capture(pool, voices)
-        self._slips = slips
+        self.slips = slips
         self.last_refusal: Refusal | None = None
         self.refused = 0
         self.last_gap = 0.0
@@ -102,6 +102,7 @@ class Admission:
         voice = self.start(scope, request, variation, loaded, start, entity)
         if voice is None:
             return 0
+        self.slips.started(voice.handle)
         if on_end is not None and (callbacks := self._voices.callbacks()):
             callbacks.waiting[voice.handle], voice.has_callback = on_end, True
         if options.after:
@@ -144,16 +145,14 @@ class Admission:
         """Returns None for a voice that is refused."""
         voices, pool, options = self._voices, self._pool, request.options
         entry, content = loaded
-        replaced = None if start.name is None else scope.names.get(start.name)
-        if scope.cap is not None and len(scope.voices) >= scope.cap and replaced is None:
+        replaced = 0 if start.name is None else scope.named(start.name)
+        if scope.cap is not None and len(scope.voices) >= scope.cap and not replaced:
             voices.reap()
             if len(scope.voices) >= scope.cap:
                 self.refuse(Refusal.owner_limit)
                 return None
-        frame = 0.0
-        if type(content) is Fed:
-            frame = content.first_frame()
-        elif start.seconds is not None or options.start or variation.start:
+        is_feed, frame = type(content) is Fed, 0.0
+        if is_feed or start.seconds is not None or options.start or variation.start:
             frame = self._first_frame(request, variation, content, start)
 
         voice = self._open(scope, request, variation, entry, content, frame, entity)
@@ -164,17 +163,16 @@ class Admission:
             voices.set_low_pass(voice, options.low_pass, 0.0)
         if start is not USUAL_START or options.fade_in:
             level, seconds = start.fade or (0.0, options.fade_in)
-            pool.set_start(
-                handle, level, voices.frames(seconds), start.equal_power, not start.resumes, start.persistent
-            )
+            frames = voices.frames(seconds) if seconds else 0
+            pool.set_start(handle, level, frames, start.equal_power, not start.resumes, start.persistent)
             if start.at is not None:
                 pool.schedule_start(handle, start.at)
             if start.state:
                 self.capture.apply(voice, start.state)
 
-        if request.positioned and self._slips.range_checks:
-            self._slips.check_range(handle, voice.space, options.max_distance is not None)
-        outcome = pool.admit(handle, replaced.handle if replaced else 0)
+        if self.slips.range_checks and request.positioned:
+            self.slips.check_range(handle, voice.space, options.max_distance is not None)
+        outcome = pool.admit(handle, replaced)
         if pool.row.event_count:
             voices.take_events()
         if outcome > ADMITTED_VIRTUAL:
@@ -183,12 +181,12 @@ class Admission:
                 start = msgspec.structs.replace(start, persistent=True)
                 return self.start(scope, request, variation, loaded, start, entity)
             if outcome == VOICE_LIMIT:
-                self._slips.pool_is_full(request.name, handle)
+                self.slips.pool_is_full(request.name, handle)
             elif outcome == OUT_OF_RANGE:
                 self.last_gap = pool.last_gap(handle)
             self.refuse(REFUSALS[outcome])
             return None
-        if type(content) is Fed and entry.voices:  # A feed has one voice.
+        if is_feed and entry.voices:  # A feed has one voice.
             voices.stop_each([other for other in voices.live.values() if other.content is content], 0.0)
         if outcome == ADMITTED:
             voices.playheads.attach(voice, frame)
@@ -207,7 +205,6 @@ class Admission:
             voices.markers.add(voice)
         if options.caption is not None:
             voices.captions.add(voice)
-        self._slips.started(handle)
         self.last_refusal = None
         return voice
 
@@ -222,19 +219,20 @@ class Admission:
         entity: int | None,
     ) -> Voice:
         """A voice with a row that can be rated. It is not live."""
-        voices, pool, options = self._voices, self._pool, request.options
-        if len(voices.live) >= pool.size:
-            pool.grow()
+        options = request.options
         node = self._groups.master if options.group is None else self._groups.get(options.group)
         space = scope.space or self._spaces.current()  # A Sound's world has just followed its listener.
-        handle = pool.open_voice(
+        handle = self._pool.open_voice(
             node.state, space.row, scope.owner_id, scope.space is not None,
             options.gain, options.pitch, frame, options.x, options.y, options.z,
         )  # fmt: skip
+        if not handle:
+            self._pool.grow()
+            return self._open(scope, request, variation, entry, content, frame, entity)
         voice = Voice(handle, request, variation, options, node, scope, space, entry, content, entity)
-        voices.write_options(voice, request.positioned)
+        self._voices.write_options(voice, request.positioned)
         if options.cone is not None or options.extent is not None:
-            voices.write_shape(voice)
+            self._voices.write_shape(voice)
         return voice
 
     def caption_without_output(self, scope: Scope, request: Request, variation: Variation, entity: int | None) -> None:
@@ -250,6 +248,8 @@ class Admission:
 
     def _first_frame(self, request: Request, variation: Variation, content: Content, start: Start) -> float:
         options, frequency = request.options, self._voices.frequency
+        if type(content) is Fed:
+            return content.first_frame()
         if start.seconds is not None:
             return round(start.seconds * frequency, 6)
         frame = round(options.start * frequency)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 from ecs_audio.mixer.voices.pool import Pool
 from ecs_audio.mixer.voices.voice import Voice
@@ -12,21 +13,21 @@ from ecs_audio_backends.engine.dialect import new
 _REPLACE = {None: REPLACE_QUIETEST, True: REPLACE_OLDEST, False: REPLACE_NONE}
 
 
-def keys_of(voice: Voice) -> tuple[str, ...]:
+def keys_of(voice: Voice) -> tuple[str | None, str | None]:
     """Its `key`, and its catalogue id if that entry has a limit."""
-    key, request = voice.options.key, voice.request
-    if request.entry is not None and request.entry.limit and request.name != key and not voice.superseded:
-        return (key, request.name) if key else (request.name,)
-    return (key,) if key and not voice.superseded else ()
+    if voice.superseded:
+        return None, None
+    key, entry = voice.options.key, voice.request.entry
+    return key, voice.request.name if entry and entry.limit and voice.request.name != key else None
 
 
 class Limits:
     """Has a row for each key that has a limit, and points voices at those of their keys."""
 
     def __init__(self, pool: Pool) -> None:
-        self._pool = pool
+        self._pool, self._no_key = pool, pool.no_key
         self.by_key: dict[str, Limit] = {}
-        self._rows: dict[str, KeyRow] = {}
+        self._rows: dict[Any, KeyRow] = {}
 
     def set_limit(self, key: str, limit: Limit | None, voices: Iterable[Voice]) -> None:
         """`voices` are all that there are."""
@@ -55,6 +56,5 @@ class Limits:
             row.started_at = self._pool.row.game_time - age
 
     def link(self, voice: Voice) -> None:
-        keys, no_key = keys_of(voice), self._pool.no_key
-        first = self._rows.get(keys[0], no_key) if keys else no_key
-        self._pool.set_keys(voice.handle, first, self._rows.get(keys[1], no_key) if len(keys) > 1 else no_key)
+        first, second = keys_of(voice)
+        self._pool.set_keys(voice.handle, self._rows.get(first, self._no_key), self._rows.get(second, self._no_key))

@@ -3,7 +3,6 @@
 import ctypes
 import struct
 from collections.abc import Callable
-from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -31,8 +30,10 @@ class Poller:
         self._table = PolledTable(rows=table(PolledRow, 1, stable=False))
         self._rows = self._table.rows
         self._poll = pool.bind(polling.poll)
-        self.connect: Callable[[int, int, bool], None] = MethodType(bind(polling.connect, pool.compiled), self._table)
+        self.connect: Callable[[int, int, bool], None] = bind(polling.connect, pool.compiled, self._table)
         """Gives a row a handle, or 0, and says whether that voice is positioned."""
+        self.bad_values = 0
+        """How many Sounds had one at the last poll."""
         self.resize(1)
         self.set_order(np.zeros(0, np.int64))
 
@@ -61,12 +62,8 @@ class Poller:
         Returns the rows that were revised, have turned bad or good, or may have closed their gap.
         """
         count = self._poll(self._table, _NO_PLACES if places is None else places.reshape(-1).data, listener_moved)
+        self.bad_values = self._table.bad
         return self._table.changed[:count].tolist() if count else []
-
-    @property
-    def has_bad_value(self) -> bool:
-        """Whether the last poll met one."""
-        return self._table.bad != 0
 
     def values(self, row: int) -> tuple[float, float, float, float, float]:
         """Its last good x, y, z, gain and pitch."""

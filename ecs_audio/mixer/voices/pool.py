@@ -3,7 +3,6 @@
 import ctypes
 import weakref
 from collections.abc import Callable
-from types import MethodType
 from typing import Any, Protocol
 
 import numpy as np
@@ -88,7 +87,7 @@ class Pool:
 
     def bind(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """An entry of the engine whose first parameter is the pool."""
-        return MethodType(bind(function, self.compiled), self.row)  # It is quicker to call than a partial.
+        return bind(function, self.compiled, self.row)
 
     @property
     def in_use(self) -> int:

@@ -82,18 +82,19 @@ class Resolver:
         given: Mapping[str, Any],
         defaults: Mapping[str, Any] | None = None,
         schema: Any = ParsedOptions,
+        parsed: PlayOptions | None = None,
     ) -> Request:
-        """Raises ValueError or TypeError, and changes nothing."""
+        """Raises ValueError or TypeError, and changes nothing. `parsed` is `given`, if that has been checked."""
         if isinstance(clip, Clip):
             name, entry = clip.path, None
         else:
             name = clip if type(clip) is str and 0 < len(clip) <= MAX_NAME else name_of(clip)
             entry = self.catalogue.get(name)
         if entry is not None or defaults:
-            asked = given, defaults
+            asked, parsed = (dict(given), defaults), None
             declared = {**entry.options, "gain": 1.0, "pitch": 1.0} if entry else {}
             given = {**(defaults or {}), **declared, **given}
-        options = parse_options(given, schema)
+        options = parsed or parse_options(given, schema)
         if options.ref_distance or options.max_distance:
             self._geometry.distances(options)
         positioned = options.spatial

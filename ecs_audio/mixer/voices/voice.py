@@ -30,6 +30,10 @@ class Scope:
         self.ended: list[Voice] = []
         """The tagged voices that have ended since their world last looked."""
 
+    def named(self, name: str) -> int:
+        voice = self.names.get(name)
+        return voice.handle if voice else 0
+
 
 class Voice(msgspec.Struct, eq=False):
     """One playing of a clip, with or without a slot. Its numbers lie in the pool's row for its handle.

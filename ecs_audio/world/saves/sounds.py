@@ -16,7 +16,6 @@ from ecs_audio.world.components import (
     POLLED_NUMBERS,
     Resume,
     Sound,
-    controls_of,
     given_of,
     own_place,
     playback_of,
@@ -70,7 +69,7 @@ class SoundSaver:
 
     def _fields(self, sound: Sound, emitter: Emitter | None) -> dict[str, Any]:
         try:
-            return _save_fields(controls_of(sound).copy(), given_of(sound))
+            return _save_fields(playback_of(sound).controls.copy(), given_of(sound))
         except BAD_DATA:  # A bad value, or only one of numpy's.
             good = good_fields(self._world, sound, emitter)
             return _save_fields({name: good.pop(name, default) for name, default in CONTROLS.items()}, good)

@@ -26,7 +26,9 @@ def open_voice(
     y: float,
     z: float,
 ) -> int:
-    """Returns the handle of a new row, for `admit` to judge once it is filled in. There must be room in the table."""
+    """Returns the handle of a new row, for `admit` to judge once it is filled in, or 0 if the table is full."""
+    if pool.live == len(pool.rows):
+        return 0
     index = pool.rows_used
     if pool.free_row_count:
         pool.free_row_count -= 1
