@@ -1,12 +1,10 @@
 """Game audio for the esper ECS: put a `Sound` on an entity, and it plays, follows the entity and stops with it."""
 
-import gc as _gc
 import typing as _typing
 
-# Imports make almost no garbage, and collecting meanwhile would only slow the start.
-_collecting = _gc.isenabled()
-_gc.disable()
-try:
+from ecs_audio.collector import collector_paused as _collector_paused
+
+with _collector_paused():
     from ecs_audio.clips.catalogue import Catalogue
     from ecs_audio.clips.clip import Clip
     from ecs_audio.clips.feed import Feed
@@ -36,19 +34,16 @@ try:
     from ecs_audio.world.components import Disabled, Sound, Sounds
     from ecs_audio.world.entities import audience, play_one_shot
     from ecs_audio.world.processor import AudioProcessor, install, of, run_pass
+    from ecs_audio.world.saves import restore, snapshot
     from ecs_audio_backends.contract import DeviceError, OutputStatus
     from ecs_audio_backends.device.listing import Device, playback_devices, recording_devices
     from ecs_audio_backends.null import NullBackend
     from ecs_audio_backends.offline import OfflineBackend
     from ecs_audio_backends.portaudio import PortAudioBackend
-finally:
-    if _collecting:
-        _gc.enable()
 
 if _typing.TYPE_CHECKING:
     from ecs_audio.mixer.inspection import info, loop_seam
     from ecs_audio.world.observe import ListenerReport, Observation, Source, observe, why_silent
-    from ecs_audio.world.saves import restore, snapshot
     from ecs_audio_backends.device.microphone import Microphone, Peak, open_microphone
 else:
 
@@ -57,12 +52,10 @@ else:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from ecs_audio.mixer import inspection
-        from ecs_audio.world import observe, saves
+        from ecs_audio.world import observe
         from ecs_audio_backends.device import microphone
 
-        globals()[name] = next(
-            vars(part)[name] for part in (observe, saves, inspection, microphone) if name in vars(part)
-        )
+        globals()[name] = next(vars(part)[name] for part in (observe, inspection, microphone) if name in vars(part))
         return globals()[name]
 
     def __dir__() -> list[str]:

@@ -302,5 +302,4 @@ def given_options(struct: msgspec.Struct) -> dict[str, Any]:
 def storable(given: Mapping[str, Any]) -> dict[str, Any]:
     """Given options, checked, as JSON would give them back."""
     options = parse_options(given)
-    values = {name: getattr(options, name) for name in given}
-    return {name: list(value) if type(value) is tuple else value for name, value in values.items()}
+    return {name: list(value) if type(value := getattr(options, name)) is tuple else value for name in sorted(given)}

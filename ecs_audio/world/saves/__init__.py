@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from ecs_audio.collector import collector_paused
+
 Codecs = Mapping[Any, tuple[Callable[[Any], Any], Callable[[Any], Any]]]
 
 
+@collector_paused()
 def snapshot(positions: bool = False, components: Iterable[type] = (), codecs: Codecs | None = None) -> dict[str, Any]:
     """The current world's audio as JSON-safe data, for `restore`.
 
@@ -22,6 +25,7 @@ def snapshot(positions: bool = False, components: Iterable[type] = (), codecs: C
     return save_world(positions, components, codecs)
 
 
+@collector_paused()
 def restore(
     data: Mapping[str, Any] | str | bytes,
     entities: Mapping[int, int] | None = None,

@@ -9,9 +9,10 @@ import msgspec
 from ecs_audio.mixer.voices.capture import Basis, from_the_top
 from ecs_audio.mixer.voices.requests import Variation
 from ecs_audio.mixer.voices.voice import Start, Voice
-from ecs_audio.options import DEFAULTS, given_options, storable
+from ecs_audio.options import DEFAULTS, checked, checked_name, given_options, storable
 from ecs_audio.world.components import (
     CONTROLS,
+    FIELD_TYPES,
     FINISHED,
     POLLED_NUMBERS,
     Resume,
@@ -35,8 +36,6 @@ log = logging.getLogger("ecs_audio")
 
 _SOUND_FIELDS = {field.name for field in dataclasses.fields(Sound)}
 _NUMBERS = [(name, DEFAULTS[name]) for name in POLLED_NUMBERS]
-_INTRICATE = frozenset({"cone", "direction", "extent", "ref_distance"})
-"""The options that are tuples, or are checked against another."""
 _OVER = Resume(over=True)
 
 
@@ -69,8 +68,8 @@ class SoundSaver:
 
     def _fields(self, sound: Sound, emitter: Emitter | None) -> dict[str, Any]:
         try:
-            return _save_fields(playback_of(sound).controls.copy(), given_of(sound))
-        except BAD_DATA:  # A bad value, or only one of numpy's.
+            return _save_fields(playback_of(sound).controls, given_of(sound))
+        except BAD_DATA:
             good = good_fields(self._world, sound, emitter)
             return _save_fields({name: good.pop(name, default) for name, default in CONTROLS.items()}, good)
 
@@ -127,13 +126,13 @@ def _save_fields(controls: dict[str, Any], given: dict[str, Any]) -> dict[str, A
     for name, default in _NUMBERS:  # A Sound always has these, so one at its default says nothing.
         if given.get(name) == default:
             del given[name]
-    controls["playing"], controls["paused"] = bool(controls["playing"]), bool(controls["paused"])
-    controls["options"] = given
-    if controls["fade_out"] == 0:  # msgspec would write it, as it tells a default float only by identity.
-        del controls["fade_out"]
-    saved: dict[str, Any] = msgspec.to_builtins(msgspec.convert(controls, SavedSound))
-    if not _INTRICATE.isdisjoint(given):
-        saved["options"] = storable(given)
+    clip = controls["clip"]
+    saved = {"clip": None if clip is None else checked_name("clip", clip), "options": storable(given)}
+    for name, value in controls.items():
+        if value is not CONTROLS[name] and name != "clip":
+            value = checked(name, value, FIELD_TYPES[name]) if name in FIELD_TYPES else bool(value)
+            if value != CONTROLS[name]:
+                saved[name] = value
     return saved
 
 
