@@ -7,6 +7,7 @@ from typing import NamedTuple
 from . import library
 from .allocation import Format, build_engine
 from .engine.dialect import Row
+from .engine.exports import publish
 from .engine.ramps import level
 from .engine.rows.common import ONE, Ramp
 from .engine.rows.engine import Commit
@@ -40,7 +41,7 @@ class Controller:
         self.clock = self.reader(engine, "clock")
         self.taken = self.reader(engine, "taken")
         self._released = self.reader(engine, "released")
-        self._publish = self.writer(engine, "sent")
+        self._publish = library.bind(publish, compiled, engine)
 
     def reader(self, row: Row, field: str) -> Callable[[], int]:
         """Reads a shared field."""
@@ -96,8 +97,7 @@ class Controller:
         self._effect_params.clear()
         self.changed = False
         self.sent += 1
-        engine.commits[self.sent % len(engine.commits)] = draft
-        self._publish(self.sent)
+        self._publish(draft, self.sent)
 
     def free_retired(self) -> None:
         if self._retired and next(iter(self._retired.values()))[0] <= (released := self._released()):

@@ -219,7 +219,12 @@ def _set_item(site: _Site) -> None:
 
 @_define(dialect.copy_row, types.none, RowType, RowType)
 def _copy_row(site: _Site) -> None:
-    cgutils.raw_memcpy(site.builder, *site.values, I64(ctypes.sizeof(site.kinds[0].cls)), 1)
+    """Inline, as a call would cost as much as the copy."""
+    arguments = [*site.values, I64(ctypes.sizeof(site.kinds[0].cls)), cgutils.false_bit]
+    kind = ir.FunctionType(VOID, [argument.type for argument in arguments])
+    site.builder.call(
+        cgutils.get_or_insert_function(site.builder.module, kind, "llvm.memcpy.inline.p0.p0.i64"), arguments
+    )
 
 
 @_define(blocks.copy, types.none, SpanType, SpanType)

@@ -85,8 +85,11 @@ class Playback:
 class _Polled:
     """What games write every frame lies in slots: the quickest to write, and the pass reads them with no Python."""
 
-    __slots__ = POLLED_FIELDS
+    __slots__ = tuple(name if name in POLLED_NUMBERS else "_" + name for name in POLLED_FIELDS)
     _revision: float
+
+
+polled_of = operator.attrgetter(*_Polled.__slots__)
 
 
 class _Field:

@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ecs_audio.mixer.voices.poller import POLLED_FIELDS, Poller
+from ecs_audio.mixer.voices.poller import Poller
 from ecs_audio.world import esper_private
-from ecs_audio.world.components import Sound, Sounds, edits_of_sounds, playback_of, serials_of, sound_types
+from ecs_audio.world.components import Sound, Sounds, edits_of_sounds, playback_of, polled_of, serials_of, sound_types
 from ecs_audio.world.emitter import Emitter
 from ecs_audio.world.positions import Positions
 
 Integers = NDArray[np.int64]
 
-_polled_of = operator.attrgetter(*POLLED_FIELDS)
 _SERIAL_BITS = 32
 _SERIAL_MASK = (1 << _SERIAL_BITS) - 1
 _NONE = np.zeros(0, np.int64)
@@ -136,7 +135,7 @@ class Tracker:
         """Sends places, gains and pitches to the voices, and returns the emitters that need more than that."""
         places = self._positions.read_all(self._followed) if self._positions and self._followed else None
         if places is None and not self._poller.compiled:  # Python takes far longer to find that nothing was written.
-            last, self._polled = self._polled, list(map(_polled_of, self._listing[1]))
+            last, self._polled = self._polled, list(map(polled_of, self._listing[1]))
             with contextlib.suppress(ValueError):  # An array does not compare as one value.
                 if last == self._polled and not listener_moved:
                     return []

@@ -1,9 +1,10 @@
 """The ways into the audio thread's code: from PortAudio, and from Python."""
 
 from .capture import Intake, capture
-from .dialect import Floats, entry, floats_at, logic, stream_callback
+from .dialect import Floats, copy_row, entry, floats_at, logic, stream_callback
 from .rows.callback import CallbackContext
 from .rows.common import ONE, Cell
+from .rows.engine import Commit, Engine
 from .serve import OUTPUT_UNDERFLOW, serve
 
 
@@ -34,6 +35,12 @@ def _play(context: CallbackContext, output: Floats, frames: int, flags: int, dac
             flags |= OUTPUT_UNDERFLOW
         context.drained_at = dac_time + frames * (context.step / ONE) / context.engine.frequency
     serve(context, output, frames, flags, dac_time)
+
+
+@entry
+def publish(engine: Engine, commit: Commit, number: int) -> None:
+    copy_row(engine.commits[number % len(engine.commits)], commit)
+    engine.sent = number
 
 
 @entry

@@ -62,6 +62,14 @@ def _two_channels(a: Quad, b: Quad, c: Quad, d: Quad, upper: int) -> tuple[Quads
 
 
 @logic
+def _add_ramps(left: Floats, right: Floats, at: int, x: Quads, t: Quad, a: Quads, b: Quads, p: Quads, q: Quads) -> None:
+    """The gains are `a + p * t` on the left, and `b + q * t` on the right."""
+    one, other = _add_dot(load(left, at), x, a), _add_dot(load(right, at), x, b)
+    store(left, at, one + _dot(x, p) * t)
+    store(right, at, other + _dot(x, q) * t)
+
+
+@logic
 def _add_mono(engine: Engine, runs: Runs, signals: Spans, first: int, ramping: int, frames: int) -> None:
     """Two channels a pass."""
     (r0, r1, r2, r3), now, counting = runs, engine.now, engine.counting
@@ -74,14 +82,15 @@ def _add_mono(engine: Engine, runs: Runs, signals: Spans, first: int, ramping: i
             p, q = _two_channels(
                 load(r0.slopes, at), load(r1.slopes, at), load(r2.slopes, at), load(r3.slopes, at), upper
             )
-            for line in range(0, frames, 16):
-                for lane in range(BATCH):
-                    index = line + 4 * lane
-                    _fetch(near, far, lane, line)
-                    x, t = _load_all(signals, index), load(counting, index)
-                    one, other = _add_dot(load(left, index), x, a), _add_dot(load(right, index), x, b)
-                    store(left, index, one + _dot(x, p) * t)
-                    store(right, index, other + _dot(x, q) * t)
+            for line in range(0, frames, 16):  # Written out, as the compiler would not unroll so much.
+                _fetch(near, far, 0, line)
+                _add_ramps(left, right, line, _load_all(signals, line), load(counting, line), a, b, p, q)
+                _fetch(near, far, 1, line)
+                _add_ramps(left, right, line + 4, _load_all(signals, line + 4), load(counting, line + 4), a, b, p, q)
+                _fetch(near, far, 2, line)
+                _add_ramps(left, right, line + 8, _load_all(signals, line + 8), load(counting, line + 8), a, b, p, q)
+                _fetch(near, far, 3, line)
+                _add_ramps(left, right, line + 12, _load_all(signals, line + 12), load(counting, line + 12), a, b, p, q)
         else:
             for line in range(0, frames, 16):
                 for lane in range(BATCH):

@@ -120,7 +120,8 @@ def update_voice(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
             due = min(due, now + _frames_until_transition(slot, state))
         if source.kind != WHOLE or written < limit or slot.swap != NO_SWAP:
             due = min(due, min((now | (engine.ramp - 1)) + 1, now + spare))
-        due = min(due, now + _frames_until(state, limit, state.step))
+        if limit < NEVER:
+            due = min(due, now + _frames_until(state, limit, state.step))
         state.due = min(due, min(next_scheduled(transport), transport.ends_at))
 
 

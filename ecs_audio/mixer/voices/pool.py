@@ -110,7 +110,7 @@ class Pool:
         """Makes room for more voices."""
         if self.size == MAX_VOICES:
             raise ValueError(f"a mixer has at most {MAX_VOICES:,} voices, with the virtual ones")
-        row, self.size = self.row, max(_FIRST_ROWS, 2 * self.size)
+        row, self.size = self.row, min(MAX_VOICES, max(_FIRST_ROWS, self.capacity + 1, 2 * self.size))
         row.rows = grown(row.rows, self.size)
         row.free_rows, row.dirty, row.pending, row.contenders = (
             np.resize(old, self.size) for old in (row.free_rows, row.dirty, row.pending, row.contenders)

@@ -109,7 +109,8 @@ def _hear(pool: PoolRow, row: VoiceRow, listener: int, panning: Panning) -> floa
             fall = _distance_gain(row, distance)
     cone, gain = _cone_gain(row, leaving_x, leaving_y, leaving_z, distance), row.gain_factor * occlusion_gain(occlusion)
     panning.left = panning.right = gain * fall * cone
-    panning.send = gain * math.sqrt(fall) * pose.in_zone * (1.0 if row.send < 0.0 else row.send)
+    send = pose.in_zone * (1.0 if row.send < 0.0 else row.send)
+    panning.send = gain * math.sqrt(fall) * send if send else 0.0
     panning.coefficient = _occlusion_coefficient(min(1.0, occlusion), pool.engine.frequency)
     if pool.air:
         # The first three terms of the true loss. Past them, a one-pole would take the bass with the treble.

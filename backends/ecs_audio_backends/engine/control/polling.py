@@ -2,14 +2,14 @@
 
 from ..dialect import Boxed, Doubles, Foreign, Ints, Row, entry, logic, row
 from .rows import NONE, PoolRow
-from .setters import is_coordinate, is_gain, is_pitch, move_voice, set_gain, set_pitch, set_position
+from .setters import is_coordinate, is_gain, is_pitch, move_voice, place_voice, set_gain, set_pitch
 
 
 @row
 class SoundRow(Row):
-    """The slots of a Sound, which Python lays out in the order of their names."""
+    """The first slots of a Sound. Python lays them out in the order of their names, with private ones first."""
 
-    _revision: Boxed
+    revision: Boxed
     gain: Boxed
     pitch: Boxed
     x: Boxed
@@ -75,7 +75,7 @@ def connect(table: PolledTable, index: int, handle: int, positioned: bool) -> No
 
 @logic
 def _take(pool: PoolRow, last: PolledRow, sound: SoundRow, x: float, y: float, z: float) -> bool:
-    gain, pitch, revision = sound.gain, sound.pitch, sound._revision
+    gain, pitch, revision = sound.gain, sound.pitch, sound.revision
     moved, revised = x != last.x or y != last.y or z != last.z, revision != last.revision
     if not (moved or revised or gain != last.gain or pitch != last.pitch or last.bad):
         return False
@@ -84,7 +84,7 @@ def _take(pool: PoolRow, last: PolledRow, sound: SoundRow, x: float, y: float, z
     if x != last.x or y != last.y or z != last.z:
         last.x, last.y, last.z = x, y, z
         if last.positioned:
-            set_position(pool, last.handle, x, y, z)
+            place_voice(pool, last.handle, x, y, z)
         else:
             move_voice(pool, last.handle, x, y, z)
     if gain != last.gain and set_gain(pool, last.handle, gain, 0):

@@ -99,11 +99,16 @@ def is_pitch(pitch: float) -> bool:
 def set_position(pool: PoolRow, handle: int, x: float, y: float, z: float) -> bool:
     if not (is_coordinate(pool, x) and is_coordinate(pool, y) and is_coordinate(pool, z)):
         return False
+    place_voice(pool, handle, x, y, z)
+    return True
+
+
+@logic
+def place_voice(pool: PoolRow, handle: int, x: float, y: float, z: float) -> None:
     row = _moved(pool, handle)
     row.x, row.y, row.z = x, y, z
     if row.placement != POSITIONED:
-        _changed(pool, handle).placement = POSITIONED
-    return True
+        row.placement, row.dirty = POSITIONED, row.dirty | CHANGED
 
 
 @entry
@@ -156,11 +161,13 @@ def set_low_pass(pool: PoolRow, handle: int, hz: float, frames: int) -> None:
 @entry
 def set_positions(pool: PoolRow, handles: Ints, places: Doubles) -> bool:
     """One bad value changes nothing."""
-    for index in range(len(places)):
-        if not is_coordinate(pool, places[index]):
-            return False
+    are_good = True
+    for index in range(len(places)):  # With no early exit, it is vectorised.
+        are_good &= is_coordinate(pool, places[index])
+    if not are_good:
+        return False
     for index in range(len(handles)):
-        set_position(pool, handles[index], places[3 * index], places[3 * index + 1], places[3 * index + 2])
+        place_voice(pool, handles[index], places[3 * index], places[3 * index + 1], places[3 * index + 2])
     return True
 
 
