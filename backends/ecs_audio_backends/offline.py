@@ -17,13 +17,13 @@ _SLICE_FRAMES = 4096  # Even at the highest pitch, a full stream holds more than
 class OfflineBackend(Backend):
     """Mixes when `render` is called. It waits for loads and file streams, so the result never varies."""
 
-    __slots__ = ("_channels", "_running")
+    __slots__ = ("_running",)
     deterministic = True
 
     def open(self, controller: Controller, device: int | str | None, reconnect: bool) -> None:
         super().open(controller, device, reconnect)
         self._own_callback.open()
-        self._channels, self._running = controller.format.channels, threading.RLock()
+        self._running = threading.RLock()
         self.state = "playing"
 
     def render(self, frames: int) -> Floats:
@@ -34,7 +34,7 @@ class OfflineBackend(Backend):
         """
         if operator.index(frames) < 0:
             raise ValueError(f"frames must not be negative, not {frames}")
-        output, done = np.empty((frames, self._channels), _FLOAT32), 0
+        output, done = np.empty((frames, self.controller.format.channels), _FLOAT32), 0
         with self._running:
             while done < frames and self.state == "playing":
                 count = _SLICE_FRAMES if self.catch_up() else _LONGEST_CALL

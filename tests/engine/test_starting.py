@@ -9,7 +9,8 @@ CODE = """
 import gc, sys
 gc.{}()
 import ecs_audio
-print(gc.isenabled(), "ecs_audio.world.saves" in sys.modules, "numba" in sys.modules, hasattr(ecs_audio, "nothing"))
+can_save = "ecs_audio.world.saves.saving" in sys.modules
+print(gc.isenabled(), can_save, "numba" in sys.modules, hasattr(ecs_audio, "nothing"))
 assert set(ecs_audio.__all__) <= set(dir(ecs_audio))
 assert [getattr(ecs_audio, name).__name__ for name in ecs_audio.__all__] == ecs_audio.__all__
 """

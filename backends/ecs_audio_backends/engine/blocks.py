@@ -34,7 +34,8 @@ def butterfly(first: Floats, second: Floats) -> None:
 
 def peak(block: Floats) -> float:
     """The largest magnitude; NaN if there is one."""
-    return float(np.abs(block).max())
+    magnitudes = np.abs(block)
+    return float(magnitudes[magnitudes.argmax()])  # `max` takes four times as long on a short block.
 
 
 def energy(block: Floats) -> float:
@@ -48,12 +49,18 @@ def convolve(target: Floats, source: Floats, weights: Floats) -> None:
 
 def interleave(target: Floats, bus: Bus, frames: int, matrix: Floats, ceiling: float) -> None:
     planes = bus.samples.reshape(bus.width, -1)[:, :frames]
-    np.clip(planes.T @ matrix.reshape(-1, bus.width).T, -ceiling, ceiling, out=target.reshape(frames, -1))
+    routed = planes.T @ matrix.reshape(-1, bus.width).T
+    np.minimum(np.maximum(routed, -ceiling), ceiling, out=target.reshape(frames, -1))
 
 
 @logic
 def plane(bus: Bus, channel: int, frames: int) -> Floats:
-    start = channel * bus.stride + bus.lead
+    return plane_from(bus, channel, 0, frames)
+
+
+@logic
+def plane_from(bus: Bus, channel: int, first: int, frames: int) -> Floats:
+    start = channel * bus.stride + bus.lead + first
     return bus.samples[start : start + frames]
 
 

@@ -20,6 +20,7 @@ The last four are *spans*. Logic can index them, take their `len`, and slice the
 import ctypes
 import functools
 import math
+import operator
 import typing
 import weakref
 from collections.abc import Callable, MutableSequence
@@ -62,12 +63,10 @@ class Row(ctypes.Structure):
 
 
 def _ref_property(stored: str, foreign: type[Row] | None) -> property:
-    def read(self: Row) -> Row:
-        if foreign is not None:
-            return foreign.from_address(getattr(self, stored))
-        target = _rows_by_address[getattr(self, stored)]()
-        assert target is not None
-        return target
+    address_of = operator.attrgetter(stored)
+
+    def read(self: Row) -> Row | None:
+        return foreign.from_address(address_of(self)) if foreign else _rows_by_address[address_of(self)]()
 
     return property(read, lambda self, target: setattr(self, stored, ctypes.addressof(target)))
 
@@ -80,19 +79,22 @@ def unbox(value: Any) -> float:
         return math.nan
 
 
-def _span_property(stored: str, item: type) -> property:
-    def write(self: Row, items: Any) -> None:
-        if issubclass(item, Row):
+class _Span:
+    """Writes a span's address and length. It has no `__get__`, so a read finds the items in the row's own dict."""
+
+    def __init__(self, name: str, item: type) -> None:
+        self._name, self._item = name, item
+
+    def __set__(self, row: Row, items: Any) -> None:
+        if issubclass(self._item, Row):
             address = ctypes.addressof(items[0])
         else:
             items = np.asarray(items)
-            if items.dtype != item or not items.flags.c_contiguous:
-                raise TypeError(f"{stored[1:]} must be a contiguous array of {item.__name__}")
+            if items.dtype != self._item or not items.flags.c_contiguous:
+                raise TypeError(f"{self._name} must be a contiguous array of {self._item.__name__}")
             address = items.ctypes.data
-        getattr(self, stored)[:] = address, len(items)
-        self.__dict__[stored + "_items"] = items.data if item in (np.int64, np.float64) else items
-
-    return property(lambda self, name=stored + "_items": self.__dict__[name], write)  # type: ignore[misc]
+        getattr(row, "_" + self._name)[:] = address, len(items)
+        vars(row)[self._name] = items.data if self._item in (np.int64, np.float64) else items
 
 
 def row(cls: type[AnyRow]) -> type[AnyRow]:
@@ -118,7 +120,7 @@ def row(cls: type[AnyRow]) -> type[AnyRow]:
         elif hint in SPAN_ITEMS or typing.get_origin(hint) is list:
             kind, ctype, stored = "span", ctypes.c_int64 * 2, "_" + name
             target = SPAN_ITEMS.get(hint) or typing.get_args(hint)[0]
-            setattr(cls, name, _span_property(stored, target))
+            setattr(cls, name, _Span(name, target))
         else:
             kind, ctype, target = "row", hint, hint
         fields.append((stored, ctype))
@@ -181,14 +183,16 @@ def _aligned(size: int, lazy: bool = False) -> NDArray[np.uint8]:
 
 def columns(rows: list[AnyRow]) -> NDArray[Any]:
     """A table as a structured array, for work on many rows at once."""
-    dtype = _dtype(type(rows[0]))
-    memory = (ctypes.c_char * (dtype.itemsize * len(rows))).from_address(ctypes.addressof(rows[0]))
-    return np.frombuffer(memoryview(memory), dtype)
+    return _view(type(rows[0]), ctypes.addressof(rows[0]), len(rows))
 
 
-@functools.cache
-def _dtype(cls: type[Row]) -> np.dtype[Any]:
-    return np.dtype(cls)
+@functools.lru_cache(maxsize=64)
+def _view(cls: type[Row], address: int, count: int) -> NDArray[Any]:
+    memory = (ctypes.c_char * (ctypes.sizeof(cls) * count)).from_address(address)
+    return np.frombuffer(memoryview(memory), _dtype(cls))
+
+
+_dtype = functools.cache(np.dtype)
 
 
 def logic(function: Function) -> Function:

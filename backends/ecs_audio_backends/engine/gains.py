@@ -43,7 +43,7 @@ def aim_pan(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
     panning, pan, pan_from, pan_to = slot.panning, engine.pan, slot.pan_from, slot.pan_to
     slot.stale = 0
     find_pan(engine, panning)
-    frames, interval = max(max(engine.ramp, panning.glide), slot.glide.end - now), now - slot.moved_at
+    frames, interval = max(engine.ramp, panning.glide, slot.glide.end - now), now - slot.moved_at
     if panning.positioned and interval < STILL_SECONDS * engine.frequency:
         frames = max(frames, min(interval, int(MAX_GLIDE_SECONDS * engine.frequency)))
     send = panning.send * engine.commit.sending
@@ -75,7 +75,7 @@ def aim_gains(engine: Engine, slot: Slot, state: MixState, now: int, tick: int) 
     gain_end, envelope_end = next_corner(transport.gain, now), next_corner(transport.envelope, now)
     glide_end = next_corner(slot.glide, now)
     filter_end = min(next_corner(slot.coefficient, now), next_corner(transport.low_pass, now))
-    corner = min(min(gain_end, envelope_end), min(glide_end, filter_end))
+    corner = min(gain_end, envelope_end, glide_end, filter_end)
     curves = (gain_end < NEVER) + (envelope_end < NEVER) * (1 + transport.equal_power) + (glide_end < NEVER)
     if now < slot.settle:
         corner = slot.settle

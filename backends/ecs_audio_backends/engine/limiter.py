@@ -1,6 +1,6 @@
 """A look-ahead limiter. Its gain moves in straight lines, and is already down when a peak comes out."""
 
-from .blocks import copy, peak, plane, sane_peak, scale
+from .blocks import copy, peak, plane, plane_from, sane_peak, scale
 from .dialect import logic
 from .rows.common import Bus
 from .rows.engine import Engine
@@ -21,8 +21,7 @@ def limit(engine: Engine, bus: Bus, frames: int) -> None:
     for channel in range(bus.width):
         copy(plane(delayed, channel, frames), plane(bus, channel, frames))
     at_rest = (
-        min(limiter.gain, limiter.next_gain) == 1.0
-        and max(loudest, max(limiter.peak, limiter.last_peak)) <= limiter.ceiling
+        min(limiter.gain, limiter.next_gain) == 1.0 and max(loudest, limiter.peak, limiter.last_peak) <= limiter.ceiling
     )
     for channel in range(bus.width):
         start = channel * delayed.stride
@@ -33,8 +32,8 @@ def limit(engine: Engine, bus: Bus, frames: int) -> None:
         count = min(frames - done, span - into)
         slope = (limiter.next_gain - limiter.gain) / span
         for channel in range(bus.width):
-            limiter.peak = max(limiter.peak, peak(plane(delayed, channel, frames)[done : done + count]))
-            scale(plane(bus, channel, frames)[done : done + count], limiter.gain + slope * into, slope)
+            limiter.peak = max(limiter.peak, peak(plane_from(delayed, channel, done, count)))
+            scale(plane_from(bus, channel, done, count), limiter.gain + slope * into, slope)
         done += count
         if into + count == span:
             _choose_gain(engine)
@@ -47,7 +46,7 @@ def limit(engine: Engine, bus: Bus, frames: int) -> None:
 def _choose_gain(engine: Engine) -> None:
     """Sets the gain for the end of the span that comes out next. It must suit that span and the one after."""
     limiter = engine.limiter
-    allowed = limiter.ceiling / max(limiter.ceiling, max(limiter.peak, limiter.last_peak))
+    allowed = limiter.ceiling / max(limiter.ceiling, limiter.peak, limiter.last_peak)
     gain = limiter.gain = limiter.next_gain
     limiter.hold_frames -= limiter.span
     if allowed < min(1.0, gain * 1.02):

@@ -17,7 +17,6 @@ from .runs import (
     mark_send,
     send_at,
     send_slope,
-    sends,
     sinc_for,
     taps_for,
 )
@@ -57,15 +56,17 @@ def resample_band_limited(engine: Engine, target: Floats, source: Floats, run: M
 
 def _resample_cubic(engine: Engine, sources: list[bytes], starts: list[int], steps: list[int], frames: int) -> Floats:
     samples = np.frombuffer(b"".join(sources), np.float32)
-    positions = np.multiply.outer(steps, _FRAMES[:frames])
+    positions = np.array(steps)[:, None] * _FRAMES[:frames]
     positions += np.array(starts)[:, None]
     positions >>= 32 - CUBIC_BITS
     weights = engine.cubic.reshape(-1, 4).take(positions & ((1 << CUBIC_BITS) - 1), axis=0)
     positions >>= CUBIC_BITS
-    # Clipping only touches frames past the end of a short run, which are dropped.
-    signals: Floats = samples.take(positions, mode="clip") * weights[..., 0]
-    for tap in (1, 2, 3):
-        signals += samples[tap:].take(positions, mode="clip") * weights[..., tap]
+    # Each item is four taps. Clipping only touches frames past the end of a short run, which are dropped.
+    taps = np.ndarray(len(samples) - 3, np.complex128, samples, strides=(4,)).take(positions, mode="clip")
+    weights *= taps.view(np.float32).reshape(weights.shape)
+    halves = weights.view(np.complex64)  # numpy is slow to sum along so short an axis.
+    sums = halves[..., 0] + halves[..., 1]
+    signals: Floats = sums.real + sums.imag
     return signals
 
 
@@ -117,20 +118,20 @@ def mix(engine: Engine, frames: int) -> None:
     runs, table = engine.runs[: engine.run_count], columns(engine.runs)
     signals, owners = _render(engine, runs, frames)
     rows = np.array(owners)
-    for row, owner in enumerate(owners):
-        if sends(run := runs[owner]):
-            mark_send(run)
-            target, share = plane(run.group.send, 0, frames), 0.5 if run.split else 1.0
-            add(target, signals[row], share * send_at(run, engine.now), share * send_slope(run))
-    gains, slopes, buses = table["gains"][rows], table["slopes"][rows], table["_bus"][rows]
+    for row in np.logical_or(table["send"], table["send_slope"])[rows].nonzero()[0].tolist():
+        mark_send(run := runs[owners[row]])
+        target, share = plane(run.group.send, 0, frames), 0.5 if run.split else 1.0
+        add(target, signals[row], share * send_at(run, engine.now), share * send_slope(run))
+    gains, slopes, buses = table["gains"].take(rows, 0), table["slopes"].take(rows, 0), table["_bus"][rows]
     if len(owners) > len(runs):
         rights = np.flatnonzero(rows[1:] == rows[:-1]) + 1
         gains[rights, 0] = slopes[rights, 0] = gains[rights - 1, 1] = slopes[rights - 1, 1] = 0.0
-    ramping = slopes.any()
+    ramping = np.count_nonzero(slopes)
     if ramping:
         gains += slopes * (engine.now - table["began"][rows, None])
-    for address, owner in dict(zip(buses.tolist(), owners, strict=True)).items():
-        bus, chosen = runs[owner].bus, buses == address
+    owner_by_bus = dict(zip(buses.tolist(), owners, strict=True))
+    for address, owner in owner_by_bus.items():
+        bus, chosen = runs[owner].bus, buses == address if len(owner_by_bus) > 1 else slice(None)
         planes, batch = bus.samples.reshape(bus.width, -1)[:, bus.lead : bus.lead + frames], signals[chosen]
         planes += gains[chosen, : bus.width].T @ batch
         if ramping:

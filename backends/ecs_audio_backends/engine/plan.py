@@ -57,11 +57,11 @@ def advance(engine: Engine, index: int) -> int:
 
 @logic
 def _note_run(engine: Engine, state: MixState, frames: int) -> None:
-    bus = state.bus
-    if bus.used_until <= engine.now:
-        wake(engine, state.group)
-    bus.used_until = max(bus.used_until, state.time + frames)
-    run = engine.runs[engine.run_count]
-    engine.run_count += 1
+    bus, count = state.bus, engine.run_count
+    if bus.used_until < engine.chunk_end:
+        if bus.used_until <= engine.now:
+            wake(engine, state.group)
+        bus.used_until = max(bus.used_until, state.time + frames)
+    run, engine.run_count = engine.runs[count], count + 1
     copy_row(run, state)
     run.frames = frames

@@ -31,8 +31,10 @@ def frames_in_place(run: MixState, taps: int) -> Floats:
     source, (first, count) = run.source, _extent(run, taps)
     if first + count > source.wrap_end and count > source.wrap_end - source.wrap_start:
         return source.samples[0:0]  # A short loop is in the cache already, so its place is not worth a division.
-    frames = stored_frames(source, max(first, source.first), count)
-    if first < source.first or first + count > run.edge or len(frames) < count * source.channels:
+    if first < source.first:
+        return stored_frames(source, source.first, 0)
+    frames = stored_frames(source, first, count)
+    if first + count > run.edge or len(frames) < count * source.channels:
         return frames[0:0]
     return frames[0:0] if run.joins and _reads_mended_edge(source, first, count) else frames
 
@@ -118,21 +120,22 @@ def stitch(target: Floats, source: SampleSource, first: int, edge: int) -> None:
     """Fills `target` with the frames from `first`. Those before the source's first, or from `edge` on, are silent."""
     shift = source.channels - 1  # Between frames and samples, for one channel or two.
     count = len(target) >> shift
-    done = min(count, max(0, source.first - first))
-    stop = max(done, min(count, edge - first))
-    if done:
+    done, stop = 0, count
+    if first < source.first:
+        done = min(count, source.first - first)
         clear(target[0 : done << shift])
+    if first + count > edge:
+        stop = max(done, edge - first)
+        clear(target[stop << shift : count << shift])
     laps_start = max(done, source.wrap_start - first)
     lap_end = min(stop, laps_start + source.wrap_end - source.wrap_start)
     at = wrap(first + done, source.wrap_start, source.wrap_end)  # Kept in the loop, to spare each piece a division.
     while done < lap_end:
         frames = stored_frames(source, at, lap_end - done)
         copy(target[done << shift : lap_end << shift], frames)
-        size = max(1, len(frames) >> shift)
+        size = len(frames) >> shift or 1
         done, at = done + size, at + size if at + size < source.wrap_end else source.wrap_start
     while done < stop:  # A short loop: each copy doubles the laps.
-        size = max(1, min(stop - done, done - laps_start))
+        size = min(stop, 2 * done - laps_start) - done if done > laps_start else 1
         copy(target[done << shift : stop << shift], target[laps_start << shift : (laps_start + size) << shift])
         done += size
-    if stop < count:
-        clear(target[stop << shift : count << shift])

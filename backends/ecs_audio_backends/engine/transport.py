@@ -140,9 +140,9 @@ def pitch_span(transport: Transport, now: int, tick: int) -> tuple[float, int]:
     own, group = transport.pitch, transport.group_pitch
     if not transport.running:
         return level(own, transport.halted_at) * level(group, now), NEVER
-    corner = min(next_corner(own, now), next_corner(group, now))
-    if corner == NEVER:
+    if now >= own.end and now >= group.end:
         return own.target * group.target, NEVER
+    corner = min(next_corner(own, now), next_corner(group, now))
     first = max(
         now & -tick, max(own.begin if now < own.end else own.end, group.begin if now < group.end else group.end)
     )
@@ -154,4 +154,4 @@ def pitch_span(transport: Transport, now: int, tick: int) -> tuple[float, int]:
 @logic
 def step_of(pitch: float) -> int:
     """Frames of the clip for each frame of the mix, in fixed point."""
-    return int(ONE * max(MIN_PITCH, min(MAX_PITCH, pitch)))
+    return int(ONE * (MIN_PITCH if pitch < MIN_PITCH else pitch if pitch < MAX_PITCH else MAX_PITCH))

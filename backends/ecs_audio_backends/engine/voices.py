@@ -119,10 +119,10 @@ def update_voice(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
         if is_layered:
             due = min(due, now + _frames_until_transition(slot, state))
         if source.kind != WHOLE or written < limit or slot.swap != NO_SWAP:
-            due = min(due, min((now | (engine.ramp - 1)) + 1, now + spare))
+            due = min(due, (now | (engine.ramp - 1)) + 1, now + spare)
         if limit < NEVER:
             due = min(due, now + _frames_until(state, limit, state.step))
-        state.due = min(due, min(next_scheduled(transport), transport.ends_at))
+        state.due = min(due, next_scheduled(transport), transport.ends_at)
 
 
 @logic
@@ -138,7 +138,7 @@ def _play(engine: Engine, slot: Slot, state: MixState, now: int) -> int:
     due = aim_gains(engine, slot, state, now, tick)
     pitch, until = pitch_span(slot.transport, now, engine.ramp)
     state.step = step_of(pitch * level(slot.rate, (now + tick) >> 1))
-    return min(min(due, until), tick if now < slot.rate.end else NEVER)
+    return min(due, until, tick if now < slot.rate.end else NEVER)
 
 
 @logic

@@ -126,8 +126,8 @@ def _save_fields(controls: dict[str, Any], given: dict[str, Any]) -> dict[str, A
     for name, default in _NUMBERS:  # A Sound always has these, so one at its default says nothing.
         if given.get(name) == default:
             del given[name]
-    clip = controls["clip"]
-    saved = {"clip": None if clip is None else checked_name("clip", clip), "options": storable(given)}
+    clip = None if controls["clip"] is None else checked_name("clip", controls["clip"])
+    saved: dict[str, Any] = {"clip": clip, "options": storable(given)}
     for name, value in controls.items():
         if value is not CONTROLS[name] and name != "clip":
             value = checked(name, value, FIELD_TYPES[name]) if name in FIELD_TYPES else bool(value)

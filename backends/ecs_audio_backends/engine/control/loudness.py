@@ -37,7 +37,7 @@ def rate_voice(pool: PoolRow, row: VoiceRow) -> None:
         gain = row.gain_factor * occlusion_gain(row.occlusion)
         panning.left = gain * row.left if row.placement == STEREO else gain
         panning.right = gain * row.right if row.placement == STEREO else gain
-        panning.coefficient = _occlusion_coefficient(row.occlusion, pool.engine.frequency)
+        panning.coefficient = _occlusion_coefficient(pool, row.occlusion)
         panning.send = 0.0
         for listener in range(row.space.listeners):
             panning.send = max(panning.send, gain * row.send * row.space.poses[listener].in_zone)
@@ -45,7 +45,7 @@ def rate_voice(pool: PoolRow, row: VoiceRow) -> None:
         row.distance_gain = 1.0
     if row.walled != was_walled and row.flushed:
         start_glide(pool, row)
-    panning.glide = max(0, row.glide_until - pool.now)
+    panning.glide = row.glide_until - pool.now
     panning.positioned = row.placement == POSITIONED
     panning.rate = row.pitch_factor * row.doppler
     row.loudness = row.peak_gain * max(panning.left, panning.right) * row.group.gain
@@ -76,7 +76,9 @@ def _is_within_range(row: VoiceRow) -> bool:
 def _offset(row: VoiceRow, pose: Pose) -> tuple[float, float, float]:
     """From a listener to the nearest point of a voice's extent."""
     x, y, z = row.x - pose.x, row.y - pose.y, row.z - pose.z
-    return x - _clamp(x, row.extent_x), y - _clamp(y, row.extent_y), z - _clamp(z, row.extent_z)
+    if row.extent_x or row.extent_y or row.extent_z:
+        return x - _clamp(x, row.extent_x), y - _clamp(y, row.extent_y), z - _clamp(z, row.extent_z)
+    return x, y, z
 
 
 @logic
@@ -87,31 +89,32 @@ def _distance(row: VoiceRow, pose: Pose) -> float:
 
 @logic
 def _clamp(value: float, most: float) -> float:
-    return max(-most, min(most, value))
+    return most if value > most else -most if value < -most else value
 
 
 @logic
 def _hear(pool: PoolRow, row: VoiceRow, listener: int, panning: Panning) -> float:
     """Fills in how one listener hears a voice, and returns the gain of its straight distance and its cone."""
-    pose, occlusion = row.space.poses[listener], row.occlusion
+    space, occlusion = row.space, row.occlusion
+    pose = space.poses[listener]
     x, y, z = _offset(row, pose)
     distance = math.sqrt(x * x + y * y + z * z)
     fall = straight_fall = _distance_gain(row, distance)
     leaving_x, leaving_y, leaving_z = -x, -y, -z
-    if row.space.has_walls and row.walls and distance <= row.max_distance:
+    if space.has_walls and row.walls and distance <= row.max_distance:
         way = way_of(pool, row, listener, x, y, z)
         occlusion += way.occlusion
         row.walled |= way.kind != STRAIGHT or way.occlusion > 0.0
         if way.kind != STRAIGHT:
-            leaving_x, leaving_y, leaving_z = in_space(row.space.level, way.departure, -y, -z)
-            x, y, z = in_space(row.space.level, way.offset, y, z)
+            leaving_x, leaving_y, leaving_z = in_space(space.level, way.departure, -y, -z)
+            x, y, z = in_space(space.level, way.offset, y, z)
             distance = math.sqrt(x * x + y * y + z * z)
             fall = _distance_gain(row, distance)
     cone, gain = _cone_gain(row, leaving_x, leaving_y, leaving_z, distance), row.gain_factor * occlusion_gain(occlusion)
     panning.left = panning.right = gain * fall * cone
     send = pose.in_zone * (1.0 if row.send < 0.0 else row.send)
     panning.send = gain * math.sqrt(fall) * send if send else 0.0
-    panning.coefficient = _occlusion_coefficient(min(1.0, occlusion), pool.engine.frequency)
+    panning.coefficient = _occlusion_coefficient(pool, occlusion)
     if pool.air:
         # The first three terms of the true loss. Past them, a one-pole would take the bass with the treble.
         loss = pool.air * distance * math.log(10.0) / 10.0
@@ -183,8 +186,9 @@ def _cone_gain(row: VoiceRow, x: float, y: float, z: float, length: float) -> fl
 
 
 @logic
-def _occlusion_coefficient(occlusion: float, frequency: int) -> float:
+def _occlusion_coefficient(pool: PoolRow, occlusion: float) -> float:
     """1 in the open, and OCCLUDED_HZ behind a wall."""
     if occlusion == 0.0:
         return 1.0
-    return math.exp(occlusion * math.log(1.0 - math.exp(-2.0 * math.pi * OCCLUDED_HZ / frequency)))
+    walled = 1.0 - math.exp(-2.0 * math.pi * OCCLUDED_HZ / pool.engine.frequency)
+    return math.exp(min(1.0, occlusion) * math.log(walled))
