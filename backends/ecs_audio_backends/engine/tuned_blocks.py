@@ -15,14 +15,14 @@ from .rows.common import Bus
 def scale(block: Floats, gain: float, slope: float) -> None:
     start, rise = np.float32(gain), np.float32(slope)
     for index in range(len(block)):
-        block[index] *= start + rise * np.float32(np.int32(index))
+        block[index] *= start + rise * np.float32(np.int32(index)) if slope else start
 
 
 @replaces(blocks.add)
 def add(target: Floats, source: Floats, gain: float, slope: float) -> None:
     start, rise = np.float32(gain), np.float32(slope)
     for index in range(len(source)):
-        target[index] += source[index] * (start + rise * np.float32(np.int32(index)))
+        target[index] += source[index] * (start + rise * np.float32(np.int32(index)) if slope else start)
 
 
 @replaces(blocks.butterfly)

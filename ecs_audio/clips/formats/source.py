@@ -12,7 +12,7 @@ from ecs_audio.errors import LoadError
 
 MAX_ARCHIVED_BYTES = 1 << 30
 
-_HEAD_BYTES = 4096
+_HEAD_BYTES = 1 << 14
 _VIEW_BUFFER_BYTES = 1 << 18
 _ARCHIVE_READ_BYTES = 1 << 22
 
