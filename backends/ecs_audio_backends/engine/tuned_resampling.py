@@ -51,8 +51,8 @@ def resample_sinc(target: Floats, source: Floats, phase: int, step: int, sinc: S
 @replaces(mixing.decimate)
 def decimate(target: Floats, source: Floats, stride: int, weights: Floats) -> None:
     for index in range(0, len(target), 8):
-        prefetch(source, index * stride + _DECIMATOR_AHEAD)
-        prefetch(source, index * stride + _DECIMATOR_AHEAD + 16)
+        for line in range(0, 8 * stride, 16):
+            prefetch(source, index * stride + _DECIMATOR_AHEAD + line)
         t0 = t1 = t2 = t3 = t4 = t5 = t6 = t7 = splat(0.0)
         tap = 0
         while tap < len(weights):
