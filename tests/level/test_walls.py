@@ -459,3 +459,37 @@ def test_observe_gives_routes_and_draws_them(make_rig, tmp_path):
     assert routes == [((5.5, 8.5), (10, 10), (10, 11), (7, 15)), ((5.5, 8.5), (2, 2)), None]
     observe().plot(tmp_path / "level.png")
     assert (imread(tmp_path / "level.png")[..., :3].max(2) < 0.3).mean() > 0.05
+
+
+@pytest.mark.parametrize("axes", ["z_up", "y_up"])
+def test_a_river_that_runs_through_rock_is_heard_from_where_it_comes_out(make, axes):
+    grid = np.ones((21, 21))
+    grid[1:4, 1:20] = grid[1:20, 15:20] = 0  # A passage along the top, and one down the right that the river crosses.
+    rig, across = make(axes=axes), "y" if axes == "z_up" else "z"
+    rig.mixer.walls = Walls(grid, tile=1)
+    rig.mixer.listener = Listener(x=10.5, **{across: 2.5})
+    rig.dc(x=10.5, extent=(20, 0), **{across: 10.5})
+    route = (10.5, 2.5), (15, 4), (15, 10.5)
+    length = math.dist(*route[:2]) + math.dist(*route[1:])
+    gain, side = heard(rig)
+    assert gain == pytest.approx(gain_at(length, geometry.bend(route)), rel=1e-3) and side > 0.9
+    np.testing.assert_allclose(observe(rig.mixer).sources[0].route, route, atol=1e-3)
+
+
+def test_a_walk_past_rock_that_a_river_runs_through_has_no_click_and_no_gap(make_rig):
+    grid = np.zeros((21, 31))
+    grid[6:15, 8:23] = 1
+    rig, parts = level(make_rig, grid, (2, 3)), []
+    rig.dc(x=15.5, y=10.5, extent=(30, 0))
+    rig.render(4800)
+    for x in np.linspace(2, 29, 270):
+        stand(rig, x, 3)
+        parts.append(rig.render(800))
+    assert largest_step(*parts) < 2e-3 and min(gain_and_side(part[-1])[0] for part in parts) > 0.4
+
+
+def test_an_extent_that_never_leaves_the_rock_is_heard_through_it(make):
+    grid = np.zeros((21, 21))
+    grid[6:15] = 1
+    rig = level(make, grid, (10.5, 3))
+    assert listen(rig, 10.5, 8, extent=(6, 0))[0] == pytest.approx(gain_at(5, 2), rel=1e-3)

@@ -10,6 +10,7 @@ SOLID = 0.5
 INSET = 1e-5
 # Past this, under -140 dB is left.
 MAX_THICKNESS = 12.0
+OPEN_REACH = 16.0
 
 
 @logic
@@ -50,6 +51,19 @@ def find_sides(grid: Grid, x: float, y: float, sides: list[Point]) -> int:
         if _enter(grid, floor(x) + (step if side < 2 else 0), floor(y) + (0 if side < 2 else step), x, y, sides[count]):
             count += 1
     return count
+
+
+@logic
+def find_open(grid: Grid, x: float, y: float, box: tuple[float, float, float, float]) -> tuple[float, float]:
+    """The nearest open place to one that is deep in a wall, within a box's least and most x and y. Else the place."""
+    best_x, best_y, least, (left, right, top, bottom) = x, y, OPEN_REACH, box
+    for row in range(floor(max(top, y - OPEN_REACH)), floor(min(bottom, y + OPEN_REACH)) + 1):
+        for column in range(floor(max(left, x - OPEN_REACH)), floor(min(right, x + OPEN_REACH)) + 1):
+            if tile_at(grid, column, row) < SOLID:
+                open_x, open_y = min(max(x, column), column + 1.0), min(max(y, row), row + 1.0)
+                if length_of(open_x - x, open_y - y) < least:
+                    best_x, best_y, least = open_x, open_y, length_of(open_x - x, open_y - y)
+    return best_x, best_y
 
 
 @logic

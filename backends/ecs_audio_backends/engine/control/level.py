@@ -2,6 +2,7 @@
 
 from ..dialect import entry, logic
 from ..rows.walls import OUT_OF_RANGE, UNTRACED, LevelRow, Point, Search, Way
+from .grid import find_open, find_sides
 from .rows import INDEX_MASK, PoolRow, Pose, SpaceRow, VoiceRow
 from .ways import begin_pass, follow_way, place_listener, trace_way
 
@@ -25,6 +26,23 @@ def begin_frame(pool: PoolRow, space: SpaceRow) -> None:
 @logic
 def _on_grid(level: LevelRow, pose: Pose) -> tuple[float, float]:
     return (pose.x - level.origin_x) / level.tile, ((pose.z if level.on_xz else pose.y) - level.origin_y) / level.tile
+
+
+@logic
+def out_of_rock(row: VoiceRow, pose: Pose, x: float, y: float, z: float) -> tuple[float, float, float]:
+    """Moves the offset of an extent's nearest point, if that is deep in a wall, to where the extent comes out."""
+    level, per_tile = row.space.level, 1.0 / row.space.level.tile
+    listener_x, listener_y = _on_grid(level, pose)
+    along_rows, centre, half = (z, row.z - pose.z, row.extent_z) if level.on_xz else (y, row.y - pose.y, row.extent_y)
+    near_x, near_y = listener_x + x * per_tile, listener_y + along_rows * per_tile
+    if not (x or along_rows) or find_sides(level.grid, near_x, near_y, level.searches[0].source_sides):
+        return x, y, z
+    centre_x, centre_y = listener_x + (row.x - pose.x) * per_tile, listener_y + centre * per_tile
+    half_x, half_y = row.extent_x * per_tile, half * per_tile
+    box = centre_x - half_x, centre_x + half_x, centre_y - half_y, centre_y + half_y
+    open_x, open_y = find_open(level.grid, near_x, near_y, box)
+    x, along_rows = (open_x - listener_x) * level.tile, (open_y - listener_y) * level.tile
+    return (x, y, along_rows) if level.on_xz else (x, along_rows, z)
 
 
 @logic

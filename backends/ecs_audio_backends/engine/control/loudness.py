@@ -7,7 +7,7 @@ from ..one_pole import coefficient_for, in_series
 from ..rows.voices import Panning
 from ..rows.walls import STRAIGHT
 from .attenuation import distance_gain, occlusion_gain
-from .level import in_space, leave_range, start_glide, trace_route, way_of
+from .level import in_space, leave_range, out_of_rock, start_glide, trace_route, way_of
 from .rows import AUDIBLE, INDEX_MASK, NONE, POSITIONED, STEREO, PoolRow, Pose, VoiceRow
 
 OCCLUDED_HZ = 800.0
@@ -76,9 +76,20 @@ def _is_within_range(row: VoiceRow) -> bool:
 def _offset(row: VoiceRow, pose: Pose) -> tuple[float, float, float]:
     """From a listener to the nearest point of a voice's extent."""
     x, y, z = row.x - pose.x, row.y - pose.y, row.z - pose.z
-    if row.extent_x or row.extent_y or row.extent_z:
+    if _has_extent(row):
         return x - _clamp(x, row.extent_x), y - _clamp(y, row.extent_y), z - _clamp(z, row.extent_z)
     return x, y, z
+
+
+@logic
+def _has_extent(row: VoiceRow) -> bool:
+    return row.extent_x != 0.0 or row.extent_y != 0.0 or row.extent_z != 0.0
+
+
+@logic
+def _heard_offset(row: VoiceRow, pose: Pose) -> tuple[float, float, float]:
+    x, y, z = _offset(row, pose)
+    return out_of_rock(row, pose, x, y, z) if _has_extent(row) and row.walls and row.space.has_walls else (x, y, z)
 
 
 @logic
@@ -97,7 +108,7 @@ def _hear(pool: PoolRow, row: VoiceRow, listener: int, panning: Panning) -> floa
     """Fills in how one listener hears a voice, and returns the gain of its straight distance and its cone."""
     space, occlusion = row.space, row.occlusion
     pose = space.poses[listener]
-    x, y, z = _offset(row, pose)
+    x, y, z = _heard_offset(row, pose)
     distance = math.sqrt(x * x + y * y + z * z)
     fall = straight_fall = _distance_gain(row, distance)
     leaving_x, leaving_y, leaving_z = -x, -y, -z
@@ -138,7 +149,7 @@ def find_route(pool: PoolRow, handle: int) -> int:
     for listener in range(1, row.space.listeners):
         if _distance(row, poses[listener]) < _distance(row, poses[nearest]):
             nearest = listener
-    x, y, z = _offset(row, poses[nearest])
+    x, y, z = _heard_offset(row, poses[nearest])
     trace_route(row, nearest, x, y, z)
     return nearest
 
