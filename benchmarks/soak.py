@@ -64,8 +64,8 @@ def on_the_card(seconds: float, seed: int, latency: float) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder, ecs_audio.install(root=folder, backend=backend, **CONFIG) as mixer:
         write_files(Path(folder))
         chaos, megabytes, operations = Chaos(mixer, seed), [], 0
-        underflows: list[float] = []
-        began = time.perf_counter()
+        underflows: list[tuple[float, float]] = []  # Between which two looks each came.
+        began, looked = time.perf_counter(), time.monotonic()
         while (elapsed := time.perf_counter() - began) < seconds:
             for _ in range(20):
                 chaos.step()
@@ -73,7 +73,8 @@ def on_the_card(seconds: float, seed: int, latency: float) -> dict[str, Any]:
             esper.process()
             mixer.update()
             time.sleep(1 / 60)
-            underflows += [time.monotonic()] * (mixer.output.status().glitches - len(underflows))
+            before, looked = looked, time.monotonic()
+            underflows += [(before, looked)] * (mixer.output.status().glitches - len(underflows))
             if elapsed >= (len(megabytes) + 1) * seconds / 10.1:
                 gc.collect()
                 megabytes.append(round(psutil.Process().memory_info().rss / 1e6))
@@ -99,9 +100,9 @@ def main() -> None:
         game = card.launch(on_the_card, arguments.card, arguments.seed, arguments.latency)
         result = game.hear()
         game.wait()
-    moments = result["underflows"]
-    result["underflows"] = len(moments)
-    result["of them just after a stall"] = sum(follows_a_stall(moment, stalls) for moment in moments)
+    spans = result["underflows"]
+    result["underflows"] = len(spans)
+    result["of them just after a stall"] = sum(follows_a_stall(*span, stalls) for span in spans)
     result["stalls of the machine, ms"] = milliseconds(stalls)
     print(result)
     if result["underflows"] or result["state"] != "playing":

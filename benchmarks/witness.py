@@ -59,8 +59,8 @@ def witness() -> Iterator[list[Stall]]:
             stalls.append(noted.get())
 
 
-def follows_a_stall(moment: float, stalls: list[Stall], within: float = 0.1) -> bool:
-    return any(stall.ended - stall.seconds < moment < stall.ended + within for stall in stalls)
+def follows_a_stall(earliest: float, latest: float, stalls: list[Stall], within: float = 0.1) -> bool:
+    return any(stall.ended - stall.seconds < latest and earliest < stall.ended + within for stall in stalls)
 
 
 def milliseconds(stalls: list[Stall]) -> list[int]:
