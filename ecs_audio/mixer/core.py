@@ -149,7 +149,7 @@ class Core:
             self.backend.make_room()
             if not controller.has_room(pool.most_messages()):
                 return
-        if pool.settle():
+        while pool.settle():  # A loop that has lost its slot may be owed another.
             self.voices.take_events()
         self.ducking.follow_rules()
         controller.commit(pool.post)

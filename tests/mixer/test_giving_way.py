@@ -41,7 +41,7 @@ class Model:
         return self.gain * gains[self.group] * min(1, max(0, 1 - (abs(self.x - ears) - 1) / 49))
 
 
-@pytest.mark.parametrize(("seed", "compiled"), [*((seed, True) for seed in range(30)), (30, False)])
+@pytest.mark.parametrize(("seed", "compiled"), [*((seed, True) for seed in range(150)), (150, False)])
 def test_nothing_waits_while_a_voice_that_should_give_way_is_sounding_and_nothing_flaps(make_rig, seed, compiled):
     chance = random.Random(seed)
     rig = make_rig(compiled, max_voices=chance.randrange(1, 9))
@@ -74,6 +74,9 @@ def test_nothing_waits_while_a_voice_that_should_give_way_is_sounding_and_nothin
             assert bool(new.handle) == (len(before) < mixer.max_voices or bool(may_go))
             if len(before) == mixer.max_voices and has_slot(mixer, new.handle):
                 victim = min(may_go, key=lambda voice: (voice.priority, loudness(voice)))
+                idle = [voice for voice in may_go if is_idle(voice) and gives_way(voice, victim)]
+                if victim.loop and not is_idle(victim) and idle:
+                    victim = min(idle, key=loudness)
                 assert not has_slot(mixer, victim.handle) and mixer.playing(victim.handle) == victim.loop
             voices.append(new)
         else:
@@ -103,6 +106,16 @@ def test_nothing_waits_while_a_voice_that_should_give_way_is_sounding_and_nothin
                 assert not any(gives_way(other, voice) for other in rivals)
         rig.render(64), rig.render(64)
         assert holders() == heard
+
+
+def test_a_loop_that_is_heard_does_not_dip_while_a_paused_one_can_give_way(make):
+    rig = make(max_voices=2)
+    quiet, paused = rig.dc(gain=0.1), rig.dc()
+    rig.mixer.pause(paused)
+    rig.render(TEN_MS)
+    assert rig.mixer.play("dc")
+    assert_allclose(rig.render(TEN_MS), 0.55, atol=1e-6)
+    assert (rig.mixer.virtual(quiet), rig.mixer.virtual(paused)) == (False, True)
 
 
 def test_near_shots_and_a_click_under_a_hold_are_heard_over_faint_loops(make_rig):

@@ -12,6 +12,7 @@ from .rows import (
     COOLDOWN,
     ENDED,
     GAINED_SLOT,
+    IDLE_LOOP,
     INDEX_MASK,
     KEY_LIMIT,
     LOST_SLOT,
@@ -58,6 +59,9 @@ def _pool_victim(pool: PoolRow, row: VoiceRow) -> int:
         index = pool.tournaments[kind].nodes[1]
         if index != NONE and gives_way(pool.rows[index], row):
             victim = winner(pool, victim, index, 1.0)
+    idle = pool.tournaments[IDLE_LOOP].nodes[1]
+    if victim != NONE and idle != NONE and _would_return(pool.rows[victim], pool.rows[idle]):
+        victim = idle
     if victim != NONE and not _may_take(row, pool.rows[victim]):
         victim = NONE
         for slot in range(len(pool.slots)):
@@ -65,6 +69,12 @@ def _pool_victim(pool: PoolRow, row: VoiceRow) -> int:
             if _may_take(row, pool.rows[index]) and gives_way(pool.rows[index], row):
                 victim = winner(pool, victim, index, 1.0)
     return _REFUSED if victim == NONE else victim
+
+
+@logic
+def _would_return(victim: VoiceRow, idle: VoiceRow) -> bool:
+    """Whether it would at once take an idle loop's slot, and so only dip."""
+    return victim.loops != 0 and not victim.idle and gives_way(idle, victim)
 
 
 @logic
