@@ -191,8 +191,8 @@ def test_a_restored_game_sounds_as_the_unbroken_one(first):
     assert np.median([compare(seed, compiled=True) for seed in range(first, first + 30)]) > 0.1
 
 
-@pytest.mark.parametrize("seed", [684, 1353])
-def test_a_voice_that_is_restored_with_no_slot_finishes_on_time(seed):
+@pytest.mark.parametrize("seed", [684, 1353, 1947, 2561, 2969])
+def test_a_voice_that_is_restored_with_no_slot_or_about_to_pause_finishes_on_time(seed):
     compare(seed, compiled=True)
 
 

@@ -32,6 +32,8 @@ class Basis(msgspec.Struct):
     """Its x, y, z, gain and pitch."""
     positioned: bool
     paused: bool = False
+    pausing: bool = False
+    """It is about to be paused, so its twin will not run first."""
 
 
 class Capture:
@@ -53,7 +55,7 @@ class Capture:
         frame = playheads.position(voice) if voice.sources else playheads.in_clip(voice, row.frame)
         time = ramp_time(self._transport, row.time)
         fields = self._settings(voice, row, time, basis)
-        fade = self._read_schedule(row, time, fields)
+        fade = self._read_schedule(row, time, basis, fields)
         start = Start(
             frame / self._frequency, fade, resumes=not row.is_new, state=VoiceState(**fields) if fields else None
         )
@@ -95,13 +97,13 @@ class Capture:
                     fields[name] = value
         return fields
 
-    def _read_schedule(self, row: VoiceRow, time: int, fields: dict[str, Any]) -> Fade:
+    def _read_schedule(self, row: VoiceRow, time: int, basis: Basis, fields: dict[str, Any]) -> Fade:
         """Adds what is yet to come to the fields, and returns what is left of the fade-in."""
         transport, seconds, paused = self._transport, self._seconds, self._transport.paused
         now = transport.paused_at if paused else row.time
         if transport.equal_power:
             fields["equal_power"] = True
-        if paused and transport.begun:
+        if (paused or basis.pausing) and transport.begun:
             fields["halted"] = True
         if transport.start_at > now:
             fields["starts_in"] = seconds(transport.start_at - now)

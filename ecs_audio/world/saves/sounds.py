@@ -82,9 +82,8 @@ class SoundSaver:
             return Resume(emitter.variation, emitter.positioned, emitter.start or Start(), patience=patience)
         self.voices.add(voice)
         numbers = self._world.poller.values(emitter.row)
-        start = core.admission.capture.start_of(
-            voice, Basis(request.options, numbers, emitter.positioned, emitter.paused)
-        )
+        basis = Basis(request.options, numbers, emitter.positioned, emitter.paused, emitter.playback.controls["paused"])
+        start = core.admission.capture.start_of(voice, basis)
         if start.state is None:
             return Resume(emitter.variation, emitter.positioned, start)
         if not (self._positions or request.options.loop) and core.voices.is_stopping(voice):
