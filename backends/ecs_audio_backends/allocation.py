@@ -14,7 +14,7 @@ from .engine.rows.common import AMBISONIC_WIDTH, MAX_CHUNK, MAX_PITCH, NEVER, ST
 from .engine.rows.effects import EffectState
 from .engine.rows.engine import Commit, Engine, Speaker
 from .engine.rows.groups import EffectParams, GroupParams, Submix
-from .engine.rows.mixing import BATCH, LOOKAHEAD, Lane, MixState, Sinc
+from .engine.rows.mixing import BATCH, LOOKAHEAD, FilterMemory, Lane, MixState, Sinc
 from .engine.rows.voices import Report, Slot, VoiceParams
 from .engine.runs import MAX_TAPS
 from .layouts import AZIMUTHS
@@ -57,6 +57,8 @@ def build_engine(format: Format, compiled: bool) -> Engine:
     engine.slots = table(Slot, format.voices, stable)
     engine.states = table(MixState, 2 * format.voices + _SPARE_TAILS, stable)
     columns(engine.states)["time"] = NEVER
+    engine.memories = table(FilterMemory, len(engine.states), stable)
+    columns(engine.states)["memory"] = np.arange(len(engine.states))
     engine.runs = table(MixState, _RUNS, stable)
     engine.peaks = floats(METER_HISTORY)
 

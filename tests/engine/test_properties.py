@@ -11,7 +11,8 @@ import pytest
 import ecs_audio
 from benchmarks.chaos import CONFIG, Chaos, write_files
 from ecs_audio import OfflineBackend
-from tests.rig import CLICK, largest_step, rms
+from ecs_audio.mixer.audio import core_of
+from tests.rig import CLICK, RATE, largest_step, rms
 
 FORMATS = [{}, {"hrtf": True, "doppler": 1}, {"channels": 6, "quality": "high"}, {"channels": 1, "frequency": 22_050}]
 
@@ -45,7 +46,7 @@ def test_the_compiled_and_numpy_paths_agree(folder, seed):
     np.testing.assert_allclose(compiled, play(folder, seed, compiled=False), atol=2e-5)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [*range(40), 48, 240, 368])
 def test_rendering_in_pieces_equals_rendering_whole(folder, seed):
     np.testing.assert_allclose(play(folder, seed), play(folder, seed, splits=True), atol=2e-5)
 
@@ -80,6 +81,27 @@ def test_no_order_of_changes_makes_a_click(make_rig, seed):
             changes[index]()
         parts.append(rig.render(int(random.choice([1, 3, 64, 255, 256, 700]))))
     assert largest_step(*parts) < CLICK and rms(np.concatenate(parts)) > 0.01
+
+
+@pytest.mark.parametrize("block", [None, 250])
+@pytest.mark.parametrize("ending", ["end", "a dry feed", "no room for a tail"])
+def test_a_muffled_voice_that_is_cut_off_fades_from_what_was_heard(make, ending, block):
+    """The filter leaves 0.0033 of this wave, so any raw sample would be a click."""
+    rig = make(max_voices=1)
+    wave = np.tile([0.5, -0.5], 2400) * np.minimum(1, np.arange(4800) / 500)
+    rig.add("shrill", wave)
+    if ending == "end":
+        rig.mixer.play("shrill", end=1000 / RATE, low_pass=100)
+    elif ending == "a dry feed":
+        rig.mixer.open_feed("feed", RATE).write(wave[:1000])
+        rig.mixer.play("feed", low_pass=100)
+    else:
+        handle = rig.mixer.play("shrill", low_pass=100)
+        rig.render(1000, block)
+        engine = core_of(rig.mixer).controller.engine
+        engine.next_tail += len(engine.states) - len(engine.slots)
+        rig.mixer.stop(handle)
+    assert np.abs(rig.render(2000, block)).max() == pytest.approx(0.0033, abs=1e-4)
 
 
 @pytest.mark.parametrize("arguments", [["--operations", "40000"], ["--operations", "3000", "--uncompiled"]])

@@ -52,18 +52,18 @@ def one_pole(target: Floats, source: Floats, sides: int, coefficient: float, slo
 
 @logic
 def low_pass(engine: Engine, run: MixState, target: Floats, source: Floats) -> None:
-    """A voice's low-pass, over a run's interleaved frames. Its memory stays with the voice."""
-    state, sides, last = engine.states[run.index], 1 + run.split, engine.scratch[0:2]
-    if state.filtered_until == run.time:
-        last[0], last[1] = state.filtered_left, state.filtered_right
+    """A voice's low-pass, over a run's interleaved frames."""
+    memory, sides, last = engine.memories[run.memory], 1 + run.split, engine.scratch[0:2]
+    if memory.until == run.time and run.time != run.going_since:
+        last[0], last[1] = memory.left, memory.right
     else:
         last[0], last[1] = source[0], source[sides - 1]
     slope = run.coefficient_slope
     one_pole(target, source, sides, run.coefficient + slope * (run.time - run.began), slope, last)
     left, right = float(target[sides * (run.frames - 1)]), float(target[sides * run.frames - 1])
-    state.filtered_left = left if abs(left) > _NEGLIGIBLE else 0.0
-    state.filtered_right = right if abs(right) > _NEGLIGIBLE else 0.0
-    state.filtered_until = run.time + run.frames
+    memory.left = left if abs(left) > _NEGLIGIBLE else 0.0
+    memory.right = right if abs(right) > _NEGLIGIBLE else 0.0
+    memory.until = run.time + run.frames
 
 
 @logic

@@ -4,6 +4,7 @@ from .dialect import copy_row, logic
 from .groups import wake
 from .rows.engine import Engine
 from .rows.mixing import MixState
+from .runs import is_filtered
 from .sources import last_frame
 
 
@@ -28,12 +29,14 @@ def halt(engine: Engine, state: MixState, now: int, has_more: bool) -> None:
         rebase(state, now)
         voices = len(engine.slots)
         reserve = len(engine.states) - voices
-        if has_more and engine.next_tail - engine.oldest_tail < reserve:
-            index = voices + engine.next_tail % reserve
+        if (has_more or is_filtered(state)) and engine.next_tail - engine.oldest_tail < reserve:
+            tail = engine.states[voices + engine.next_tail % reserve]
             engine.next_tail += 1
-            tail = engine.states[index]
+            spare = tail.memory
             copy_row(tail, state)
-            tail.index = index
+            state.memory = spare
+            if is_filtered(state) and not (has_more and state.step):  # What stays is the filter's last output.
+                tail.coefficient, tail.step = 0.0, 0
             tail.time = now
             tail.due = now + engine.ramp
             tail.ramping = 1
@@ -51,6 +54,8 @@ def _leave_residue(engine: Engine, state: MixState, now: int) -> None:
     source, bus = state.source, state.bus
     last = max(source.first, min(state.frame, state.edge) - 1)
     left, right = last_frame(source, last, 0), last_frame(source, last, 1)
+    if is_filtered(state):
+        left, right = engine.memories[state.memory].left, engine.memories[state.memory].right
     if not state.split:
         left = right = 0.5 * (left + right)
     # The bus plays its residue from the start of this chunk, so cancel the part that is not due yet.

@@ -154,8 +154,7 @@ def _set_going(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
     state.width = state.bus.width if positioned else 2
     state.split = state.source.channels == 2 and not positioned
     state.moving = 1
-    state.began = now
-    state.filtered_until = -1
+    state.began = state.going_since = now
     start_gains(engine, slot, state, now, keeps_attack)
 
 

@@ -4,7 +4,7 @@ from ..dialect import Floats, Gains, Ref, Row, Shared, row
 from .common import Bus, Ramp
 from .effects import EffectState
 from .groups import EffectParams, GroupParams, Submix
-from .mixing import Lane, MixState, Sinc
+from .mixing import FilterMemory, Lane, MixState, Sinc
 from .sources import SampleSource
 from .voices import Report, Slot, VoiceParams
 
@@ -90,6 +90,7 @@ class Engine(Row):
     states: list[MixState]  # One for each slot, and then a ring of tails.
     oldest_tail: int
     next_tail: int
+    memories: list[FilterMemory]
     runs: list[MixState]
     run_count: int
     master: Ref[Submix]

@@ -38,13 +38,21 @@ class MixState(Row):
     frames: int  # These two belong to runs.
     next_run: int
     width: int
-    filtered_until: int
-    filtered_left: float
-    filtered_right: float
+    going_since: int
+    memory: int  # Which is its low-pass's. A tail takes it along, as the runs before may have yet to be mixed.
     gains: Gains
     slopes: Gains
     send: float  # The gain into its group's `send` bus.
     send_slope: float
+
+
+@row
+class FilterMemory(Row):
+    """The last output of a voice's low-pass, and the time that follows it."""
+
+    until: int
+    left: float
+    right: float
 
 
 @row
