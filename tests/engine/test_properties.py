@@ -104,6 +104,18 @@ def test_a_muffled_voice_that_is_cut_off_fades_from_what_was_heard(make, ending,
     assert np.abs(rig.render(2000, block)).max() == pytest.approx(0.0033, abs=1e-4)
 
 
+@pytest.mark.parametrize("follower_first", [False, True])
+def test_muffled_clips_that_are_joined_sound_as_one(make, follower_first):
+    wave = np.tile([0.5, -0.5], 1000) * np.minimum(1, np.arange(2000) / 500)
+    whole, joined = make(), make()
+    whole.mixer.play(whole.add("whole", wave), low_pass=100)
+    spare = joined.mixer.play("dc") if follower_first else 0  # It leaves a slot before the leader's.
+    leader = joined.mixer.play(joined.add("first", wave[:1000]), low_pass=100)
+    joined.mixer.stop(spare)
+    joined.mixer.play(joined.add("second", wave[1000:]), low_pass=100, after=leader)
+    np.testing.assert_allclose(joined.render(2000), whole.render(2000), atol=1e-5)
+
+
 @pytest.mark.parametrize("arguments", [["--operations", "40000"], ["--operations", "3000", "--uncompiled"]])
 def test_a_short_soak(arguments):
     command = [sys.executable, "-m", "benchmarks.soak", *arguments]

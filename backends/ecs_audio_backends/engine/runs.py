@@ -54,7 +54,7 @@ def one_pole(target: Floats, source: Floats, sides: int, coefficient: float, slo
 def low_pass(engine: Engine, run: MixState, target: Floats, source: Floats) -> None:
     """A voice's low-pass, over a run's interleaved frames."""
     memory, sides, last = engine.memories[run.memory], 1 + run.split, engine.scratch[0:2]
-    if memory.until == run.time and run.time != run.going_since:
+    if memory.until == run.time and run.time != run.fresh_at:
         last[0], last[1] = memory.left, memory.right
     else:
         last[0], last[1] = source[0], source[sides - 1]

@@ -72,7 +72,7 @@ def update_voice(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
     step = step_of(pitch_span(transport, now, engine.ramp)[0] * level(slot.rate, now))
     resume = runs_from(transport)
     if takes_over and resume <= now:
-        _take_over(slot, state, engine.slots[slot.after_slot], now, step)
+        _take_over(engine, slot, state, now, step)
         resume = runs_from(transport)
     if 0 <= resume <= now:
         _skip(state, float(take_lateness(transport, now)), step)
@@ -154,8 +154,19 @@ def _set_going(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
     state.width = state.bus.width if positioned else 2
     state.split = state.source.channels == 2 and not positioned
     state.moving = 1
-    state.began = state.going_since = now
+    state.began = state.fresh_at = now
+    if state.joins:
+        _take_filter(engine, slot, state)
     start_gains(engine, slot, state, now, keeps_attack)
+
+
+@logic
+def _take_filter(engine: Engine, slot: Slot, state: MixState) -> None:
+    """Lets a low-pass go on across a join. Only the runs of one bus and layout are sure to be mixed in order."""
+    leader, last = engine.slots[slot.after_slot], engine.states[slot.after_slot]
+    has_played = leader.handle == slot.after and not leader.alive and leader.transport.begun
+    if has_played and last.bus is state.bus and last.split == state.split:
+        state.memory, last.memory, state.fresh_at = last.memory, state.memory, -1
 
 
 @logic
@@ -202,8 +213,9 @@ def _leader_end(engine: Engine, slot: Slot, now: int) -> int:
 
 
 @logic
-def _take_over(slot: Slot, state: MixState, leader: Slot, now: int, step: int) -> None:
+def _take_over(engine: Engine, slot: Slot, state: MixState, now: int, step: int) -> None:
     """Starts a follower as far into its clip as its leader has overshot, so that a wave goes on unbroken."""
+    leader = engine.slots[slot.after_slot]
     is_started = leader.started_follower == slot.handle
     if (
         leader.handle == slot.after

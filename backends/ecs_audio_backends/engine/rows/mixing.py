@@ -38,7 +38,7 @@ class MixState(Row):
     frames: int  # These two belong to runs.
     next_run: int
     width: int
-    going_since: int
+    fresh_at: int  # Its low-pass remembers nothing from before this time.
     memory: int  # Which is its low-pass's. A tail takes it along, as the runs before may have yet to be mixed.
     gains: Gains
     slopes: Gains
