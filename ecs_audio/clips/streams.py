@@ -24,7 +24,7 @@ from ecs_audio_backends.engine.runs import MAX_TAPS
 
 log = logging.getLogger("ecs_audio")
 
-HEAD_SECONDS = 2.0
+HEAD_SECONDS = 1.35  # At 48 kHz it is converted in one piece.
 RING_SECONDS = 5.5
 STREAM_COST_SECONDS = 12.0
 """A voice's ring, decoder and buffers take about the memory of this much sound."""

@@ -99,8 +99,6 @@ class Core:
         self.worlds: SharingWorlds | None = None
         self.recording: Recording | None = None
         self.update_timing, self.pass_timing = Timing(), Timing()
-        self.game_time = 0.0
-        """The sum of every update's step."""
         self.destroyed = False
         self._updated_at = time.perf_counter()
         backend.open(controller, config.device, config.reconnect)
@@ -109,6 +107,11 @@ class Core:
             Edits(self.library, config.catalogue, self.resolver, voices, self.groups) if config.watch else None
         )
         _cores[self] = None
+
+    @property
+    def game_time(self) -> float:
+        """The sum of every update's step."""
+        return self.pool.row.game_time
 
     def set_rendering(self, hrtf: bool, mono: bool) -> None:
         self.guard.check()
@@ -170,7 +173,7 @@ class Core:
 
     def _step(self, dt: float) -> None:
         voices = self.voices
-        self.game_time = self.pool.row.game_time = self.game_time + dt
+        self.pool.row.game_time += dt
         if self.worlds is not None:
             self.worlds.before_update(dt)
         voices.reap()

@@ -187,7 +187,8 @@ class Emitters:
         if self._without_output and core.admission.has_output:
             self._starting, self._without_output = self._without_output | self._starting, {}
         if self.out_of_range:
-            for emitter in [each for each in self.out_of_range if core.game_time > (each.deadline or 0.0)]:
+            now = core.game_time
+            for emitter in [each for each in self.out_of_range if now > (each.deadline or 0.0)]:
                 self._finish(emitter)
         if self._starting:
             starting, self._starting, has_output = self._starting, {}, core.admission.has_output

@@ -76,7 +76,7 @@ def test_a_voice_waits_softly_for_a_seam_that_is_late(make_rig, tmp_path, disk, 
     rig.mixer.backend.let_workers_finish()
     after = rig.left(2 * RATE)
     assert before[-1] == 0 and np.abs(np.diff(np.append(before, after))).max() < 0.003 and disk.game_frames == decoded
-    assert_allclose(np.append(before[500:40_000], after[500:]), 0.5, atol=1e-4)
+    assert_allclose(np.append(before[500:38_000], after[500:]), 0.5, atol=1e-4)
 
 
 def _time(rate):

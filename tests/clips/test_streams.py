@@ -9,6 +9,7 @@ import soundfile
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ecs_audio import NullBackend, decode
+from ecs_audio.clips.streams import HEAD_SECONDS
 from tests.clips import media
 from tests.clips.workers import LikeADevice
 from tests.rig import CLICK, RATE, TEN_MS, decibels, largest_step, ramp, rms, tone
@@ -183,7 +184,7 @@ def test_a_stream_goes_on_when_its_file_comes_back(make_rig, tmp_path, caplog, s
     after = rig.left(5 * RATE)
     assert before[-1] == 0 and largest_step(before, after) < CLICK and caplog.text.count("waits for") == 1
     end = round(rig.mixer.tell(handle) * RATE)
-    assert end == pytest.approx(6.9 * RATE, abs=0.2 * RATE)
+    assert end == pytest.approx((HEAD_SECONDS + 4.9) * RATE, abs=0.2 * RATE)
     assert_array_equal(after[-4 * RATE :], samples[end - 4 * RATE : end])
 
 

@@ -16,14 +16,16 @@ class Doppler:
     """Remembers how each voice and each listener has been moving."""
 
     def __init__(self, pool: Pool, scale: float, factor: float) -> None:
-        self._pool, self._update = pool, pool.bind(update_doppler)
+        self._update = pool.bind(update_doppler)
         self._sound_speed = SPEED_OF_SOUND * scale / factor
         self._voices = _motions(pool.size)
         self._listeners: weakref.WeakKeyDictionary[Space, Motions] = weakref.WeakKeyDictionary()
+        pool.side_tables.add(self)
+
+    def grow(self, size: int) -> None:
+        self._voices.rows = grown(self._voices.rows, size)
 
     def update(self, dt: float, spaces: Iterable[Space]) -> None:
-        if len(self._voices.rows) < self._pool.size:
-            self._voices.rows = grown(self._voices.rows, self._pool.size)
         for space in spaces if dt else ():
             if space not in self._listeners:
                 self._listeners[space] = _motions(MAX_LISTENERS)
