@@ -90,17 +90,18 @@ class Tracker:
     def _match(self, entities: list[int], sounds: list[Sound], drop: Callable[[Emitter], None]) -> list[Emitter]:
         keys = _key_of(_integers(entities), _integers(serials_of(sounds)))
         keys, indices = np.unique(keys, return_index=True)  # One entity may have the same Sound under two names.
-        at = keys.searchsorted(self._keys)
-        stays = np.append(keys, 0)[at] == self._keys
-        for emitter in self._emitters(~stays):
+        _, stays, at = np.intersect1d(self._keys, keys, assume_unique=True, return_indices=True)
+        goes = np.ones(len(self._keys), bool)
+        goes[stays] = False
+        for emitter in self._emitters(goes):
             drop(emitter)
         self._poller.set_order(_NONE)  # It must never read a Sound that has been let go.
-        for key in self._keys[~stays].tolist():
+        for key in self._keys[goes].tolist():
             row = self.by_key.pop(key).row
             self._by_row[row] = None
             self._free_rows.append(row)
         rows = np.full(len(keys), -1, np.int64)
-        rows[at[stays]] = self._rows[stays]
+        rows[at] = self._rows[stays]
         new, added = np.flatnonzero(rows < 0), []
         if len(new):
             rows[new] = taken = self._take_rows(len(new))

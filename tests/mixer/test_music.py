@@ -354,9 +354,9 @@ def test_a_layer_whose_file_is_away_holds_up_the_whole_track(make_rig, tmp_path,
     (tmp_path / "minus.wav").rename(tmp_path / "away.wav")
     handle = rig.mixer.music.play("x.wav", fade=0, layers={"minus": "minus.wav"})
     rig.mixer.music.set_layer("minus", 1.0)
-    assert not rig.render(3 * RATE).any() and rig.mixer.tell(handle) < 2.1 and "minus.wav" in caplog.text
+    assert not rig.render(3 * RATE).any() and rig.mixer.tell(handle) < 1.4 and "minus.wav" in caplog.text
     (tmp_path / "away.wav").rename(tmp_path / "minus.wav")
-    assert not rig.render(RATE).any() and rig.mixer.tell(handle) > 2.5
+    assert not rig.render(RATE).any() and rig.mixer.tell(handle) > 2
 
 
 @pytest.mark.parametrize(
