@@ -46,3 +46,18 @@ def test_only_the_components_touch_a_sounds_private_fields():
 def test_no_two_classes_share_a_name():
     names = [node.name for tree in FILES.values() for node in tree.body if isinstance(node, ast.ClassDef)]
     assert [name for name, count in collections.Counter(names).items() if count > 1] == []
+
+
+def test_no_annotation_has_a_quoted_name_inside_a_builtin():
+    """Python 3.10 leaves it a string. A row would then have another layout there, and the library be refused."""
+    inside = [
+        (module, part.value)
+        for module in FILES
+        for node in ast.walk(FILES[module])
+        if isinstance(node, ast.ClassDef)
+        for field in node.body
+        if isinstance(field, ast.AnnAssign) and ast.unparse(field.annotation).startswith(("list[", "dict[", "tuple["))
+        for part in ast.walk(field.annotation)
+        if isinstance(part, ast.Constant) and isinstance(part.value, str)
+    ]
+    assert inside == []

@@ -12,16 +12,17 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { os: ubuntu-latest, bin: bin }
-          - { os: macos-latest, bin: bin }
-          - { os: windows-latest, bin: Scripts }
+          - { os: ubuntu-latest, bin: bin, python: "3.10" }
+          - { os: ubuntu-latest, bin: bin, python: "3.14" }
+          - { os: macos-latest, bin: bin, python: "3.12" }
+          - { os: windows-latest, bin: Scripts, python: "3.12" }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 40
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.12"
+          python-version: ${{ matrix.python }}
       - name: Install what the tests of devices and formats use
         if: runner.os == 'Linux'
         run: |

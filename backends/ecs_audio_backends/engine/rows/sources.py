@@ -47,7 +47,7 @@ class SampleSource(Row):
     ending: Floats
     ending_at: int
 
-    layers: list["Layer"]
+    layers: "list[Layer]"  # Python 3.10 would not resolve `list["Layer"]`.
     coda_at: int
     transition: Transition
 
