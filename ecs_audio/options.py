@@ -291,9 +291,8 @@ def options_struct(name: str, extra: Iterable[tuple[Any, ...]] = ()) -> type[msg
 
 def given_options(struct: msgspec.Struct) -> dict[str, Any]:
     """The play options that were given in a struct from `options_struct`, checked against each other."""
-    given: dict[str, Any] = msgspec.to_builtins(struct)  # It leaves out what is unset.
-    for name in struct.__struct_fields__[len(DEFAULTS) :]:
-        given.pop(name, None)
+    fields: dict[str, Any] = msgspec.to_builtins(struct)  # It leaves out what is unset.
+    given = {name: value for name, value in fields.items() if name in DEFAULTS}
     if "cone" in given or "ref_distance" in given:
         parse_options(given)
     return given

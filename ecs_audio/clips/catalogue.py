@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +20,7 @@ from ecs_audio.options import MAX_SECONDS, Count, Limit, Name, Seconds, given_op
 
 MAX_CATALOGUE_BYTES = 64 << 20
 _TABLE_FIELDS = ("markers", "layers")
+_CONTROL = re.compile("[\x00-\x1f]")
 
 _Table = options_struct(
     "Entry",
@@ -170,11 +172,12 @@ def _flatten(tables: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     pending = list(tables.items())[::-1]
     while pending:
         id, table = pending.pop()
-        inner = {name: table[name] for name in table if _is_inner(table, name)} if type(table) is dict else {}
-        pending += [(f"{id}.{name}", value) for name, value in inner.items()][::-1]
-        if not inner:
+        if type(table) is not dict or dict not in map(type, table.values()):
             yield id, table
-        elif len(inner) < len(table):
+            continue
+        inner = {name: table[name] for name in table if _is_inner(table, name)}
+        pending += [(f"{id}.{name}", value) for name, value in inner.items()][::-1]
+        if len(inner) < len(table):
             yield id, {name: value for name, value in table.items() if name not in inner}
 
 
@@ -194,7 +197,7 @@ def _parse_entry(table: Any) -> CatalogueEntry:
     entry: Any = msgspec.convert(table, _Table)
     if (entry.path is None) == (entry.variants is None):
         raise ValueError("give either `path` or `variants`")
-    paths = tuple(_tidy_path("`path`", path) for path in entry.variants or [entry.path])
+    paths = tuple([_tidy_path("`path`", path) for path in entry.variants or [entry.path]])
     limit = (
         Limit(entry.max_concurrent, entry.cooldown, entry.replace) if entry.max_concurrent or entry.cooldown else None
     )
@@ -206,6 +209,6 @@ def _parse_entry(table: Any) -> CatalogueEntry:
 
 
 def _tidy_path(field: str, path: str) -> str:
-    if min(path) < " ":
+    if _CONTROL.search(path):
         raise ValueError(f"{field} {path!r} holds a control character: write / for \\, or double it")
     return path.replace("\\", "/")
