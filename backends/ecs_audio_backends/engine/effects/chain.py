@@ -79,4 +79,3 @@ def _run(engine: Engine, effect: EffectState, bus: Bus, frames: int, loudest: fl
     effect.quiet_frames = 0 if max(loudest, stored) > QUIET else effect.quiet_frames + frames
     # One channel may decay towards denormal numbers while another keeps the effect awake.
     copy_flushed(effect.state, effect.state)
-    copy_flushed(bus.samples, bus.samples)

@@ -11,6 +11,7 @@ from ..ramps import level
 from ..rows.common import Bus
 from ..rows.effects import EffectState
 from ..rows.engine import Engine
+from .lines import copy_flushed
 
 
 @logic
@@ -40,6 +41,7 @@ def _filter(effect: EffectState, bus: Bus, now: int, frames: int, high_pass: int
             band_state, low_state = band + warp * high, low + warp * band
             block[index] = high if high_pass else low
             warp *= growth
+        copy_flushed(block, block)  # A high cutoff falls through the denormal numbers within one chunk.
         state[2 * channel] = band_state
         state[2 * channel + 1] = low_state
         stored = max(stored, abs(band_state) + abs(low_state))
