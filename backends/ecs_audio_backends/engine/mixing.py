@@ -17,6 +17,7 @@ from .runs import (
     mark_send,
     send_at,
     send_slope,
+    sends,
     sinc_for,
     taps_for,
 )
@@ -118,10 +119,11 @@ def mix(engine: Engine, frames: int) -> None:
     runs, table = engine.runs[: engine.run_count], columns(engine.runs)
     signals, owners = _render(engine, runs, frames)
     rows = np.array(owners)
-    for row in np.logical_or(table["send"], table["send_slope"])[rows].nonzero()[0].tolist():
-        mark_send(run := runs[owners[row]])
-        target, share = plane(run.group.send, 0, frames), 0.5 if run.split else 1.0
-        add(target, signals[row], share * send_at(run, engine.now), share * send_slope(run))
+    for row, owner in enumerate(owners):
+        if sends(run := runs[owner]):
+            mark_send(run)
+            target, share = plane(run.group.send, 0, frames), 0.5 if run.split else 1.0
+            add(target, signals[row], share * send_at(run, engine.now), share * send_slope(run))
     gains, slopes, buses = table["gains"].take(rows, 0), table["slopes"].take(rows, 0), table["_bus"][rows]
     if len(owners) > len(runs):
         rights = np.flatnonzero(rows[1:] == rows[:-1]) + 1
