@@ -37,6 +37,7 @@ FINISHED = -1
 POLLED_NUMBERS = ("x", "y", "z", "gain", "pitch")
 
 CONTROLS: dict[str, Any] = {"clip": None, "playing": True, "paused": False, "fade_out": 0.0, "on_finish": "keep"}
+_USUAL_CONTROLS = tuple(CONTROLS.values())[1:]
 FIELD_TYPES = OPTION_TYPES | {"clip": Name | None, "fade_out": Seconds, "on_finish": OnFinish}
 """Of the fields that can have a bad value."""
 _IMMUTABLE = bool | str | float | None
@@ -192,7 +193,7 @@ class Sound(_Polled, PlayOptions):
         if clip is not None:
             controls["clip"] = clip = _clip_name(clip)
             name_of(clip)
-        if (playing, paused, fade_out, on_finish) != (True, False, 0.0, "keep"):
+        if (playing, paused, fade_out, on_finish) != _USUAL_CONTROLS:
             asked = {"playing": playing, "paused": paused, "fade_out": fade_out, "on_finish": on_finish}
             controls.update({name: value for name, value in asked.items() if value != CONTROLS[name]})
         check_controls(controls)
@@ -297,9 +298,7 @@ def playback_of(sound: Sound) -> Playback:
 
 def has_place(sound: Sound) -> bool:
     """Whether it has, or has had, a place of its own."""
-    return (
-        bool(sound._playback.placed or unbox(sound.x) or unbox(sound.y) or unbox(sound.z)) or sound.extent is not None
-    )
+    return sound._playback.placed or any(own_place(sound)) or sound.extent is not None
 
 
 def serials_of(sounds: list[Sound]) -> list[int]:

@@ -1,7 +1,7 @@
 """The tree of groups: each one runs its effects, applies its gains and adds itself to its parent."""
 
 from .binaural import decode_ambisonic
-from .blocks import add, clear, energy, plane, sane_peak, scale_by
+from .blocks import add, clear, energy, plane, plane_from, sane_peak, scale_by
 from .dialect import Floats, logic
 from .effects.chain import run_effects, run_zone_reverbs
 from .ramps import aim, level, steer
@@ -209,7 +209,7 @@ def _apply_gains(engine: Engine, group: Submix, bus: Bus, frames: int) -> None:
     while done < frames:
         until = min(frames, _begin_changes(engine, group, now + done) - now)
         for channel in range(bus.width):
-            block = plane(bus, channel, frames)[done:until]
+            block = plane_from(bus, channel, done, until - done)
             _apply(block, group.gain, now + done)
             _apply(block, group.duck, now + done)
             _apply(block, group.trim, now + done)

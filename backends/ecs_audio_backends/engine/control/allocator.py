@@ -199,9 +199,9 @@ def _is_equal(pool: PoolRow, index: int, row: VoiceRow) -> bool:
     return index != NONE and pool.rows[index].priority == row.priority
 
 
-@entry
-def reap(pool: PoolRow) -> int:
-    """Frees the voices that the audio thread has played to their end. Returns the number of events."""
+@logic
+def reap(pool: PoolRow) -> None:
+    """Frees the voices that the audio thread has played to their end."""
     engine = pool.engine
     endings = engine.endings
     if endings != pool.endings:
@@ -211,7 +211,6 @@ def reap(pool: PoolRow) -> int:
             if index != NONE and report.ended == pool.rows[index].handle:
                 add_event(pool, ENDED, pool.rows[index], report.ended_at)
                 free_row(pool, pool.rows[index])
-    return pool.event_count
 
 
 @entry

@@ -1,6 +1,6 @@
 """Echoes, from one delay line for each channel."""
 
-from ..blocks import add, clear, copy, peak, plane
+from ..blocks import add, clear, copy, peak, plane_from
 from ..dialect import logic
 from ..ramps import level
 from ..rows.common import STRIDE, Bus
@@ -32,7 +32,7 @@ def run_delay(engine: Engine, effect: EffectState, bus: Bus, frames: int) -> flo
         wet_slope = (level(parameters[2], time + count) - wet) / count
         echo, fed = engine.scratch[0:count], engine.scratch[STRIDE : STRIDE + count]
         for channel in range(bus.width):
-            block, memory = plane(bus, channel, frames)[done : done + count], line(effect, channel)
+            block, memory = plane_from(bus, channel, done, count), line(effect, channel)
             clear(echo)
             tap(echo, memory, time - new, 1.0 - left / length, 1.0 / length if left else 0.0)
             if left:
