@@ -9,9 +9,9 @@ import time
 import numpy as np
 
 import ecs_audio
-from benchmarks import games
-from benchmarks.soundcard import RATE, SoundCard, wait_until
 from benchmarks.witness import witness
+from tests.support import games
+from tests.support.soundcard import RATE, SoundCard, wait_until
 
 
 def clicks(count: int) -> dict[str, list[float]]:

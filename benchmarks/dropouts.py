@@ -2,9 +2,9 @@
 
 import argparse
 
-from benchmarks import games
-from benchmarks.soundcard import SoundCard
 from benchmarks.witness import milliseconds, witness
+from tests.support import games
+from tests.support.soundcard import SoundCard
 
 
 def main() -> None:

@@ -10,8 +10,8 @@ from pathlib import Path
 import esper
 
 import ecs_audio
-from benchmarks import games, soundcard
 from benchmarks.measure import RATE, Row, print_rows, race
+from tests.support import games, soundcard
 
 LAYERS = 8
 FRAME = RATE // 60

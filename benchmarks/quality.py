@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import hrtf_measures as measures
 from benchmarks.measure import RATE, Row, print_rows
 from benchmarks.openal import OpenAL
 from ecs_audio import Audio, OfflineBackend
+from tests.support import hrtf_measures as measures
 
 PITCH = 1 + 2431 / 65536  # One that OpenAL's 16-bit step holds exactly.
 

@@ -17,11 +17,11 @@ import numpy as np
 import psutil
 
 import ecs_audio
-from benchmarks.chaos import CONFIG, Chaos, write_files
-from benchmarks.soundcard import SoundCard
 from benchmarks.witness import follows_a_stall, milliseconds, witness
 from ecs_audio import OfflineBackend
 from ecs_audio_backends import library
+from tests.support.chaos import CONFIG, Chaos, write_files
+from tests.support.soundcard import SoundCard
 
 FORMATS: list[dict[str, Any]] = [
     {},

@@ -11,11 +11,12 @@ with _collector_paused():
     from ecs_audio.clips.files import FileInfo, Seam, decode, encode
     from ecs_audio.errors import CatalogueError, CueError, LoadError, SnapshotError
     from ecs_audio.mixer.audio import Audio
+    from ecs_audio.mixer.base.reasons import Refusal, Silence
     from ecs_audio.mixer.bulk import Bulk
     from ecs_audio.mixer.buses.ducking import Lease
-    from ecs_audio.mixer.buses.group import Group, Volumes
     from ecs_audio.mixer.cues import Cue
     from ecs_audio.mixer.effects import Compressor, Delay, HighPass, LowPass, Reverb
+    from ecs_audio.mixer.group import Group, Volumes
     from ecs_audio.mixer.monitor.audibility import Gains
     from ecs_audio.mixer.monitor.monitor import Levels, Monitor, Profile, VoiceAccounting
     from ecs_audio.mixer.monitor.recording import Recording
@@ -26,7 +27,6 @@ with _collector_paused():
     from ecs_audio.mixer.space import Listener
     from ecs_audio.mixer.space.walls import Walls
     from ecs_audio.mixer.space.zone import Zone
-    from ecs_audio.mixer.tokens import Refusal, Silence
     from ecs_audio.mixer.voices.captions import Caption
     from ecs_audio.names import clip_id, clip_path, group_id, group_name
     from ecs_audio.options import Limit, PlayOptions

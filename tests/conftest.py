@@ -4,11 +4,11 @@ import sys
 import esper
 import pytest
 
-from benchmarks import soundcard
 from ecs_audio import Audio, OfflineBackend, install
 from ecs_audio.mixer.core import newest_core
 from ecs_audio_backends import library
-from tests.rig import Rig
+from tests.support import soundcard
+from tests.support.rig import Rig
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -21,7 +21,7 @@ def pytest_collection(session):
     if sys.platform == "win32":
         import av
 
-        from tests.clips import media
+        from tests.support import media
 
         # box64 0.4.3 gets FFmpeg's AVX code wrong: AAC and Opus decode to garbage. This keeps FFmpeg to its C code.
         ctypes.CDLL(str(next(Path(av.__file__).parent.with_name("av.libs").glob("avutil*.dll")))).av_force_cpu_flags(0)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.soundcard import RATE, SoundCard
+from tests.support.soundcard import RATE, SoundCard
 
 HOME = Path(sys.argv[1])
 EDGE = RATE // 20

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import hrtf, kernels
+from .engine.audio.buses.effects import reverb
+from .engine.audio.buses.effects.registry import KERNELS, Kernel
+from .engine.audio.mix.runs import MAX_TAPS
 from .engine.dialect import AnyRow, columns, floats, new, table
-from .engine.effects import reverb
-from .engine.effects.registry import KERNELS, Kernel
 from .engine.rows.common import AMBISONIC_WIDTH, MAX_CHUNK, MAX_PITCH, NEVER, STRIDE, Bus, Ramp
 from .engine.rows.effects import EffectState
 from .engine.rows.engine import Commit, Engine, Speaker
 from .engine.rows.groups import EffectParams, GroupParams, Submix
 from .engine.rows.mixing import BATCH, LOOKAHEAD, FilterMemory, Lane, MixState, Sinc
 from .engine.rows.voices import Report, Slot, VoiceParams
-from .engine.runs import MAX_TAPS
 from .layouts import AZIMUTHS
 from .routing import playback_matrix
 

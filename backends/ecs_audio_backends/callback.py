@@ -9,13 +9,13 @@ import numpy as np
 from . import library
 from .allocation import build_bus, keep
 from .controller import Controller
+from .engine.audio.exports import fill_output, output_callback
+from .engine.audio.mix.runs import MAX_TAPS
+from .engine.audio.serve import CONVERT_FRAMES
 from .engine.dialect import Floats, new
-from .engine.exports import fill_output, output_callback
 from .engine.rows.callback import CallbackContext
 from .engine.rows.common import ONE, STRIDE
 from .engine.rows.mixing import Sinc
-from .engine.runs import MAX_TAPS
-from .engine.serve import CONVERT_FRAMES
 from .kernels import design_sinc
 from .routing import playback_matrix
 

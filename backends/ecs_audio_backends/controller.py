@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from . import library
 from .allocation import Format, build_engine
+from .engine.audio.exports import publish
 from .engine.dialect import Row
-from .engine.exports import publish
-from .engine.ramps import level
 from .engine.rows.common import ONE, Ramp
 from .engine.rows.engine import Commit
 from .engine.rows.groups import EffectParams, GroupParams
 from .engine.rows.sources import SampleSource
 from .engine.rows.voices import STAMP_BITS, STAMP_MASK
+from .engine.shared.ramps import level
 
 
 class Progress(NamedTuple):

@@ -17,8 +17,8 @@ from types import MethodType
 from typing import Any
 
 from .engine import dialect
+from .engine.audio.exports import load_shared, store_shared
 from .engine.dialect import Row
-from .engine.exports import load_shared, store_shared
 from .engine.rows.common import Cell
 
 log = logging.getLogger("ecs_audio")
@@ -142,7 +142,7 @@ def _open(path: Path) -> ctypes.CDLL:
     except (OSError, AttributeError) as error:
         raise LibraryError(f"{path} cannot be loaded ({error})") from None
     # A frozen game has no sources, and only a checkout has the builder.
-    edited = (PACKAGE / "engine/dialect.py").exists() and sources != source_digest()
+    edited = (PACKAGE / "engine/dialect/__init__.py").exists() and sources != source_digest()
     if edited or (BUILDER.is_dir() and builder != builder_digest()):
         raise LibraryError(f"{path} was built from other sources")
     if layout != layout_digest(modules):

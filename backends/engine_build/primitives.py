@@ -17,7 +17,9 @@ from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from ecs_audio_backends.engine import blocks, dialect, quads
+from ecs_audio_backends.engine import dialect
+from ecs_audio_backends.engine.audio.mix import blocks
+from ecs_audio_backends.engine.dialect import quads
 from ecs_audio_backends.library import PYTHON_FUNCTIONS, PYTHON_OBJECTS
 
 I8, I32, I64, F32, F64 = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType(), ir.DoubleType()

@@ -14,7 +14,7 @@ import msgspec
 
 from ecs_audio.clips.clip_file import ClipFile, Stamp, open_file, stamp_of
 from ecs_audio.clips.formats.source import Traversable, read_at_most, spelled
-from ecs_audio.clips.piece import PIECE_TYPES, PLAIN, Piece, check_lengths, parse_piece
+from ecs_audio.clips.music_settings import PIECE_TYPES, PLAIN, MusicSettings, check_lengths, parse_piece
 from ecs_audio.errors import CatalogueError, LoadError
 from ecs_audio.options import MAX_SECONDS, Count, Limit, Name, Seconds, given_options, options_struct
 
@@ -49,7 +49,7 @@ class CatalogueEntry:
     """Seconds, for a `NullBackend` that does not have the file."""
     markers: Mapping[str, float] | None = None
     """Seconds into the clip, by name."""
-    piece: Piece = PLAIN
+    piece: MusicSettings = PLAIN
     """Its tempo, bars and layers, for `music.play`."""
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Literal
 
 from ecs_audio.clips.clip_file import Stamp
-from ecs_audio.clips.content import Content
+from ecs_audio.clips.content.base import Content
 from ecs_audio.clips.formats.source import Origin
 from ecs_audio.clips.samples import Samples
 from ecs_audio.names import clip_id

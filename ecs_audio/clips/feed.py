@@ -6,14 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ecs_audio.clips.clip import Clip
-from ecs_audio.clips.content import Content, Context
+from ecs_audio.clips.content.base import Content, Context
+from ecs_audio.clips.content.ring import KEPT_BEHIND, Ring
 from ecs_audio.clips.files import as_samples
-from ecs_audio.clips.packets import PacketConverter
-from ecs_audio.clips.ring import KEPT_BEHIND, Ring
+from ecs_audio.clips.resample.packets import PacketConverter
 from ecs_audio.clips.samples import Samples, silence
 from ecs_audio.options import PlayOptions
+from ecs_audio_backends.engine.audio.mix.sources import stitch
 from ecs_audio_backends.engine.rows.sources import FEED, SampleSource
-from ecs_audio_backends.engine.sources import stitch
 
 FEED_SECONDS = 30
 LIVE_SECONDS = 0.25

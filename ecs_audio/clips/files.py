@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from ecs_audio.clips.formats.reader import MAX_FREQUENCY, MIN_FREQUENCY, Reader, open_reader
 from ecs_audio.clips.formats.source import Traversable, spelled
+from ecs_audio.clips.resample.timeline import convert
 from ecs_audio.clips.samples import MAX_CHANNELS, Samples, as_float, downmix
-from ecs_audio.clips.timeline import convert
 
 FileSource: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | Traversable
 

@@ -13,14 +13,14 @@ from ecs_audio.clips.archives import member_named, under
 from ecs_audio.clips.cache import Cache
 from ecs_audio.clips.clip import Clip, Entry
 from ecs_audio.clips.clip_file import stamp_of
-from ecs_audio.clips.content import Absent, Content, Context
+from ecs_audio.clips.content.base import Absent, Content, Context
+from ecs_audio.clips.content.pump import Pump
+from ecs_audio.clips.content.resident import Resident
+from ecs_audio.clips.content.streams import Streamed
 from ecs_audio.clips.feed import Fed, Feed
 from ecs_audio.clips.formats.source import Origin, Traversable, spelled
 from ecs_audio.clips.loading import Loader, Pace, import_decoders, read_content
-from ecs_audio.clips.pump import Pump
-from ecs_audio.clips.resident import Resident
 from ecs_audio.clips.samples import Samples
-from ecs_audio.clips.streams import Streamed
 from ecs_audio.errors import LoadError
 from ecs_audio.suggestions import suggest
 from ecs_audio.timing import Timing

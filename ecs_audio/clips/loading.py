@@ -9,14 +9,14 @@ from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 from ecs_audio.clips.clip_file import open_file
-from ecs_audio.clips.content import START_SECONDS, Content, Context
-from ecs_audio.clips.decoding import Decoding
+from ecs_audio.clips.content.base import START_SECONDS, Content, Context
+from ecs_audio.clips.content.decoding import Decoding
+from ecs_audio.clips.content.pump import contained
+from ecs_audio.clips.content.resident import Resident
+from ecs_audio.clips.content.streams import HEAD_SECONDS, Streamed
 from ecs_audio.clips.files import MAX_FRAMES
 from ecs_audio.clips.formats.source import Origin
-from ecs_audio.clips.pump import contained
-from ecs_audio.clips.resident import Resident
-from ecs_audio.clips.streams import HEAD_SECONDS, Streamed
-from ecs_audio.clips.timeline import PIECE_FRAMES, converted
+from ecs_audio.clips.resample.timeline import PIECE_FRAMES, converted
 from ecs_audio.errors import LoadError
 
 Pace: TypeAlias = Literal["start", "whole", "background"]

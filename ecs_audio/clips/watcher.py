@@ -11,8 +11,8 @@ from typing import NamedTuple
 from ecs_audio.clips.catalogue import Catalogue, CatalogueEntry
 from ecs_audio.clips.clip import Entry
 from ecs_audio.clips.clip_file import Stamp, stamp_of
+from ecs_audio.clips.content.pump import contained
 from ecs_audio.clips.library import Library
-from ecs_audio.clips.pump import contained
 from ecs_audio.errors import CatalogueError, LoadError
 
 log = logging.getLogger("ecs_audio")

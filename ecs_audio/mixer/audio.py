@@ -17,13 +17,14 @@ from ecs_audio.clips.feed import Fed, Feed
 from ecs_audio.clips.files import as_samples
 from ecs_audio.clips.formats.reader import MAX_FREQUENCY, MIN_FREQUENCY, decoders
 from ecs_audio.clips.formats.source import Traversable
+from ecs_audio.mixer.base.reasons import Refusal
 from ecs_audio.mixer.bulk import Bulk
 from ecs_audio.mixer.buses.ducking import Lease
-from ecs_audio.mixer.buses.group import Group, Volumes
 from ecs_audio.mixer.buses.groups import MASTER
 from ecs_audio.mixer.config import Config, Quality, VoiceCount, require_headphones
 from ecs_audio.mixer.confinement import open_root
 from ecs_audio.mixer.core import Core
+from ecs_audio.mixer.group import Group, Volumes
 from ecs_audio.mixer.monitor.monitor import Monitor
 from ecs_audio.mixer.monitor.reports import VoiceInfo, describe
 from ecs_audio.mixer.music.music import Music
@@ -33,7 +34,6 @@ from ecs_audio.mixer.space.geometry import Axes
 from ecs_audio.mixer.space.listener import Listener, checked_pose
 from ecs_audio.mixer.space.walls import Walls
 from ecs_audio.mixer.space.zone import Zone
-from ecs_audio.mixer.tokens import Refusal
 from ecs_audio.mixer.voices.callbacks import Callbacks
 from ecs_audio.mixer.voices.captions import Caption
 from ecs_audio.mixer.voices.limits import keys_of
@@ -149,7 +149,7 @@ class Audio(FixedAttributes):
         """
         self._guard.check()
         step = None if dt is None else checked("dt", dt, _Step)
-        self._core.slips.updated(dt)
+        self._core.usage_warnings.updated(dt)
         return self._core.update(step)
 
     def flush(self) -> None:
@@ -218,7 +218,7 @@ class Audio(FixedAttributes):
 
     def playing(self, handle: int) -> bool:
         """Whether the voice is still there. Paused, fading, scheduled and virtual ones are."""
-        self._core.slips.check_sent()
+        self._core.usage_warnings.check_sent()
         return handle in self._live
 
     def pause(self, handle: int) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ecs_audio.mixer.guard import Guard
-from ecs_audio.mixer.voices.pool import Pool
+from ecs_audio.mixer.base.guard import Guard
+from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.options import MAX_COORDINATE, MAX_GAIN
 from ecs_audio.suggestions import FixedAttributes
 

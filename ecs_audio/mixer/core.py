@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Protocol
 
 from ecs_audio.clips.catalogue import durations_of
 from ecs_audio.clips.library import Library
+from ecs_audio.mixer.base.guard import Guard
+from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.buses.ducking import Ducking
 from ecs_audio.mixer.buses.groups import Groups
 from ecs_audio.mixer.config import Config
 from ecs_audio.mixer.edits import Edits
-from ecs_audio.mixer.guard import Guard
 from ecs_audio.mixer.monitor.audibility import Audibility
 from ecs_audio.mixer.monitor.recording import Recording
-from ecs_audio.mixer.monitor.slips import Slips
 from ecs_audio.mixer.space.doppler import Doppler
 from ecs_audio.mixer.space.geometry import Geometry, Point
 from ecs_audio.mixer.space.listener import Listener
@@ -23,8 +23,8 @@ from ecs_audio.mixer.space.space import Space, Spaces
 from ecs_audio.mixer.space.zones import Zones
 from ecs_audio.mixer.voices.admission import Admission
 from ecs_audio.mixer.voices.callbacks import Callbacks
-from ecs_audio.mixer.voices.pool import Pool
 from ecs_audio.mixer.voices.requests import Resolver
+from ecs_audio.mixer.voices.usage_warnings import UsageWarnings
 from ecs_audio.mixer.voices.voice import Scope, Voice
 from ecs_audio.mixer.voices.voices import Voices
 from ecs_audio.timing import Timing
@@ -83,11 +83,19 @@ class Core:
         resolver = self.resolver
         self.library.ids = lambda: list(resolver.catalogue)
         self.library.durations = durations_of(self.resolver.catalogue.values())
-        self.slips = Slips(backend, controller, pool, self.spaces)
+        self.usage_warnings = UsageWarnings(backend, controller, pool, self.spaces)
         self.admission = Admission(
-            backend, self.guard, self.library, self.resolver, pool, voices, self.groups, self.spaces, self.slips
+            backend,
+            self.guard,
+            self.library,
+            self.resolver,
+            pool,
+            voices,
+            self.groups,
+            self.spaces,
+            self.usage_warnings,
         )
-        self.audibility = Audibility(backend, controller, pool, self.groups, self.slips)
+        self.audibility = Audibility(backend, controller, pool, self.groups, self.usage_warnings)
         self.ducking = Ducking(
             self.guard,
             self.groups,
@@ -144,7 +152,7 @@ class Core:
         if self.deck is not None:
             self.deck.before_send()
         self.groups.before_flush()
-        self.slips.sent()
+        self.usage_warnings.sent()
         self.zones.before_flush()
         if not (controller.changed or pool.is_busy() or self.ducking.has_rules):
             return
@@ -222,7 +230,7 @@ class Core:
         if self.destroyed:
             return
         self.destroyed = True
-        self.slips.sent()
+        self.usage_warnings.sent()
         self.backend.close()
         if self.recording:
             self.recording.stop()

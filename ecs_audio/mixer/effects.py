@@ -10,8 +10,8 @@ from typing import Annotated, Any, ClassVar
 from msgspec import Meta
 
 from ecs_audio.options import Fraction, Gain, Hertz, checked
-from ecs_audio_backends.engine.effects import compressor, delay, filters, reverb
-from ecs_audio_backends.engine.effects.registry import Kernel
+from ecs_audio_backends.engine.audio.buses.effects import compressor, delay, filters, reverb
+from ecs_audio_backends.engine.audio.buses.effects.registry import Kernel
 
 MAX_DELAY_SECONDS = 2.0
 

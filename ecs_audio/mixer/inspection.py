@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from ecs_audio.clips import files
 from ecs_audio.clips.clip import Clip
+from ecs_audio.clips.content.resident import Resident
 from ecs_audio.clips.files import SEAM_NEIGHBOURS, FileInfo, FileSource, Seam
-from ecs_audio.clips.resident import Resident
 from ecs_audio.errors import LoadError
 from ecs_audio.mixer.core import newest_core
 from ecs_audio.mixer.voices.requests import name_of

@@ -1,6 +1,6 @@
 """The output device."""
 
-from ecs_audio.mixer.guard import Guard
+from ecs_audio.mixer.base.guard import Guard
 from ecs_audio.suggestions import FixedAttributes
 from ecs_audio_backends.contract import Backend, OutputStatus
 

@@ -11,11 +11,11 @@ from ecs_audio.clips.archives import is_archived
 from ecs_audio.clips.clip import Clip
 from ecs_audio.clips.formats.source import Traversable, spelled
 from ecs_audio.errors import CueError
+from ecs_audio.mixer.base.reasons import Refusal
 from ecs_audio.mixer.confinement import Archive, Folder, Outside
 from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.cues import Cue
 from ecs_audio.mixer.space.listener import checked_pose
-from ecs_audio.mixer.tokens import Refusal
 from ecs_audio.mixer.voices.requests import ClipLike, name_of
 from ecs_audio.mixer.voices.voice import Scope, Voice
 from ecs_audio.options import Gain, ParsedRequest, PlayKeywords, Seconds, checked

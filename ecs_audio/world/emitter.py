@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ecs_audio.mixer.tokens import Refusal
+from ecs_audio.mixer.base.reasons import Refusal
 from ecs_audio.mixer.voices.requests import Request, Variation
 from ecs_audio.mixer.voices.voice import Start, Voice
 from ecs_audio.world.components import Playback, Sound

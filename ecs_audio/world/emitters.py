@@ -11,11 +11,11 @@ import msgspec
 import numpy as np
 
 from ecs_audio.clips.clip import Entry
-from ecs_audio.clips.content import Content
+from ecs_audio.clips.content.base import Content
 from ecs_audio.errors import LoadError
+from ecs_audio.mixer.base.reasons import Refusal
 from ecs_audio.mixer.buses.groups import MASTER, Fade
 from ecs_audio.mixer.core import Core
-from ecs_audio.mixer.tokens import Refusal
 from ecs_audio.mixer.voices.admission import USUAL_START
 from ecs_audio.mixer.voices.poller import Poller
 from ecs_audio.mixer.voices.requests import Request

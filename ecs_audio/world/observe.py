@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 import esper
 
 from ecs_audio.mixer.audio import Audio, core_of
+from ecs_audio.mixer.base.reasons import Refusal, Silence
 from ecs_audio.mixer.core import Core, newest_core
 from ecs_audio.mixer.monitor.audibility import Gains, Verdict
 from ecs_audio.mixer.monitor.monitor import Levels, Monitor
 from ecs_audio.mixer.space.level import Route
 from ecs_audio.mixer.space.space import Space
-from ecs_audio.mixer.tokens import Refusal, Silence
 from ecs_audio.mixer.voices.voice import Voice
 from ecs_audio.world import esper_private
 from ecs_audio.world.components import FINISHED, Disabled, Sound, serials_of

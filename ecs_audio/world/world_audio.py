@@ -79,9 +79,9 @@ class WorldAudio:
         if self.space.level is not None:
             self.space.level.before_pass()
         if self.space.lacks_listener and self.tracker.follows_any:
-            core.slips.missing_listener(self.space, updates=3)
+            core.usage_warnings.missing_listener(self.space, updates=3)
         self.passes_since_update += 1
-        core.slips.passed(self.passes_since_update)
+        core.usage_warnings.passed(self.passes_since_update)
         changed = self.tracker.poll(self.space.distance_from(self._heard_from) if emitters.out_of_range else 0.0)
         if changed or self._due:
             due, self._due = self._due | dict.fromkeys(changed), {}

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ecs_audio_backends.callback import StreamCallback
-from tests.rig import fit, tone
+from tests.support.rig import fit, tone
 
 
 @pytest.mark.parametrize("rate", [16_000, 44_100, 96_000])

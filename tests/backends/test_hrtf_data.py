@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from benchmarks.hrtf_measures import KEMAR_SOFA
 from ecs_audio_backends import hrtf
 from ecs_audio_backends.hrtf import derive
+from tests.support.hrtf_measures import KEMAR_SOFA
 
 
 @pytest.mark.skipif(not KEMAR_SOFA.exists(), reason="libmysofa1 is not installed")

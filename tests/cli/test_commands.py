@@ -10,8 +10,8 @@ import pytest
 from ecs_audio import encode
 from ecs_audio.cli import main
 from ecs_audio.cli.play import status_line
-from tests.clips import media
-from tests.rig import RATE, ramp, tone
+from tests.support import media
+from tests.support.rig import RATE, ramp, tone
 
 
 @pytest.fixture

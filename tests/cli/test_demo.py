@@ -6,7 +6,7 @@ import soundfile
 from scipy import signal
 
 from ecs_audio.cli import main, synth
-from tests.rig import RATE, fit, frequency_of, largest_step, rms
+from tests.support.rig import RATE, fit, frequency_of, largest_step, rms
 
 LOOKAHEAD = 64  # Frames by which the limiter delays the mix.
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from benchmarks.soundcard import wait_until
 from ecs_audio import encode
-from tests.rig import RATE, but_for_underruns, largest_step, rms, tone
+from tests.support.rig import RATE, but_for_underruns, largest_step, rms, tone
+from tests.support.soundcard import wait_until
 
 pytestmark = pytest.mark.device
 

@@ -7,7 +7,7 @@ from ecs_audio import Catalogue, CatalogueError
 from ecs_audio.clips import files
 from ecs_audio.clips.files import FileInfo, as_samples, decode, encode, info, loop_seam
 from ecs_audio.errors import LoadError
-from tests.clips import media
+from tests.support import media
 
 
 def test_info_of_a_path_or_bytes(tmp_path):

@@ -16,11 +16,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from ecs_audio import LoadError, NullBackend, Sound, clip_id, encode
 from ecs_audio.clips import clip_file
+from ecs_audio.clips.content.pump import Pump
 from ecs_audio.clips.formats.reader import open_reader
-from ecs_audio.clips.pump import Pump
-from tests.clips import media
-from tests.clips.workers import LikeADevice, join_loaders, wait_until
-from tests.rig import RATE, ramp, tone
+from tests.support import media
+from tests.support.rig import RATE, ramp, tone
+from tests.support.workers import LikeADevice, join_loaders, wait_until
 
 
 def level(path, value, frames=1000):

@@ -9,9 +9,9 @@ from numpy.testing import assert_allclose
 
 from ecs_audio import Sound, clip_id, play_one_shot, restore, snapshot
 from ecs_audio.clips import watcher
-from tests.clips import media
-from tests.clips.workers import replace, wait_until
-from tests.rig import CLICK, RATE, largest_step, tone
+from tests.support import media
+from tests.support.rig import CLICK, RATE, largest_step, tone
+from tests.support.workers import replace, wait_until
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ import pytest
 from scipy import signal
 
 from ecs_audio import OfflineBackend
-from tests.rig import RATE, frequency_of, rms
+from tests.support.rig import RATE, frequency_of, rms
 
 os.environ.update(SDL_VIDEODRIVER="dummy", PYGAME_HIDE_SUPPORT_PROMPT="1")
 pygame = pytest.importorskip("pygame")

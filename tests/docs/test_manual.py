@@ -10,7 +10,7 @@ import pytest
 import ecs_audio
 from docs import make_reference
 from ecs_audio.mixer import audio
-from tests.rig import RATE, tone
+from tests.support.rig import RATE, tone
 
 ROOT = Path(__file__).parents[2]
 PAGES = {path.name: path for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]}

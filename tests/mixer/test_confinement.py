@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from ecs_audio import Cue, CueError, encode
-from tests.rig import RATE
+from tests.support.rig import RATE
 
 NAMES = "a", "b", "c", "d.wav", "e.wav"
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ecs_audio import Catalogue, FileInfo, LoadError, encode, info, loop_seam
-from tests.clips import media
+from tests.support import media
 
 
 def test_a_clip_an_id_and_a_path_under_the_root(make_rig, tmp_path):

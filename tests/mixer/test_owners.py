@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ecs_audio import Cue, CueError, Listener, encode
-from tests.rig import RATE, TEN_MS
+from tests.support.rig import RATE, TEN_MS
 
 
 @pytest.fixture

@@ -22,7 +22,7 @@ from ecs_audio import (
     Sounds,
     play_one_shot,
 )
-from tests.rig import Rig, tone
+from tests.support.rig import Rig, tone
 
 CATALOGUE = {"step": {"variants": ["low", "mid", "high"], "pitch_variance": 0.2, "group": "sfx", "gain": 0.2}}
 

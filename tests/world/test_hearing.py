@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ecs_audio import Listener, Sound
-from tests.rig import CENTRE, CLICK, RATE, decibels, fit, largest_step, tone
+from tests.support.rig import CENTRE, CLICK, RATE, decibels, fit, largest_step, tone
 
 
 @pytest.mark.parametrize("config", [{}, {"hrtf": True}, {"channels": 6}], ids=str)

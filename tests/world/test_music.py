@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import ecs_audio
 from ecs_audio import NullBackend, encode
-from tests.rig import RATE, tone
+from tests.support.rig import RATE, tone
 
 KEPT = []  # esper cannot forget a handler while another world is current.
 

@@ -2,7 +2,7 @@ import esper
 import pytest
 
 from ecs_audio import Disabled, Gains, Listener, Silence, Sound, Walls, encode, observe, why_silent
-from tests.rig import RATE, TEN_MS, tone
+from tests.support.rig import RATE, TEN_MS, tone
 
 
 def lose_the_device(mixer, entity, sound):

@@ -9,7 +9,7 @@ import pytest
 
 import ecs_audio
 from ecs_audio import Limit, Listener, Sound
-from tests.rig import CENTRE
+from tests.support.rig import CENTRE
 
 
 @pytest.mark.parametrize("seed", range(12))

@@ -16,7 +16,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ecs_audio
 from ecs_audio import Disabled, Limit, NullBackend, Sound, Sounds, encode, play_one_shot
 from ecs_audio.clips import library
-from tests.rig import CLICK, RATE, TEN_MS, largest_step, ramp
+from tests.support.rig import CLICK, RATE, TEN_MS, largest_step, ramp
 
 
 def spawn(clip="dc", *others, **options):

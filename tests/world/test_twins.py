@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 
 import ecs_audio
 from ecs_audio import Listener, OfflineBackend, Sound, encode
-from tests.rig import RATE, Rig, tone
+from tests.support.rig import RATE, Rig, tone
 
 # Whole periods, so that it loops cleanly, and no two places in it sound alike.
 CLIP = tone(200, 24_000, level=0.3) + tone(74, 24_000, level=0.2)

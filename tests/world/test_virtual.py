@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import ecs_audio
 from ecs_audio import Listener, Sound, encode, observe, why_silent
-from tests.rig import CLICK, RATE, largest_step, ramp
+from tests.support.rig import CLICK, RATE, largest_step, ramp
 
 
 def emitter(clip="dc", **options):

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ecs_audio
 from ecs_audio import AudioProcessor, Disabled, Listener, OfflineBackend, Sound, audience
 from ecs_audio.world import esper_private
-from tests.rig import RATE, TEN_MS, Rig, ramp
+from tests.support.rig import RATE, TEN_MS, Rig, ramp
 
 
 def delete_the_world(entity):

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ecs_audio
 from ecs_audio import Delay, Disabled, Listener, LowPass, Reverb, Sound, Zone
-from tests.mixer.test_buses import decay_time
-from tests.rig import CENTRE, CLICK, RATE, decibels, fit, largest_step, tone
+from tests.mixer.buses.test_buses import decay_time
+from tests.support.rig import CENTRE, CLICK, RATE, decibels, fit, largest_step, tone
 
 EARLY = 900  # No echo comes back sooner than this many frames.
 

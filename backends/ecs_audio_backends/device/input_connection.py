@@ -10,12 +10,12 @@ import numpy as np
 from .. import library
 from ..allocation import build_bus, keep
 from ..callback import DEVICE_TAPS
-from ..engine.capture import PIECE_FRAMES, CaptureRing, Intake, capture
+from ..engine.audio.capture import PIECE_FRAMES, CaptureRing, Intake, capture
+from ..engine.audio.exports import input_callback
+from ..engine.audio.mix.runs import MAX_TAPS
 from ..engine.dialect import Floats, floats, new
-from ..engine.exports import input_callback
 from ..engine.rows.common import ONE
 from ..engine.rows.mixing import Sinc
-from ..engine.runs import MAX_TAPS
 from ..kernels import design_sinc
 from ..routing import capture_matrix
 from .connection import Connection

@@ -34,7 +34,7 @@ class Traversable(Protocol):
 
 
 Origin: TypeAlias = str | os.PathLike[str] | bytes | Traversable
-Piece: TypeAlias = range | bytes
+MusicSettings: TypeAlias = range | bytes
 """Part of a view: a range of the file's bytes, or other bytes."""
 
 
@@ -143,7 +143,7 @@ class ByteSource:
         """The file with `patch` laid over it."""
         return self.spliced([range(offset), patch, range(offset + len(patch), self.size)])
 
-    def spliced(self, pieces: Sequence[Piece], size: int = 0) -> BinaryIO:
+    def spliced(self, pieces: Sequence[MusicSettings], size: int = 0) -> BinaryIO:
         """A file of these pieces, filled up to `size` with zeros."""
         return io.BufferedReader(_View(self, pieces, size), _VIEW_BUFFER_BYTES)
 
@@ -154,7 +154,7 @@ class ByteSource:
 class _View(io.RawIOBase):
     """A read-only file that is spliced from pieces as it is read."""
 
-    def __init__(self, source: ByteSource, pieces: Sequence[Piece], size: int) -> None:
+    def __init__(self, source: ByteSource, pieces: Sequence[MusicSettings], size: int) -> None:
         self._source, self._pieces = source, pieces
         self._starts = list(accumulate(map(len, pieces), initial=0))
         self._size = max(size, self._starts[-1])

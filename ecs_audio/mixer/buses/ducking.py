@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from typing_extensions import Self
 
+from ecs_audio.mixer.base.guard import Guard
+from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.buses.groups import Groups, Node
-from ecs_audio.mixer.guard import Guard
-from ecs_audio.mixer.voices.pool import Pool
 from ecs_audio.suggestions import FixedAttributes
 
 

@@ -6,19 +6,19 @@ import weakref
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ecs_audio.mixer.buses.chain import Chain, EffectList
+from ecs_audio.mixer.base.effect_chain import Chain, EffectList
+from ecs_audio.mixer.base.guard import Guard
+from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.effects import edits_since
-from ecs_audio.mixer.guard import Guard
-from ecs_audio.mixer.voices.pool import Pool
 from ecs_audio.options import checked_name
 from ecs_audio_backends.allocation import MAX_EFFECTS, MAX_GROUPS, build_group, prepare_hrtf
 from ecs_audio_backends.controller import Controller
 from ecs_audio_backends.engine.control.rows import GroupRow
 from ecs_audio_backends.engine.dialect import copy_row, new, table
-from ecs_audio_backends.engine.ramps import aim, level
 from ecs_audio_backends.engine.rows.common import Ramp
 from ecs_audio_backends.engine.rows.groups import MAX_DEPTH as MAX_DEPTH
 from ecs_audio_backends.engine.rows.groups import GainChange, GainSchedule, GroupParams, Submix
+from ecs_audio_backends.engine.shared.ramps import aim, level
 
 MASTER = "master"
 MAX_CHANGES = 256

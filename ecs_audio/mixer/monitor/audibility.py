@@ -3,18 +3,18 @@
 import math
 from dataclasses import dataclass
 
+from ecs_audio.mixer.base.pool import Pool
+from ecs_audio.mixer.base.reasons import Silence
 from ecs_audio.mixer.buses.groups import Groups
-from ecs_audio.mixer.monitor.slips import Slips
-from ecs_audio.mixer.tokens import Silence
 from ecs_audio.mixer.voices.admission import REFUSALS
-from ecs_audio.mixer.voices.pool import Pool
+from ecs_audio.mixer.voices.usage_warnings import UsageWarnings
 from ecs_audio.mixer.voices.voice import Voice
 from ecs_audio_backends.contract import Backend
 from ecs_audio_backends.controller import Controller
 from ecs_audio_backends.engine.control.attenuation import occlusion_gain
 from ecs_audio_backends.engine.control.rows import AUDIBLE, POSITIONED, STEREO, VOICE_LIMIT, VoiceRow
 from ecs_audio_backends.engine.rows.sources import FEED
-from ecs_audio_backends.engine.transport import gain_at, ramp_time
+from ecs_audio_backends.engine.shared.transport import gain_at, ramp_time
 
 Verdict = tuple[Silence | None, str]
 
@@ -42,8 +42,10 @@ class Gains:
 class Audibility:
     """Takes a voice's loudness apart, and puts back what that leaves out: fades, sliders, mutes, ducks and pauses."""
 
-    def __init__(self, backend: Backend, controller: Controller, pool: Pool, groups: Groups, slips: Slips) -> None:
-        self._slips = slips
+    def __init__(
+        self, backend: Backend, controller: Controller, pool: Pool, groups: Groups, usage_warnings: UsageWarnings
+    ) -> None:
+        self._usage_warnings = usage_warnings
         self._backend, self._controller, self._pool, self._groups = backend, controller, pool, groups
 
     def distance(self, voice: Voice) -> float | None:
@@ -73,7 +75,7 @@ class Audibility:
         transport = row.transport
         if backend.state != "playing":
             return Silence.no_device, backend.failure_reason or "there is no output device"
-        if self._slips.is_overdue(voice.handle):
+        if self._usage_warnings.is_overdue(voice.handle):
             return Silence.never_started, "mixer.update() has not been called since it was played"
         if voice.is_virtual and not row.in_range:
             if row.walled:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from typing_extensions import Self
 
-from ecs_audio.clips.pump import Pump
+from ecs_audio.clips.content.pump import Pump
 from ecs_audio_backends.controller import Controller
 from ecs_audio_backends.engine.dialect import floats, new
 from ecs_audio_backends.engine.rows.sources import SampleSource

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.voices.limits import keys_of
-from ecs_audio.mixer.voices.pool import Pool
 from ecs_audio.mixer.voices.voice import Voice
 from ecs_audio.mixer.voices.voices import Voices
 from ecs_audio.options import MAX_GAIN, MAX_PITCH, MIN_PITCH

@@ -8,25 +8,25 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ecs_audio.clips.content import Content
-from ecs_audio.clips.edges import is_converted
-from ecs_audio.clips.laps import Ending, Form, Laps, slack_of
-from ecs_audio.clips.piece import Piece, check_lengths, loop_in_bars
+from ecs_audio.clips.content.base import Content
+from ecs_audio.clips.content.laps import Ending, Laps, LoopLayout, slack_of
+from ecs_audio.clips.music_settings import MusicSettings, check_lengths, loop_in_bars
+from ecs_audio.clips.resample.edges import is_converted
+from ecs_audio.clips.resample.timeline import converted_length
 from ecs_audio.clips.samples import Samples
-from ecs_audio.clips.timeline import converted_length
 from ecs_audio.mixer.music.fader import Fader, Move
 from ecs_audio.mixer.music.grid import BeatGrid, Boundary
 from ecs_audio.options import PlayOptions
 from ecs_audio_backends.engine.dialect import new, table
-from ecs_audio_backends.engine.ramps import aim
 from ecs_audio_backends.engine.rows.common import NEVER, Ramp
 from ecs_audio_backends.engine.rows.sources import Layer, SampleSource, Transition
+from ecs_audio_backends.engine.shared.ramps import aim
 
 _CODA_FRAMES = 8192  # Covers what differs between a converted clip's end in a loop, alone and in a join.
 _NO_SAMPLES = np.zeros(2, np.float32)
 
 
-class Exit(NamedTuple):
+class FadeOut(NamedTuple):
     """How a track makes way for the next: after a last lap, or by a fade from a frame."""
 
     lap: int | None = None
@@ -35,7 +35,7 @@ class Exit(NamedTuple):
     fade_frames: int = 0
 
 
-class Handover(NamedTuple):
+class NextTrackStart(NamedTuple):
     """The voice that a track starts, and at which of its own frames."""
 
     follower: int = 0
@@ -73,7 +73,7 @@ def measure(content: Content) -> None:
         content.exact = content.file.exact = True
 
 
-def check_contents(piece: Piece, contents: Sequence[Content], options: PlayOptions) -> None:
+def check_contents(piece: MusicSettings, contents: Sequence[Content], options: PlayOptions) -> None:
     """Raises ValueError if a track and its layers do not fit the piece, or LoadError."""
     if piece.bars or piece.layers:
         for content in contents:
@@ -87,12 +87,12 @@ class Arrangement(Content):
     Each change makes a new source for the engine from the same parts, so that it takes effect as a whole.
     """
 
-    def __init__(self, piece: Piece, contents: list[Content], options: PlayOptions) -> None:
+    def __init__(self, piece: MusicSettings, contents: list[Content], options: PlayOptions) -> None:
         track = contents[0]
         self.context, self.rate_out = track.context, track.rate_out
         self.options, self.faders = options, dict[str, Fader]()
         self.last_lap = None if options.loop else 0
-        self.exit, self.handover, self.joined = Exit(), Handover(), False
+        self.exit, self.handover, self.joined = FadeOut(), NextTrackStart(), False
         self.track: Callable[[], Driver | None] = lambda: None
         """A weak reference, so that the samples go with the voice and need no collection."""
         self._body: _Parts | None = None
@@ -100,7 +100,7 @@ class Arrangement(Content):
         self._source: SampleSource | None = None
         self.take_up(piece, contents, options)
 
-    def take_up(self, piece: Piece, contents: list[Content], options: PlayOptions) -> None:
+    def take_up(self, piece: MusicSettings, contents: list[Content], options: PlayOptions) -> None:
         self.piece, self.contents, self.options = piece, contents, options
         self.faders = {name: self.faders.get(name) or Fader(0.0) for name in piece.layers}
         self._known_frames = -1
@@ -119,7 +119,7 @@ class Arrangement(Content):
     # Its shape
 
     @property
-    def form(self) -> Form:
+    def form(self) -> LoopLayout:
         self._follow_length()
         return self._form
 
@@ -139,10 +139,14 @@ class Arrangement(Content):
         if piece.bars:
             start, lap = loop_in_bars(piece, track, self.options.loop_start)
             length = converted_length(track.frames, track.frequency, rate)
-            self._form = Form(round(start * rate), lap * rate, length, length > (start + lap) * rate + slack_of(track))
+            self._form = LoopLayout(
+                round(start * rate), lap * rate, length, length > (start + lap) * rate + slack_of(track)
+            )
         else:
             _, first, end = track.extent(self._looping(True))
-            self._form = Form(first, end - first if track.frames else 1, track.extent(self._looping(False))[0], False)
+            self._form = LoopLayout(
+                first, end - first if track.frames else 1, track.extent(self._looping(False))[0], False
+            )
         self._grid = BeatGrid(piece, self._form, self.last_lap, rate) if piece.bpm else None
 
     def _looping(self, loop: bool) -> PlayOptions:

@@ -10,20 +10,20 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
-from ecs_audio.clips.piece import PIECE_TYPES, PLAIN, Piece, parse_piece
+from ecs_audio.clips.music_settings import PIECE_TYPES, PLAIN, MusicSettings, parse_piece
+from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.buses.groups import MASTER, Fade, Groups
 from ecs_audio.mixer.music.beats import Beat, Beats
 from ecs_audio.mixer.music.grid import Boundary
 from ecs_audio.mixer.music.planner import Planner, send_transition, time_of_next
-from ecs_audio.mixer.music.track import Change, Rack, Track
+from ecs_audio.mixer.music.track import Change, MixerParts, Track
 from ecs_audio.mixer.voices.admission import Admission
-from ecs_audio.mixer.voices.pool import Pool
 from ecs_audio.mixer.voices.requests import ClipLike, Request, Resolver, Variation, name_of
 from ecs_audio.mixer.voices.voice import Scope, Start, Voice
 from ecs_audio.mixer.voices.voices import Voices
 from ecs_audio.options import MAX_PRIORITY
 from ecs_audio_backends.contract import Backend
-from ecs_audio_backends.engine.transport import gain_at, ramp_time
+from ecs_audio_backends.engine.shared.transport import gain_at, ramp_time
 
 log = logging.getLogger("ecs_audio")
 
@@ -49,7 +49,7 @@ class Deck:
         self._backend, self._pool, self._resolver, self._admission = backend, pool, resolver, admission
         self._voices, self._groups, self._clock = voices, groups, backend.controller.clock
         notice = voices.frames(_NOTICE_SECONDS) if backend.mixes and not backend.deterministic else 0
-        self._rack = Rack(backend.controller, pool, voices, admission, Scope(), notice)
+        self._rack = MixerParts(backend.controller, pool, voices, admission, Scope(), notice)
         self._planner = Planner(voices, admission, self._drop)
         self.tracks: list[Track] = []
         self.outgoing: list[Track] = []
@@ -59,7 +59,7 @@ class Deck:
 
     # Requests
 
-    def resolve(self, clip: ClipLike, given: Mapping[str, Any]) -> tuple[Request, Piece]:
+    def resolve(self, clip: ClipLike, given: Mapping[str, Any]) -> tuple[Request, MusicSettings]:
         """Raises ValueError or TypeError, and changes nothing."""
         fields = {name: given[name] for name in given.keys() & PIECE_TYPES.keys()}
         options = {name: value for name, value in given.items() if name not in fields} if fields else given
@@ -69,7 +69,12 @@ class Deck:
         return request, parse_piece(fields, request.entry.piece if request.entry else PLAIN, request.options.end)
 
     def make_track(
-        self, given: Mapping[str, Any], request: Request, piece: Piece, change: Change, drawn: Variation | None = None
+        self,
+        given: Mapping[str, Any],
+        request: Request,
+        piece: MusicSettings,
+        change: Change,
+        drawn: Variation | None = None,
     ) -> Track:
         given = {name: getattr(piece, name) if name in PIECE_TYPES else value for name, value in given.items()}
         track = Track(self._rack, given, request, piece, drawn or self._resolver.vary(request), change)
@@ -86,12 +91,12 @@ class Deck:
         first_two = self.tracks[:2]
         return next((track for track in first_two[1:] if not track.change.queued), next(iter(first_two), None))
 
-    def change(self, on: Boundary | None, fade: float, in_step: bool, piece: Piece) -> Change:
+    def change(self, on: Boundary | None, fade: float, in_step: bool, piece: MusicSettings) -> Change:
         change = Change(on, fade, in_step)
         self._check(change, piece)
         return change
 
-    def _check(self, change: Change, piece: Piece) -> None:
+    def _check(self, change: Change, piece: MusicSettings) -> None:
         """Raises ValueError for a change that the playing track has no grid for."""
         leader = self.tracks[0].arrangement if self.tracks else None
         if leader and change.on not in (None, "end"):

@@ -4,8 +4,8 @@ import bisect
 import math
 from typing import Literal, TypeAlias
 
-from ecs_audio.clips.laps import Form
-from ecs_audio.clips.piece import Piece
+from ecs_audio.clips.content.laps import LoopLayout
+from ecs_audio.clips.music_settings import MusicSettings
 
 Boundary: TypeAlias = Literal["beat", "bar", "end"] | float
 
@@ -15,7 +15,9 @@ _SLACK_SECONDS = 0.01
 class Ticks:
     """Beats or bars, numbered from 0 through every lap. With a `form`, each lap has them where the file does."""
 
-    def __init__(self, first: float, period: float, slack: float, form: Form | None, last_lap: int | None) -> None:
+    def __init__(
+        self, first: float, period: float, slack: float, form: LoopLayout | None, last_lap: int | None
+    ) -> None:
         self._first, self.period, self._form, self._last_lap = first, period, form, last_lap
         if form:
             self._in_intro, self._in_file = (
@@ -44,7 +46,7 @@ class Ticks:
 class BeatGrid:
     """The beats and bars of a piece that has a `bpm`."""
 
-    def __init__(self, piece: Piece, form: Form, last_lap: int | None, frequency: int) -> None:
+    def __init__(self, piece: MusicSettings, form: LoopLayout, last_lap: int | None, frequency: int) -> None:
         assert piece.bpm
         self._form, self._first = form, piece.first_beat * frequency
         beat = 60 * frequency / piece.bpm

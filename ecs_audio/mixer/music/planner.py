@@ -6,7 +6,7 @@ from collections.abc import Callable
 import msgspec
 
 from ecs_audio.mixer.buses.groups import Fade
-from ecs_audio.mixer.music.arrangement import Arrangement, Exit, Handover
+from ecs_audio.mixer.music.arrangement import Arrangement, FadeOut, NextTrackStart
 from ecs_audio.mixer.music.grid import Boundary
 from ecs_audio.mixer.music.track import Track
 from ecs_audio.mixer.voices.admission import Admission
@@ -54,9 +54,9 @@ class Planner:
                 mark, joins = soonest, False
         follower.mark = mark
         if ends:
-            old.exit = Exit(old.form.lap_at(mark - 1), joins)
+            old.exit = FadeOut(old.form.lap_at(mark - 1), joins)
         else:
-            old.exit = Exit(fade_at=mark - 0.5 * leader.speed, fade_frames=max(1, self._voices.frames(change.fade)))
+            old.exit = FadeOut(fade_at=mark - 0.5 * leader.speed, fade_frames=max(1, self._voices.frames(change.fade)))
         send_transition(leader, follower, always=True)
         return True
 
@@ -112,7 +112,7 @@ def send_transition(leader: Track, follower: Track, always: bool = False) -> Non
     joins = old.exit.joins
     # The engine takes the first sample that is not before this, so half of one makes that the nearest.
     follower.start_at = mark if joins else mark - _pickup(leader, follower) - 0.5 * leader.speed
-    handover = Handover() if follower.has_begun else Handover(follower.handle, follower.start_at, joins)
+    handover = NextTrackStart() if follower.has_begun else NextTrackStart(follower.handle, follower.start_at, joins)
     if always or handover != old.handover:
         old.handover = handover
         leader.rearrange()

@@ -2,13 +2,13 @@
 
 import copy
 
-from ecs_audio.mixer.voices.pool import Pool
+from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.voices.voice import Voice
 from ecs_audio_backends.controller import Controller
 from ecs_audio_backends.engine.control.rows import NONE
 from ecs_audio_backends.engine.rows.common import NEVER, ONE
 from ecs_audio_backends.engine.rows.voices import Slot
-from ecs_audio_backends.engine.transport import pitch_span
+from ecs_audio_backends.engine.shared.transport import pitch_span
 
 
 class Playhead:

@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 import msgspec
 
 from ecs_audio.clips.clip import Entry
-from ecs_audio.clips.content import Content
+from ecs_audio.clips.content.base import Content
 from ecs_audio.clips.feed import Fed
-from ecs_audio.clips.piece import Piece
+from ecs_audio.clips.music_settings import MusicSettings
 from ecs_audio.errors import LoadError
-from ecs_audio.mixer.music.arrangement import Arrangement, Exit, Handover, check_contents, measure
+from ecs_audio.mixer.base.pool import Pool
+from ecs_audio.mixer.music.arrangement import Arrangement, FadeOut, NextTrackStart, check_contents, measure
 from ecs_audio.mixer.music.fader import Fader
 from ecs_audio.mixer.music.grid import Boundary
 from ecs_audio.mixer.music.playhead import Playhead
 from ecs_audio.mixer.voices.admission import Admission
-from ecs_audio.mixer.voices.pool import Pool
 from ecs_audio.mixer.voices.requests import Request, Variation
 from ecs_audio.mixer.voices.voice import Scope, Start, Voice
 from ecs_audio.mixer.voices.voices import Voices
@@ -40,7 +40,7 @@ class Change(NamedTuple):
     queued: bool = False
 
 
-class Rack(NamedTuple):
+class MixerParts(NamedTuple):
     """The parts of a mixer that music plays through."""
 
     controller: Controller
@@ -56,7 +56,13 @@ class Track:
     """It has no voice while it waits for a device, or far back in the queue. A feed has no arrangement."""
 
     def __init__(
-        self, rack: Rack, given: Mapping[str, Any], request: Request, piece: Piece, variation: Variation, change: Change
+        self,
+        rack: MixerParts,
+        given: Mapping[str, Any],
+        request: Request,
+        piece: MusicSettings,
+        variation: Variation,
+        change: Change,
     ) -> None:
         self._rack, self.given, self.request, self.piece, self.variation = rack, given, request, piece, variation
         self.change = change
@@ -68,7 +74,7 @@ class Track:
         self.paused = False
         """For when it gets a voice."""
         self.resume: Start | None = None
-        self.last_lap, self.exit = None if request.options.loop else 0, Exit()
+        self.last_lap, self.exit = None if request.options.loop else 0, FadeOut()
         """For its arrangement. With `resume`, they are what a snapshot puts back."""
         self.before_jump: Callable[[], None] = lambda: None
 
@@ -133,7 +139,7 @@ class Track:
                     self.arrangement.set_last_lap(self.last_lap)
         return self.loaded is not None
 
-    def _contents(self, piece: Piece, track: Content, options: PlayOptions) -> list[Content] | None:
+    def _contents(self, piece: MusicSettings, track: Content, options: PlayOptions) -> list[Content] | None:
         admission, contents = self._rack.admission, [track]
         for path in piece.layers.values():
             if (loaded := admission.fetch(self.request, Variation(path))) is None:
@@ -162,7 +168,7 @@ class Track:
         voice = self.voice = rack.admission.start(rack.scope, request, self.variation, loaded, start)
         if voice is None:
             return False
-        rack.admission.slips.started(voice.handle)
+        rack.admission.usage_warnings.started(voice.handle)
         voice.request, self.resume, self.needs_replanning = self.request, None, False
         self.playhead.follow(voice)
         if self.paused:
@@ -203,7 +209,7 @@ class Track:
             if slot and slot.faded and slot.transport.ends_at < NEVER:
                 own = self._copy_ramps(slot.transport)
                 own.envelope, own.ends_at = slot.transport.envelope, slot.transport.ends_at
-                arrangement.exit, voice.stopped = Exit(), True
+                arrangement.exit, voice.stopped = FadeOut(), True
 
     def _copy_ramps(self, engines: Transport) -> Transport:
         """Corrects the pool's copy of the transport, which knows nothing of transitions, and returns it."""
@@ -246,8 +252,8 @@ class Track:
 
     def call_off_exit(self) -> None:
         arrangement = self.arrangement
-        if arrangement and (arrangement.exit, arrangement.handover) != (Exit(), Handover()):
-            arrangement.exit, arrangement.handover = Exit(), Handover()
+        if arrangement and (arrangement.exit, arrangement.handover) != (FadeOut(), NextTrackStart()):
+            arrangement.exit, arrangement.handover = FadeOut(), NextTrackStart()
             self.rearrange()
 
     def fader(self, name: str) -> Fader:
@@ -323,7 +329,7 @@ class Track:
         if content or (options.loop_start, options.end) != (old.loop_start, old.end):
             self.take_edit(self.piece, content or arrangement.contents[0], options)
 
-    def take_edit(self, piece: Piece, content: Content, options: PlayOptions) -> None:
+    def take_edit(self, piece: MusicSettings, content: Content, options: PlayOptions) -> None:
         """Takes up other files or another tempo, in step. What does not fit is logged, and changes nothing."""
         arrangement, voice = self.arrangement, self.voice
         assert arrangement and voice

@@ -3,9 +3,9 @@
 import weakref
 from collections.abc import Iterable
 
+from ecs_audio.mixer.base.pool import Pool, grown
 from ecs_audio.mixer.space.space import Space
-from ecs_audio.mixer.voices.pool import Pool, grown
-from ecs_audio_backends.engine.control.doppler import Motion, Motions, update_doppler
+from ecs_audio_backends.engine.control.pool.doppler import Motion, Motions, update_doppler
 from ecs_audio_backends.engine.control.rows import MAX_LISTENERS
 from ecs_audio_backends.engine.dialect import table
 

@@ -1,11 +1,12 @@
 """A space's Walls, and the memory of the searches round them."""
 
+from ecs_audio.mixer.base.pool import Pool, grown
 from ecs_audio.mixer.space.geometry import Geometry
 from ecs_audio.mixer.space.walls import Walls, grid_of
-from ecs_audio.mixer.voices.pool import Pool, grown
-from ecs_audio_backends.engine.control import level, loudness
+from ecs_audio_backends.engine.control.hearing import loudness
 from ecs_audio_backends.engine.control.rows import MAX_LISTENERS, SpaceRow
-from ecs_audio_backends.engine.control.search import allocate
+from ecs_audio_backends.engine.control.walls import level
+from ecs_audio_backends.engine.control.walls.search import allocate
 from ecs_audio_backends.engine.dialect import new, table
 from ecs_audio_backends.engine.rows.walls import ROUND, LevelRow, Search, Way
 

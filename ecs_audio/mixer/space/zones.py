@@ -5,15 +5,15 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ecs_audio.mixer.buses.reverb_bank import ReverbBank, Settings, settings_of
+from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.effects import Reverb
 from ecs_audio.mixer.space.geometry import Geometry
+from ecs_audio.mixer.space.reverb_bank import ReverbBank, Settings, settings_of
 from ecs_audio.mixer.space.space import Space
 from ecs_audio.mixer.space.zone import Zone, edits_of_zones, encode_zones
-from ecs_audio.mixer.voices.pool import Pool
 from ecs_audio_backends import library
 from ecs_audio_backends.controller import Controller
-from ecs_audio_backends.engine.control.zones import ZONE_FIELDS, find_zones
+from ecs_audio_backends.engine.control.hearing.zones import ZONE_FIELDS, find_zones
 
 
 class ZoneTable:

@@ -7,18 +7,18 @@ from typing import Any
 import msgspec
 
 from ecs_audio.clips.clip import Clip, Entry
-from ecs_audio.clips.content import Content
+from ecs_audio.clips.content.base import Content
 from ecs_audio.clips.feed import Fed
 from ecs_audio.clips.library import Library
 from ecs_audio.errors import LoadError
+from ecs_audio.mixer.base.guard import Guard
+from ecs_audio.mixer.base.pool import Pool
+from ecs_audio.mixer.base.reasons import Refusal
 from ecs_audio.mixer.buses.groups import Groups
-from ecs_audio.mixer.guard import Guard
-from ecs_audio.mixer.monitor.slips import Slips
 from ecs_audio.mixer.space.space import Spaces
-from ecs_audio.mixer.tokens import Refusal
 from ecs_audio.mixer.voices.capture import Capture
-from ecs_audio.mixer.voices.pool import Pool
 from ecs_audio.mixer.voices.requests import ClipLike, Request, Resolver, Variation
+from ecs_audio.mixer.voices.usage_warnings import UsageWarnings
 from ecs_audio.mixer.voices.voice import Scope, Start, Voice
 from ecs_audio.mixer.voices.voices import Voices
 from ecs_audio.options import ParsedRequest, Seconds, checked
@@ -57,12 +57,12 @@ class Admission:
         voices: Voices,
         groups: Groups,
         spaces: Spaces,
-        slips: Slips,
+        usage_warnings: UsageWarnings,
     ) -> None:
         self._backend, self._guard, self._library, self._resolver = backend, guard, library, resolver
         self._pool, self._voices, self._groups, self._spaces = pool, voices, groups, spaces
         self.capture = Capture(pool, voices)
-        self.slips = slips
+        self.usage_warnings = usage_warnings
         self.last_refusal: Refusal | None = None
         self.refused = 0
         self.last_gap = 0.0
@@ -102,7 +102,7 @@ class Admission:
         voice = self.start(scope, request, variation, loaded, start, entity)
         if voice is None:
             return 0
-        self.slips.started(voice.handle)
+        self.usage_warnings.started(voice.handle)
         if on_end is not None and (callbacks := self._voices.callbacks()):
             callbacks.waiting[voice.handle], voice.has_callback = on_end, True
         if options.after:
@@ -170,8 +170,8 @@ class Admission:
             if start.state:
                 self.capture.apply(voice, start.state)
 
-        if self.slips.range_checks and request.positioned:
-            self.slips.check_range(handle, voice.space, options.max_distance is not None)
+        if self.usage_warnings.range_checks and request.positioned:
+            self.usage_warnings.check_range(handle, voice.space, options.max_distance is not None)
         outcome = pool.admit(handle, replaced)
         if pool.row.event_count:
             voices.take_events()
@@ -181,7 +181,7 @@ class Admission:
                 start = msgspec.structs.replace(start, persistent=True)
                 return self.start(scope, request, variation, loaded, start, entity)
             if outcome == VOICE_LIMIT:
-                self.slips.pool_is_full(request.name, handle)
+                self.usage_warnings.pool_is_full(request.name, handle)
             elif outcome == OUT_OF_RANGE:
                 self.last_gap = pool.last_gap(handle)
             self.refuse(REFUSALS[outcome])

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from ecs_audio.clips.feed import Fed
-from ecs_audio.mixer.voices.pool import Pool
+from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.voices.voice import Voice
 from ecs_audio_backends.engine.control.rows import AUDIBLE, POSITIONED
 

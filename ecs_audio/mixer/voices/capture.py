@@ -7,18 +7,18 @@ from typing import Any
 
 import msgspec
 
+from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.buses.groups import Fade
-from ecs_audio.mixer.voices.pool import Pool
 from ecs_audio.mixer.voices.state import HANDLE_OPTIONS, UNTOUCHED, Course, Scheduled, VoiceState
 from ecs_audio.mixer.voices.voice import Start, Voice
 from ecs_audio.mixer.voices.voices import Voices
 from ecs_audio.options import MAX_GAIN, MAX_SECONDS, MIN_PITCH, PlayOptions
 from ecs_audio_backends.controller import progress_of
 from ecs_audio_backends.engine.control.rows import POSITIONED, VoiceRow
-from ecs_audio_backends.engine.one_pole import coefficient_for
-from ecs_audio_backends.engine.ramps import aim
 from ecs_audio_backends.engine.rows.common import NEVER, Ramp
-from ecs_audio_backends.engine.transport import ramp_time
+from ecs_audio_backends.engine.shared.one_pole import coefficient_for
+from ecs_audio_backends.engine.shared.ramps import aim
+from ecs_audio_backends.engine.shared.transport import ramp_time
 
 FULL_LEVEL = Fade(1.0, 0.0)
 _TIMED = ("equal_power", "halted", "starts_in", "resumes_in", "next_gain", "stop", "fade_out", "ends_in")

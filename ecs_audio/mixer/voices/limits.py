@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ecs_audio.mixer.voices.pool import Pool
+from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.voices.voice import Voice
 from ecs_audio.options import Limit
 from ecs_audio_backends.engine.control.rows import NONE, REPLACE_NONE, REPLACE_OLDEST, REPLACE_QUIETEST, KeyRow

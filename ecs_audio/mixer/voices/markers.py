@@ -9,10 +9,10 @@ from collections.abc import Iterator
 
 import msgspec
 
+from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.voices.playheads import Playheads, clip_frame
-from ecs_audio.mixer.voices.pool import Pool
 from ecs_audio.mixer.voices.voice import Voice
-from ecs_audio_backends.engine.control.markers import find_passed
+from ecs_audio_backends.engine.control.pool.markers import find_passed
 from ecs_audio_backends.engine.rows.common import NEVER
 
 MAX_AGE_SECONDS = 1.0

@@ -1,17 +1,17 @@
 """Where each voice is in its clip, and the sources that it reads while it has a slot."""
 
-from ecs_audio.clips.content import Content
-from ecs_audio.clips.edges import mend_later
+from ecs_audio.clips.content.base import Content
 from ecs_audio.clips.feed import Fed
-from ecs_audio.mixer.voices.pool import Pool
+from ecs_audio.clips.resample.edges import mend_later
+from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.voices.voice import Voice
 from ecs_audio.options import PlayOptions
 from ecs_audio_backends.controller import Controller
 from ecs_audio_backends.engine.rows.common import ONE
 from ecs_audio_backends.engine.rows.sources import SampleSource
 from ecs_audio_backends.engine.rows.voices import CROSSFADE, SWAP
-from ecs_audio_backends.engine.storage import wrap
-from ecs_audio_backends.engine.transport import pitch_span, step_of
+from ecs_audio_backends.engine.shared.storage import wrap
+from ecs_audio_backends.engine.shared.transport import pitch_span, step_of
 
 _SWAP_MARGIN_SECONDS = 1.0
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ecs_audio.mixer.voices.pool import Pool, grown
-from ecs_audio_backends.engine.control import polling
-from ecs_audio_backends.engine.control.polling import PolledRow, PolledTable, SoundRow
+from ecs_audio.mixer.base.pool import Pool, grown
+from ecs_audio_backends.engine.control.pool import polling
+from ecs_audio_backends.engine.control.pool.polling import PolledRow, PolledTable, SoundRow
 from ecs_audio_backends.engine.dialect import columns, table
 from ecs_audio_backends.engine.dialect import unbox as unbox
 from ecs_audio_backends.library import bind

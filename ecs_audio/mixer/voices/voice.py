@@ -5,7 +5,7 @@ import itertools
 import msgspec
 
 from ecs_audio.clips.clip import Entry
-from ecs_audio.clips.content import Content
+from ecs_audio.clips.content.base import Content
 from ecs_audio.mixer.buses.groups import Fade, Node
 from ecs_audio.mixer.space.space import Space
 from ecs_audio.mixer.voices.requests import Request, Variation

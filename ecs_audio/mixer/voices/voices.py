@@ -9,15 +9,15 @@ from typing import Any
 import msgspec
 
 from ecs_audio.clips.feed import Fed
+from ecs_audio.mixer.base.guard import Guard
+from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.buses.groups import Node
-from ecs_audio.mixer.guard import Guard
 from ecs_audio.mixer.space.geometry import Geometry, unit
 from ecs_audio.mixer.voices.callbacks import Callbacks
 from ecs_audio.mixer.voices.captions import Captions
 from ecs_audio.mixer.voices.limits import Limits
 from ecs_audio.mixer.voices.markers import Markers
 from ecs_audio.mixer.voices.playheads import Playheads
-from ecs_audio.mixer.voices.pool import Pool
 from ecs_audio.mixer.voices.voice import Voice
 from ecs_audio.options import PlayOptions, Seconds, checked
 from ecs_audio_backends.controller import Controller

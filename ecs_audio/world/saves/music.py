@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from ecs_audio.clips.piece import PIECE_TYPES
+from ecs_audio.clips.music_settings import PIECE_TYPES
 from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.music.music import On
 from ecs_audio.options import Count, Gain, Name, Seconds, given_options, storable
@@ -166,7 +166,7 @@ def prepare_music(core: Core, saved: SavedMusic | None) -> Callable[[], None]:
 
 def _load_track(deck: "Deck", saved: SavedTrack, rate: int) -> "Track":
     # Here, so that a game with no music never imports these.
-    from ecs_audio.mixer.music.arrangement import Exit
+    from ecs_audio.mixer.music.arrangement import FadeOut
     from ecs_audio.mixer.music.fader import Move
     from ecs_audio.mixer.music.track import Change
 
@@ -185,7 +185,7 @@ def _load_track(deck: "Deck", saved: SavedTrack, rate: int) -> "Track":
     loops = start.state.loop if start.state and start.state.loop is not None else track.request.options.loop
     track.last_lap = None if loops else saved.last_lap or 0
     if exit := saved.exit:
-        track.exit = Exit(exit.lap, exit.joins, round(exit.fade_at * rate, 6), round(exit.fade * rate))
+        track.exit = FadeOut(exit.lap, exit.joins, round(exit.fade_at * rate, 6), round(exit.fade * rate))
     for name, layer in saved.layers.items():
         if fader := track.faders.get(name):  # The catalogue may have lost it since.
             fader.move, fader.on = load_move(layer.move), layer.on

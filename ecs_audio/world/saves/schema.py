@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, field
 
-from ecs_audio.mixer.buses.chain import MAX_CHAIN
+from ecs_audio.mixer.base.effect_chain import MAX_CHAIN
 from ecs_audio.mixer.buses.groups import MAX_CHANGES
 from ecs_audio.mixer.effects import EFFECT_TYPES
 from ecs_audio.mixer.voices.state import Scheduled

@@ -115,7 +115,7 @@ def start_voices(
         if voice is None:
             continue
         started[index] = voice
-        admission.slips.started(voice.handle)
+        admission.usage_warnings.started(voice.handle)
         if each.superseded:
             voices.supersede(voice, expendable=True)
         if each.after in started and started[each.after].handle in voices.live:

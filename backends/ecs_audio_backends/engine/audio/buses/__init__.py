@@ -1,0 +1,1 @@
+"""Takes the groups' buses through their effects and gains to the output."""

@@ -1,0 +1,40 @@
+"""A feed-forward compressor with a decoupled peak detector. All channels share one gain, so the image stays put."""
+
+import math
+
+from ....dialect import logic
+from ....rows.common import Bus
+from ....rows.effects import EffectState
+from ....rows.engine import Engine
+from ....shared.ramps import level
+
+HOLD_SECONDS = 0.0126  # Half a cycle of 40 Hz, so that a steady note has a steady gain, however short the release.
+SAME_PEAK = 0.99  # The crests of a steady note fall between samples, so they differ a little.
+_PEAK, _HOLD, _ENVELOPE = range(3)
+
+
+@logic
+def run_compressor(engine: Engine, effect: EffectState, bus: Bus, frames: int) -> float:
+    """Parameters: log(threshold), 1 / ratio - 1, the attack's and the release's coefficients, and the gain."""
+    now, state, parameters, samples = engine.now, effect.state, effect.parameters, bus.samples
+    peak, hold_frames, envelope = float(state[_PEAK]), int(state[_HOLD]), float(state[_ENVELOPE])
+    attack, release = parameters[2].target, parameters[3].target
+    for index in range(frames):
+        loudest = 0.0
+        for channel in range(engine.width):
+            loudest = max(loudest, abs(float(samples[channel * bus.stride + index])))
+        if loudest >= SAME_PEAK * peak:
+            peak, hold_frames = max(peak, loudest), int(HOLD_SECONDS * engine.frequency)
+        elif hold_frames:
+            hold_frames -= 1
+        else:
+            peak += release * (loudest - peak)
+        envelope = min(peak, envelope + attack * (peak - envelope))
+        excess = max(0.0, math.log(envelope + 1e-30) - level(parameters[0], now + index))
+        gain = level(parameters[4], now + index) * math.exp(excess * level(parameters[1], now + index))
+        for channel in range(bus.width):
+            samples[channel * bus.stride + index] *= gain
+    state[_PEAK] = peak
+    state[_HOLD] = hold_frames
+    state[_ENVELOPE] = envelope
+    return peak

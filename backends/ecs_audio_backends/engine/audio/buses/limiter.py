@@ -1,0 +1,58 @@
+"""A look-ahead limiter. Its gain moves in straight lines, and is already down when a peak comes out."""
+
+from ...dialect import logic
+from ...rows.common import Bus
+from ...rows.engine import Engine
+from ..mix.blocks import copy, peak, plane, plane_from, sane_peak, scale
+
+HOLD_SECONDS = 0.025  # Longer than half a cycle of the lowest note, so that a steady overload has a steady gain.
+RELEASE_SECONDS = 0.025
+OVERSHOOT = 1.05  # The release heads a little past 1, so that it gets there.
+
+
+@logic
+def limit(engine: Engine, bus: Bus, frames: int) -> None:
+    limiter = engine.limiter
+    span, delayed, loudest = limiter.span, limiter.delayed, 0.0
+    for channel in range(bus.width):
+        loudest = max(loudest, sane_peak(plane(bus, channel, frames)))
+    if not span:
+        return
+    for channel in range(bus.width):
+        copy(plane(delayed, channel, frames), plane(bus, channel, frames))
+    at_rest = (
+        min(limiter.gain, limiter.next_gain) == 1.0 and max(loudest, limiter.peak, limiter.last_peak) <= limiter.ceiling
+    )
+    for channel in range(bus.width):
+        start = channel * delayed.stride
+        copy(plane(bus, channel, frames), delayed.samples[start : start + frames])
+    done = frames if at_rest else 0
+    while done < frames:
+        into = (engine.now + done) % span
+        count = min(frames - done, span - into)
+        slope = (limiter.next_gain - limiter.gain) / span
+        for channel in range(bus.width):
+            limiter.peak = max(limiter.peak, peak(plane_from(delayed, channel, done, count)))
+            scale(plane_from(bus, channel, done, count), limiter.gain + slope * into, slope)
+        done += count
+        if into + count == span:
+            _choose_gain(engine)
+    for channel in range(bus.width):
+        history = delayed.samples[channel * delayed.stride : (channel + 1) * delayed.stride]
+        copy(history, history[frames : frames + delayed.lead])
+
+
+@logic
+def _choose_gain(engine: Engine) -> None:
+    """Sets the gain for the end of the span that comes out next. It must suit that span and the one after."""
+    limiter = engine.limiter
+    allowed = limiter.ceiling / max(limiter.ceiling, limiter.peak, limiter.last_peak)
+    gain = limiter.gain = limiter.next_gain
+    limiter.hold_frames -= limiter.span
+    if allowed < min(1.0, gain * 1.02):
+        limiter.hold_frames = int(HOLD_SECONDS * engine.frequency)
+    if limiter.hold_frames <= 0:
+        gain += (OVERSHOOT - gain) * limiter.span / (RELEASE_SECONDS * engine.frequency)
+    limiter.next_gain = min(allowed, gain)
+    limiter.last_peak = limiter.peak
+    limiter.peak = 0.0

@@ -1,0 +1,53 @@
+"""The ways into the audio thread's code: from PortAudio, and from Python."""
+
+from ..dialect import Floats, copy_row, entry, floats_at, logic, stream_callback
+from ..rows.callback import CallbackContext
+from ..rows.common import ONE, Cell
+from ..rows.engine import Commit, Engine
+from .capture import Intake, capture
+from .serve import OUTPUT_UNDERFLOW, serve
+
+
+@stream_callback
+def output_callback(
+    context: CallbackContext, input: int, output: int, frames: int, flags: int, dac_time: float, now: float
+) -> None:
+    _play(context, floats_at(output, frames * context.channels), frames, flags, dac_time, now)
+
+
+@stream_callback
+def input_callback(
+    intake: Intake, input: int, output: int, frames: int, flags: int, dac_time: float, now: float
+) -> None:
+    capture(intake, floats_at(input, frames * intake.backlog.width))
+
+
+@entry
+def fill_output(context: CallbackContext, output: Floats, frames: int, flags: int, dac_time: float, now: float) -> None:
+    _play(context, output, frames, flags, dac_time, now)
+
+
+@logic
+def _play(context: CallbackContext, output: Floats, frames: int, flags: int, dac_time: float, now: float) -> None:
+    if context.infers_underflows:
+        # The device's buffer is empty, or it emptied while the last block was being mixed. It starts out empty.
+        if context.drained_at > 0.0 and (dac_time <= now or now > context.drained_at):
+            flags |= OUTPUT_UNDERFLOW
+        context.drained_at = dac_time + frames * (context.step / ONE) / context.engine.frequency
+    serve(context, output, frames, flags, dac_time)
+
+
+@entry
+def publish(engine: Engine, commit: Commit, number: int) -> None:
+    copy_row(engine.commits[number % len(engine.commits)], commit)
+    engine.sent = number
+
+
+@entry
+def load_shared(cell: Cell) -> int:
+    return cell.value
+
+
+@entry
+def store_shared(cell: Cell, value: int) -> None:
+    cell.value = value

@@ -1,0 +1,1 @@
+"""Reads, resamples and adds samples. Each `tuned` module has the compiled bodies of numpy leaves."""

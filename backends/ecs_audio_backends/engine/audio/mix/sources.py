@@ -1,0 +1,141 @@
+"""Finding a voice's samples in its source."""
+
+from ...dialect import Floats, logic
+from ...rows.mixing import JOINS_IN, JOINS_OUT, MixState
+from ...rows.sources import SampleSource
+from ...shared.storage import stored_frames, wrap
+from .blocks import clear, copy
+from .layers import layered_sample, mix_layers
+
+_FITTED_FRAMES = 16
+
+
+@logic
+def last_frame(source: SampleSource, frame: int, channel: int) -> float:
+    """One sample of an unrolled frame. A mono source gives the same for either channel."""
+    channel = min(channel, source.channels - 1)
+    if source.layer_count:
+        return layered_sample(source, frame, channel)
+    return float(stored_frames(source, frame, 1)[channel])
+
+
+@logic
+def _extent(run: MixState, taps: int) -> tuple[int, int]:
+    """The first frame that a run reads and their count, with its work rounded up to 8 frames."""
+    return run.frame - ((taps - 1) >> 1), ((run.phase + run.step * (((run.frames + 7) & -8) - 1)) >> 32) + taps
+
+
+@logic
+def frames_in_place(run: MixState, taps: int) -> Floats:
+    """The interleaved frames that a run reads, if they lie in one piece. Else an empty span where they begin."""
+    source, (first, count) = run.source, _extent(run, taps)
+    if first + count > source.wrap_end and count > source.wrap_end - source.wrap_start:
+        return source.samples[0:0]  # A short loop is in the cache already, so its place is not worth a division.
+    if first < source.first:
+        return stored_frames(source, source.first, 0)
+    frames = stored_frames(source, first, count)
+    if first + count > run.edge or len(frames) < count * source.channels:
+        return frames[0:0]
+    return frames[0:0] if run.joins and _reads_mended_edge(source, first, count) else frames
+
+
+@logic
+def _reads_mended_edge(source: SampleSource, first: int, count: int) -> bool:
+    return source.mended != 0 and (first * source.channels < len(source.opening) or first + count > source.ending_at)
+
+
+@logic
+def stitch_frames(run: MixState, taps: int, scratch: Floats) -> Floats:
+    """The same frames, gathered in `scratch` from the laps of a loop and the silence around the source."""
+    first, count = _extent(run, taps)
+    target = scratch[0 : count * run.source.channels]
+    _gather(target, run, first)
+    if run.joins & JOINS_IN and first < 0 < first + count:
+        _extrapolate(target, run, first, 0, -1, -first)
+    if run.joins & JOINS_OUT and first < run.source.limit <= min(run.edge, first + count - 1):
+        limit = run.source.limit
+        _extrapolate(target, run, first, limit - 1, 1, min(first + count - limit, taps >> 1))
+    return target
+
+
+@logic
+def _gather(target: Floats, run: MixState, first: int) -> None:
+    source = run.source
+    if source.layer_count:
+        mix_layers(target, source, first, run.edge)
+        return
+    stitch(target, source, first, run.edge)
+    if run.joins and source.mended:
+        channels = source.channels
+        if run.joins & JOINS_IN and len(source.opening) <= min(source.limit, source.lap_end, run.edge) * channels:
+            _overlay(target, source.opening, -first * channels)
+        if run.joins & JOINS_OUT and source.ending_at + len(source.ending) // channels == source.limit:
+            _overlay(target, source.ending, (source.ending_at - first) * channels)
+
+
+@logic
+def _overlay(target: Floats, samples: Floats, at: int) -> None:
+    start, end = max(0, at), min(len(target), at + len(samples))
+    if start < end:
+        copy(target[start:end], samples[start - at : end - at])
+
+
+@logic
+def _extrapolate(target: Floats, run: MixState, first: int, last: int, direction: int, count: int) -> None:
+    """Carries the wave on past the `last` frame at a join, as the resampler would take silence for a step.
+
+    A sine has `x[n + m] = 2 cos(wm) x[n] - x[n - m]`. The frames next to the edge give the best cosine.
+    """
+    channels = run.source.channels
+    centre = (last - first) * channels
+    spare = target[centre + direction * channels : centre + (direction + 1) * channels]
+    for channel in range(channels):
+        outer, middle, product, energy = 0.0, 0.0, 0.0, 1e-30
+        for distance in range(_FITTED_FRAMES):
+            inner = _sample(spare, run, last - direction * distance, channel)
+            if distance >= 2:
+                product += middle * (outer + inner)
+                energy += 2.0 * middle * middle
+            outer, middle = middle, inner
+        cosine = max(-1.0, min(1.0, product / energy))
+        before, now = 1.0, cosine
+        for distance in range(1, count + 1):
+            mirrored = _sample(spare, run, last - direction * distance, channel)
+            target[centre + direction * distance * channels + channel] = 2.0 * now * target[centre + channel] - mirrored
+            before, now = now, 2.0 * cosine * now - before
+
+
+@logic
+def _sample(spare: Floats, run: MixState, frame: int, channel: int) -> float:
+    """Reads through `spare`, which is one frame long, and leaves it as it was."""
+    left, right = float(spare[0]), float(spare[len(spare) - 1])
+    _gather(spare, run, frame)
+    sample = float(spare[channel])
+    spare[0], spare[len(spare) - 1] = left, right
+    return sample
+
+
+@logic
+def stitch(target: Floats, source: SampleSource, first: int, edge: int) -> None:
+    """Fills `target` with the frames from `first`. Those before the source's first, or from `edge` on, are silent."""
+    shift = source.channels - 1  # Between frames and samples, for one channel or two.
+    count = len(target) >> shift
+    done, stop = 0, count
+    if first < source.first:
+        done = min(count, source.first - first)
+        clear(target[0 : done << shift])
+    if first + count > edge:
+        stop = max(done, edge - first)
+        clear(target[stop << shift : count << shift])
+    laps_start = max(done, source.wrap_start - first)
+    lap_end = min(stop, laps_start + source.wrap_end - source.wrap_start)
+    at = wrap(first + done, source.wrap_start, source.wrap_end)  # Kept in the loop, to spare each piece a division.
+    while done < lap_end:
+        frames = stored_frames(source, at, lap_end - done)
+        copy(target[done << shift : lap_end << shift], frames)
+        size = len(frames) >> shift or 1
+        done, at = done + size, at + size if at + size < source.wrap_end else source.wrap_start
+    while done < stop:  # A short loop: each copy doubles the laps.
+        size = min(stop, 2 * done - laps_start) - done if done > laps_start else 1
+        copy(target[done << shift : stop << shift], target[laps_start << shift : (laps_start + size) << shift])
+        done += size

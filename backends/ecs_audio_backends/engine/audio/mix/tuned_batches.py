@@ -1,0 +1,183 @@
+"""The compiled mix's last step: adding four runs to a bus in one pass, while the samples of later runs are fetched."""
+
+from ...dialect import Floats, logic
+from ...dialect.quads import (
+    Quad,
+    evens,
+    highs,
+    load,
+    lows,
+    odds,
+    pair_sums,
+    prefetch,
+    prefetch_far,
+    quad_of,
+    splat,
+    store,
+)
+from ...rows.engine import Engine
+from ...rows.mixing import BATCH, LOOKAHEAD, Lane, MixState
+from .blocks import plane
+from .runs import send_at, send_slope
+
+# One of each for every run of a batch.
+Spans = tuple[Floats, Floats, Floats, Floats]
+Quads = tuple[Quad, Quad, Quad, Quad]
+Runs = tuple[MixState, MixState, MixState, MixState]
+
+
+@logic
+def _sources(lanes: list[Lane], first: int) -> Spans:
+    return lanes[first].source, lanes[first + 1].source, lanes[first + 2].source, lanes[first + 3].source
+
+
+@logic
+def _fetch(near: Spans, far: Spans, lane: int, index: int) -> None:
+    """Two stages, spread through the arithmetic. One stage is much slower, and a burst slower still."""
+    prefetch(near[lane], index)
+    prefetch_far(far[lane], index)
+
+
+@logic
+def _load_all(signals: Spans, index: int) -> Quads:
+    return load(signals[0], index), load(signals[1], index), load(signals[2], index), load(signals[3], index)
+
+
+@logic
+def _splats(quad: Quad) -> Quads:
+    return splat(quad[0]), splat(quad[1]), splat(quad[2]), splat(quad[3])
+
+
+@logic
+def _dot(samples: Quads, gains: Quads) -> Quad:
+    (a, b, c, d), (p, q, r, s) = samples, gains
+    total: Quad = a * p + b * q + c * r + d * s
+    return total
+
+
+@logic
+def _add_dot(total: Quad, samples: Quads, gains: Quads) -> Quad:
+    (a, b, c, d), (p, q, r, s) = samples, gains
+    added: Quad = total + a * p + b * q + c * r + d * s
+    return added
+
+
+@logic
+def _gains(run: MixState, channel: int, now: int) -> Quad:
+    return load(run.gains, channel) + load(run.slopes, channel) * splat(now - run.began)
+
+
+@logic
+def _two_channels(a: Quad, b: Quad, c: Quad, d: Quad, upper: int) -> tuple[Quads, Quads]:
+    """From four channels of each run, the lower or the upper two."""
+    first, second = (highs(a, b), highs(c, d)) if upper else (lows(a, b), lows(c, d))
+    return _splats(evens(first, second)), _splats(odds(first, second))
+
+
+@logic
+def _add_ramps(left: Floats, right: Floats, at: int, x: Quads, t: Quad, a: Quads, b: Quads, p: Quads, q: Quads) -> None:
+    """The gains are `a + p * t` on the left, and `b + q * t` on the right."""
+    one, other = _add_dot(load(left, at), x, a), _add_dot(load(right, at), x, b)
+    store(left, at, one + _dot(x, p) * t)
+    store(right, at, other + _dot(x, q) * t)
+
+
+@logic
+def _add_mono(engine: Engine, runs: Runs, signals: Spans, first: int, ramping: int, frames: int) -> None:
+    """Two channels a pass."""
+    (r0, r1, r2, r3), now, counting = runs, engine.now, engine.counting
+    near, far = _sources(engine.lanes, first + BATCH), _sources(engine.lanes, first + LOOKAHEAD)
+    for channel in range(0, max(r0.width, r1.width, r2.width, r3.width), 2):
+        left, right = plane(r0.bus, channel, frames), plane(r0.bus, channel + 1, frames)
+        at, upper = channel & -4, channel & 2
+        a, b = _two_channels(_gains(r0, at, now), _gains(r1, at, now), _gains(r2, at, now), _gains(r3, at, now), upper)
+        if ramping:
+            p, q = _two_channels(
+                load(r0.slopes, at), load(r1.slopes, at), load(r2.slopes, at), load(r3.slopes, at), upper
+            )
+            for line in range(0, frames, 16):  # Written out, as the compiler would not unroll so much.
+                _fetch(near, far, 0, line)
+                _add_ramps(left, right, line, _load_all(signals, line), load(counting, line), a, b, p, q)
+                _fetch(near, far, 1, line)
+                _add_ramps(left, right, line + 4, _load_all(signals, line + 4), load(counting, line + 4), a, b, p, q)
+                _fetch(near, far, 2, line)
+                _add_ramps(left, right, line + 8, _load_all(signals, line + 8), load(counting, line + 8), a, b, p, q)
+                _fetch(near, far, 3, line)
+                _add_ramps(left, right, line + 12, _load_all(signals, line + 12), load(counting, line + 12), a, b, p, q)
+        else:
+            for line in range(0, frames, 16):
+                for lane in range(BATCH):
+                    index = line + 4 * lane
+                    _fetch(near, far, lane, line)
+                    x = _load_all(signals, index)
+                    one, other = _add_dot(load(left, index), x, a), _add_dot(load(right, index), x, b)
+                    store(left, index, one)
+                    store(right, index, other)
+    for lane in range(BATCH):  # A read that begins within a line ends in one more.
+        _fetch(near, far, lane, frames)
+
+
+@logic
+def _add_split(engine: Engine, runs: Runs, signals: Spans, first: int, ramping: int, frames: int) -> None:
+    """Interleaved signals, whose sides are parted only after they are summed."""
+    (r0, r1, r2, r3), now, counting = runs, engine.now, engine.counting
+    near, far = _sources(engine.lanes, first + BATCH), _sources(engine.lanes, first + LOOKAHEAD)
+    left, right = plane(r0.bus, 0, frames), plane(r0.bus, 1, frames)
+    g0, g1, g2, g3 = _gains(r0, 0, now), _gains(r1, 0, now), _gains(r2, 0, now), _gains(r3, 0, now)
+    for rises in range(1 + ramping):
+        gains = lows(g0, g0), lows(g1, g1), lows(g2, g2), lows(g3, g3)
+        for line in range(0, 2 * frames, 16):
+            for half in range(2):
+                index = (line >> 1) + 4 * half
+                _fetch(near, far, 2 * half, line)
+                one = _dot(_load_all(signals, line + 8 * half), gains)
+                _fetch(near, far, 2 * half + 1, line)
+                other = _dot(_load_all(signals, line + 8 * half + 4), gains)
+                if rises:
+                    store(left, index, load(left, index) + evens(one, other) * load(counting, index))
+                    store(right, index, load(right, index) + odds(one, other) * load(counting, index))
+                else:
+                    store(left, index, load(left, index) + evens(one, other))
+                    store(right, index, load(right, index) + odds(one, other))
+        g0, g1, g2, g3 = load(r0.slopes, 0), load(r1.slopes, 0), load(r2.slopes, 0), load(r3.slopes, 0)
+    for lane in range(BATCH):
+        _fetch(near, far, lane, 2 * frames)
+
+
+@logic
+def _add_sends(engine: Engine, runs: Runs, signals: Spans, ramping: int, frames: int) -> None:
+    (r0, r1, r2, r3), now, counting = runs, engine.now, engine.counting
+    target, split = plane(r0.group.send, 0, frames), r0.split
+    sends = quad_of(send_at(r0, now), send_at(r1, now), send_at(r2, now), send_at(r3, now))
+    for rises in range(1 + ramping):
+        gains = _splats(sends * splat(0.5 if split else 1.0))
+        for index in range(0, frames, 4):
+            if split:
+                total = pair_sums(
+                    _dot(_load_all(signals, 2 * index), gains), _dot(_load_all(signals, 2 * index + 4), gains)
+                )
+            else:
+                total = _dot(_load_all(signals, index), gains)
+            store(target, index, load(target, index) + (total * load(counting, index) if rises else total))
+        sends = quad_of(send_slope(r0), send_slope(r1), send_slope(r2), send_slope(r3))
+
+
+@logic
+def _member(engine: Engine, first: int, place: int, end: int) -> tuple[MixState, Floats]:
+    """A short batch is filled up with silence, under the gains of its first run."""
+    lane = engine.lanes[place if place < end else first]
+    return engine.runs[lane.run], lane.signal if place < end else engine.silence
+
+
+@logic
+def add_batch(engine: Engine, first: int, end: int, sending: bool, frames: int) -> None:
+    """Adds the lanes from `first` to `end`, which share a bus and a `split`. `frames` is a multiple of 16."""
+    (r0, s0), (r1, s1) = _member(engine, first, first, end), _member(engine, first, first + 1, end)
+    (r2, s2), (r3, s3) = _member(engine, first, first + 2, end), _member(engine, first, first + 3, end)
+    runs, signals, ramping = (r0, r1, r2, r3), (s0, s1, s2, s3), r0.ramping | r1.ramping | r2.ramping | r3.ramping
+    if r0.split:
+        _add_split(engine, runs, signals, first, ramping, frames)
+    else:
+        _add_mono(engine, runs, signals, first, ramping, frames)
+    if sending:
+        _add_sends(engine, runs, signals, ramping, frames)

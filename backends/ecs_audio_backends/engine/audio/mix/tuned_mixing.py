@@ -1,0 +1,114 @@
+"""The compiled mix: it puts the runs in order, makes each one's signal, and adds them to their buses in batches."""
+
+from ...dialect import Floats, logic, replaces
+from ...dialect.quads import evens, load, odds, prefetch, splat, store
+from ...rows.engine import Engine
+from ...rows.mixing import BATCH, Lane, MixState
+from . import mixing
+from .blocks import clear, copy
+from .runs import is_filtered, low_pass, mark_send, sends, taps_for
+from .sources import frames_in_place, stitch_frames
+from .tuned_batches import add_batch
+from .tuned_resampling import resample_cubic, resample_stereo
+
+
+@logic
+def _blend_sides(target: Floats, source: Floats, left: float, ahead: Floats) -> Floats:
+    frames, right = len(source) >> 1, 1.0 - left
+    for index in range(0, frames - 3, 4):
+        prefetch(ahead, 2 * index)
+        one, other = load(source, 2 * index), load(source, 2 * index + 4)
+        store(target, index, evens(one, other) * splat(left) + odds(one, other) * splat(right))
+    index = frames & -4
+    while index < frames:
+        target[index] = source[2 * index] * left + source[2 * index + 1] * right
+        index += 1
+    return target[0:frames]
+
+
+@logic
+def _render(engine: Engine, run: MixState, lane: Lane, ahead: Floats, frames: int) -> Floats:
+    """A run's signal over a chunk that is rounded up to `frames`. A split run's is interleaved."""
+    taps, sides, scratch = taps_for(engine, run), 1 + run.split, lane.scratch
+    offset, count, folds = (run.time - engine.now) * sides, (run.frames + 7) & -8, run.source.channels > sides
+    whole, target = scratch[0 : frames * sides], scratch[offset : offset + count * sides]
+    filtered, fills = is_filtered(run), run.frames == frames
+    source = lane.source
+    if not len(source):
+        source = stitch_frames(run, taps, target if taps == 1 and not folds else engine.stitched)
+    if folds:
+        source = _blend_sides(target if taps == 1 else engine.signal, source, 0.5, ahead)
+    if taps == 1:
+        if not filtered:
+            if fills:
+                return source
+            copy(target, source)
+    elif taps == 4 and run.split:
+        resample_stereo(engine, target, source, run.phase, run.step, ahead)
+    elif taps == 4:
+        resample_cubic(engine, target, source, run.phase, run.step, ahead)
+    else:
+        for side in range(sides):
+            one = engine.scratch[0:count] if run.split else target
+            signal = _blend_sides(engine.signal, source, 1.0 - side, ahead) if run.split else source
+            mixing.resample_band_limited(engine, one, signal, run)
+            for index in range(count * run.split):
+                target[2 * index + side] = one[index]
+    if filtered:
+        low_pass(engine, run, target, source if taps == 1 else target)
+    if not fills:
+        clear(whole[0:offset])
+        clear(whole[offset + run.frames * sides : len(whole)])
+    return whole
+
+
+@logic
+def _chain(engine: Engine) -> int:
+    """Links the runs so that those which can share a pass follow each other, and returns the first."""
+    runs, first = engine.runs, -1
+    for index in range(engine.run_count):
+        run = runs[index]
+        bus = run.bus
+        leader = (bus.last_split if run.split else bus.last_single) - 1
+        if leader < 0:
+            run.next_run, first = first, index
+        else:
+            run.next_run, runs[leader].next_run = runs[leader].next_run, index
+        if run.split:
+            bus.last_split = index + 1
+        else:
+            bus.last_single = index + 1
+    return first
+
+
+@logic
+def _queue(engine: Engine) -> None:
+    """Gives each run a lane, in the order of the mix. The samples of those to come can then be fetched early."""
+    runs, lanes, index = engine.runs, engine.lanes, _chain(engine)
+    for place in range(engine.run_count):
+        run, lane = runs[index], lanes[place]
+        lane.run, lane.source = index, frames_in_place(run, taps_for(engine, run))
+        index = run.next_run
+
+
+@replaces(mixing.mix)
+def mix(engine: Engine, frames: int) -> None:
+    runs, lanes, count = engine.runs, engine.lanes, engine.run_count
+    first, rounded = 0, (frames + 15) & -16
+    _queue(engine)
+    while first < count:
+        leader, place, sending = runs[lanes[first].run], first, False
+        bus, split, end = leader.bus, leader.split, min(count, first + BATCH)
+        while place < end:
+            lane = lanes[place]
+            run = runs[lane.run]
+            if run.bus is not bus or run.split != split:
+                break
+            lane.signal = _render(engine, run, lane, lanes[place + BATCH].source, rounded)
+            if sends(run):
+                mark_send(run)
+                sending = True
+            place += 1
+        add_batch(engine, first, place, sending, rounded)
+        bus.last_single = bus.last_split = 0
+        first = place

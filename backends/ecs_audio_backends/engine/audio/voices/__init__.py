@@ -1,0 +1,1 @@
+"""Moves the voices in slots through time, and plans the runs that there are to mix."""

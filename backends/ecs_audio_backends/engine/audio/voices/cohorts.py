@@ -1,0 +1,53 @@
+"""Streams that are started or sought in one commit wait for each other, so that they begin on one sample."""
+
+from ...dialect import logic
+from ...rows.common import NEVER
+from ...rows.engine import Engine
+from ...rows.mixing import MixState
+from ...rows.sources import STREAM
+from ...rows.voices import Slot
+from ...shared.transport import step_of
+from ..mix.layers import gather_layers
+from ..mix.runs import MAX_TAPS
+
+PATIENCE_SECONDS = 2.0
+LEAD_SECONDS = 0.2  # Each must have this much to play, or it might run dry before its worker is back.
+
+
+@logic
+def join_cohort(engine: Engine, slot: Slot, state: MixState) -> None:
+    """A loop that is sought or restored waits with them. A voice that has a schedule keeps to that."""
+    transport = slot.transport
+    is_free = transport.start_at < 0 and (transport.begun != 0 or slot.after == 0)
+    waits = slot.source.kind == STREAM or (state.frame > 0 and slot.source.lap_end < NEVER)
+    slot.cohort = engine.taken + 1 if waits and is_free else 0
+    slot.cohort_until = engine.now + int(PATIENCE_SECONDS * engine.frequency)
+    engine.has_cohorts |= slot.cohort != 0
+
+
+@logic
+def _holds_up(engine: Engine, slot: Slot, state: MixState) -> bool:
+    source, transport = state.source, slot.transport
+    if source.layer_count:
+        gather_layers(source, state.frame)
+    step = step_of(transport.pitch.target * transport.group_pitch.target * slot.panning.rate)
+    wanted = state.frame + MAX_TAPS + max(int(LEAD_SECONDS * engine.frequency), (4 * engine.ramp * step) >> 32)
+    return source.written < min(source.limit, wanted) and not source.stalled and engine.now < slot.cohort_until
+
+
+@logic
+def release_cohorts(engine: Engine) -> None:
+    """It decides for all at once, as the workers go on writing meanwhile."""
+    slots, count = engine.slots, engine.slots_used
+    for index in range(count):
+        slot = slots[index]
+        if slot.alive and slot.cohort > 0 and _holds_up(engine, slot, engine.states[index]):
+            cohort = slot.cohort
+            for other in range(count):
+                if slots[other].cohort == cohort:
+                    slots[other].cohort = -cohort  # Marks it as held up, until the loop below.
+    engine.has_cohorts = 0
+    for index in range(count):
+        slot = slots[index]
+        slot.cohort = max(0, -slot.cohort)
+        engine.has_cohorts |= slot.cohort != 0

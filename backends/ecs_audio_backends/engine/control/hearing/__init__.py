@@ -1,0 +1,1 @@
+"""How loud a voice is, and from where it is heard."""

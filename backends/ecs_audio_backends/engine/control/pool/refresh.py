@@ -1,0 +1,111 @@
+"""Bringing up to date what follows from the game's settings: each voice's pause, priority and loudness."""
+
+import math
+
+from ...dialect import copy_row, logic
+from ...rows.common import NEVER
+from ...rows.voices import COMMAND
+from ..hearing.loudness import rate_voice, stays_out_of_range
+from ..rows import CHANGED, NONE, PoolRow, VoiceRow
+from .ranking import rank_slot
+from .slots import mark_contender, mark_pending
+from .virtual import advance_row, next_wake, peak_gain
+
+
+@logic
+def refresh_row(pool: PoolRow, row: VoiceRow) -> bool:
+    """Returns whether the next flush has anything to do for it."""
+    _follow_group(row)
+    return _rate(pool, row)
+
+
+@logic
+def _follow_group(row: VoiceRow) -> None:
+    group, commands = row.group, row.commands
+    suspended = row.in_world != 0 and row.space.suspended != 0
+    paused = row.own_pause != 0 or row.holds != 0 or group.paused != 0 or suspended
+    if paused != commands.paused or row.pitch_serial != group.pitch_serial:
+        commands.paused = paused
+        row.pitch_serial = group.pitch_serial
+        copy_row(commands.group_pitch, group.pitch)
+        command(row)
+    row.idle = paused or group.silenced != 0
+    row.priority = -math.inf if row.expendable or (suspended and row.loops) else row.own_priority
+
+
+@logic
+def _rate(pool: PoolRow, row: VoiceRow) -> bool:
+    panning = row.panning
+    gain, side, front, up = panning.left, panning.side, panning.front, panning.up
+    send, coefficient = panning.send, panning.coefficient
+    rate_voice(pool, row)
+    if row.slot == NONE:
+        mark_contender(pool, row)
+        return row.commanded != 0
+    moved = side != panning.side or front != panning.front or up != panning.up
+    changed = gain != panning.left or send != panning.send or coefficient != panning.coefficient
+    return moved or changed or row.commanded != 0 or (row.frees_slot != 0 and not row.in_range)
+
+
+@logic
+def command(row: VoiceRow) -> None:
+    row.commanded = 1
+    row.message = max(row.message, COMMAND)
+
+
+@logic
+def set_wake(pool: PoolRow, row: VoiceRow, time: int) -> None:
+    row.wake_at = time
+    pool.wake_at = min(pool.wake_at, time)
+
+
+@logic
+def refresh(pool: PoolRow) -> None:
+    if pool.now >= pool.wake_at:
+        _wake(pool)
+    if pool.stale:
+        pool.ranked = 0
+        for index in range(pool.rows_used):
+            row = pool.rows[index]
+            if row.handle and not row.dirty:
+                _refresh_after(pool, row, False)
+    if 8 * pool.dirty_count > len(pool.slots):
+        pool.ranked = 0
+    for position in range(pool.dirty_count):
+        row = pool.rows[pool.dirty[position]]
+        changed, row.dirty = row.dirty & CHANGED, 0
+        if row.handle:
+            _refresh_after(pool, row, changed != 0)
+    pool.unbalanced |= pool.stale | pool.dirty_count
+    pool.stale = pool.regrouped = pool.dirty_count = 0
+
+
+@logic
+def _refresh_after(pool: PoolRow, row: VoiceRow, changed: bool) -> None:
+    """Unless the voice itself has `changed`, only places have, or what many voices share."""
+    if changed or pool.regrouped:
+        _follow_group(row)
+        if row.commanded or (changed and row.slot != NONE):
+            mark_pending(pool, row)
+    if changed or row.slot != NONE or not stays_out_of_range(row):
+        if _rate(pool, row):
+            mark_pending(pool, row)
+        if row.slot != NONE:
+            rank_slot(pool, row.slot)
+
+
+@logic
+def _wake(pool: PoolRow) -> None:
+    pool.wake_at = NEVER
+    pool.unbalanced = 1
+    for index in range(pool.rows_used):
+        row = pool.rows[index]
+        if row.handle:
+            if pool.now >= row.wake_at:
+                advance_row(pool, row)
+                if not row.commanded:
+                    row.peak_gain = peak_gain(row)
+                row.wake_at = next_wake(pool, row)
+                mark_pending(pool, row)
+                _refresh_after(pool, row, True)
+            set_wake(pool, row, row.wake_at)

@@ -1,0 +1,370 @@
+"""Every write to a voice's row. A stale handle is skipped, and those that return False have refused a value."""
+
+from ...dialect import Doubles, Ints, copy_row, entry, logic
+from ...rows.common import MAX_PITCH, MIN_PITCH, NEVER
+from ...rows.sources import SampleSource
+from ...rows.voices import COMMAND
+from ...shared.one_pole import coefficient_for
+from ...shared.ramps import aim
+from ..rows import CHANGED, INDEX_BITS, INDEX_MASK, NONE, POSITIONED, GroupRow, KeyRow, PoolRow, SpaceRow, VoiceRow
+from .refresh import command, refresh_row, set_wake
+from .slots import free_row, index_of, join_keys, leave_keys, mark_moved, mark_pending
+from .virtual import advance_row, apply_commands, next_wake
+
+
+@entry
+def open_voice(
+    pool: PoolRow,
+    group: GroupRow,
+    space: SpaceRow,
+    owner: int,
+    in_world: bool,
+    gain: float,
+    pitch: float,
+    frame: float,
+    x: float,
+    y: float,
+    z: float,
+) -> int:
+    """Returns the handle of a new row, for `admit` to judge once it is filled in, or 0 if the table is full."""
+    if pool.live == len(pool.rows):
+        return 0
+    index = pool.rows_used
+    if pool.free_row_count:
+        pool.free_row_count -= 1
+        index = pool.free_rows[pool.free_row_count]
+    pool.rows_used = max(pool.rows_used, index + 1)
+    pool.serial += 1
+    pool.live += 1
+    pool.now = pool.engine.clock
+    row = pool.rows[index]
+    dirty, pending, contending = row.dirty, row.pending, row.contending
+    copy_row(row, pool.blank)
+    row.dirty, row.pending, row.contending = dirty, pending, contending
+    row.handle = pool.serial << INDEX_BITS | index
+    row.group, row.space, row.owner, row.in_world = group, space, owner, in_world
+    row.x, row.y, row.z, row.frame = x, y, z, frame
+    row.transport.gain.target = row.peak_gain = gain
+    row.transport.pitch.target = pitch
+    return row.handle
+
+
+@entry
+def close_voice(pool: PoolRow, handle: int) -> None:
+    pool.now = pool.engine.clock
+    free_row(pool, pool.rows[handle & INDEX_MASK])
+
+
+@logic
+def _moved(pool: PoolRow, handle: int) -> VoiceRow:
+    """The row of a handle, listed to be rated again. For a stale one, a row that nothing reads."""
+    index = index_of(pool, handle)
+    if index == NONE:
+        return pool.inspected
+    row = pool.rows[index]
+    mark_moved(pool, row)
+    return row
+
+
+@logic
+def _changed(pool: PoolRow, handle: int) -> VoiceRow:
+    row = _moved(pool, handle)
+    row.dirty |= CHANGED
+    return row
+
+
+@logic
+def _commanded(pool: PoolRow, handle: int) -> VoiceRow:
+    row = _changed(pool, handle)
+    command(row)
+    return row
+
+
+@logic
+def is_gain(pool: PoolRow, gain: float) -> bool:
+    return 0.0 <= gain <= pool.max_gain
+
+
+@logic
+def is_coordinate(pool: PoolRow, value: float) -> bool:
+    return abs(value) <= pool.max_coordinate
+
+
+@logic
+def is_pitch(pitch: float) -> bool:
+    return MIN_PITCH <= pitch <= MAX_PITCH
+
+
+@entry
+def set_position(pool: PoolRow, handle: int, x: float, y: float, z: float) -> bool:
+    if not (is_coordinate(pool, x) and is_coordinate(pool, y) and is_coordinate(pool, z)):
+        return False
+    place_voice(pool, handle, x, y, z)
+    return True
+
+
+@logic
+def place_voice(pool: PoolRow, handle: int, x: float, y: float, z: float) -> None:
+    row = _moved(pool, handle)
+    row.x, row.y, row.z = x, y, z
+    if row.placement != POSITIONED:
+        row.placement, row.dirty = POSITIONED, row.dirty | CHANGED
+
+
+@entry
+def move_voice(pool: PoolRow, handle: int, x: float, y: float, z: float) -> None:
+    """Changes a voice's place, but not whether it is positioned."""
+    row = _moved(pool, handle)
+    row.x, row.y, row.z = x, y, z
+
+
+@entry
+def set_gain(pool: PoolRow, handle: int, gain: float, frames: int) -> bool:
+    if not is_gain(pool, gain):
+        return False
+    row = _commanded(pool, handle)
+    row.commands.gain, row.commands.gain_frames = gain, frames
+    row.peak_gain = max(row.peak_gain, gain) if frames else gain
+    if not frames:
+        row.commands.gain_from = gain
+    return True
+
+
+@entry
+def schedule_gain(pool: PoolRow, handle: int, gain: float, frames: int, at: int) -> None:
+    row = _commanded(pool, handle)
+    row.commands.next_gain, row.commands.next_gain_frames, row.commands.gain_at = gain, frames, at
+    row.peak_gain = max(row.peak_gain, gain)
+
+
+@entry
+def set_pitch(pool: PoolRow, handle: int, pitch: float, frames: int) -> bool:
+    if not is_pitch(pitch):
+        return False
+    commands = _commanded(pool, handle).commands
+    commands.pitch, commands.pitch_frames = pitch, frames
+    if not frames:
+        commands.pitch_from = pitch
+    return True
+
+
+@entry
+def set_low_pass(pool: PoolRow, handle: int, hz: float, frames: int) -> None:
+    """From half the mixer's rate up, there is no filter."""
+    commands, frequency = _commanded(pool, handle).commands, pool.engine.frequency
+    commands.low_pass = coefficient_for(1.0, hz, frequency) if 2.0 * hz < frequency else 1.0
+    commands.low_pass_frames = frames
+    if not frames:
+        commands.low_pass_from = commands.low_pass
+
+
+@entry
+def set_positions(pool: PoolRow, handles: Ints, places: Doubles) -> bool:
+    """One bad value changes nothing."""
+    are_good = True
+    for index in range(len(places)):  # With no early exit, it is vectorised.
+        are_good &= is_coordinate(pool, places[index])
+    if not are_good:
+        return False
+    for index in range(len(handles)):
+        place_voice(pool, handles[index], places[3 * index], places[3 * index + 1], places[3 * index + 2])
+    return True
+
+
+@entry
+def set_gains(pool: PoolRow, handles: Ints, gains: Doubles) -> bool:
+    """One bad value changes nothing."""
+    for index in range(len(gains)):
+        if not is_gain(pool, gains[index]):
+            return False
+    for index in range(len(handles)):
+        set_gain(pool, handles[index], gains[index], 0)
+    return True
+
+
+@entry
+def set_options(
+    pool: PoolRow,
+    handle: int,
+    placement: int,
+    loops: bool,
+    cut: bool,
+    priority: float,
+    gain_factor: float,
+    pitch_factor: float,
+    left: float,
+    right: float,
+    ref_distance: float,
+    max_distance: float,
+    rolloff: float,
+    inverse: bool,
+    occlusion: float,
+    send: float,
+    walls: bool,
+) -> None:
+    """A `placement` of NONE leaves it as it is."""
+    row = _commanded(pool, handle)
+    if placement != NONE:
+        row.placement = placement
+    row.loops, row.cut, row.own_priority = loops, cut, priority
+    row.gain_factor, row.pitch_factor, row.left, row.right = gain_factor, pitch_factor, left, right
+    row.ref_distance, row.max_distance, row.rolloff, row.inverse = ref_distance, max_distance, rolloff, inverse
+    row.occlusion, row.send, row.walls = occlusion, send, walls
+
+
+@entry
+def set_cone(pool: PoolRow, handle: int, inner: float, outer: float, gain: float, x: float, y: float, z: float) -> None:
+    row = _changed(pool, handle)
+    row.cone_inner, row.cone_outer, row.cone_gain = inner, outer, gain
+    row.facing_x, row.facing_y, row.facing_z = x, y, z
+
+
+@entry
+def set_extent(pool: PoolRow, handle: int, x: float, y: float, z: float) -> None:
+    row = _changed(pool, handle)
+    row.extent_x, row.extent_y, row.extent_z = 0.5 * x, 0.5 * y, 0.5 * z
+
+
+@entry
+def set_start(
+    pool: PoolRow, handle: int, fade_from: float, fade_frames: int, equal_power: bool, is_new: bool, frees_slot: bool
+) -> None:
+    """For a voice that has not been admitted yet."""
+    row = pool.rows[handle & INDEX_MASK]
+    aim(row.transport.envelope, 0, fade_from, 1.0, fade_frames)
+    row.transport.equal_power, row.is_new, row.frees_slot = equal_power, is_new, frees_slot
+
+
+@entry
+def set_keys(pool: PoolRow, handle: int, key: KeyRow, second_key: KeyRow) -> None:
+    row = _changed(pool, handle)
+    leave_keys(pool, row)
+    row.key, row.second_key = key, second_key
+    join_keys(pool, row)
+
+
+@entry
+def set_group(pool: PoolRow, handle: int, group: GroupRow) -> None:
+    _commanded(pool, handle).group = group
+
+
+@entry
+def set_expendable(pool: PoolRow, handle: int) -> None:
+    _changed(pool, handle).expendable = 1
+
+
+@entry
+def set_pause(pool: PoolRow, handle: int, paused: bool, resume_at: int) -> None:
+    row = _commanded(pool, handle)
+    row.own_pause, row.commands.resume_at = paused, resume_at
+
+
+@entry
+def add_holds(pool: PoolRow, handles: Ints, change: int) -> None:
+    for index in range(len(handles)):
+        _changed(pool, handles[index]).holds += change
+
+
+@entry
+def schedule_start(pool: PoolRow, handle: int, at: int) -> None:
+    _commanded(pool, handle).commands.start_at = at
+
+
+@entry
+def schedule_stop(pool: PoolRow, handle: int, at: int, frames: int) -> None:
+    commands = _commanded(pool, handle).commands
+    commands.stop_at, commands.stop_frames = at, frames
+
+
+@entry
+def seek(pool: PoolRow, handle: int, frame: float) -> None:
+    _commanded(pool, handle).commands.seek = frame
+
+
+@entry
+def swap_source(pool: PoolRow, handle: int, swap: int) -> None:
+    _commanded(pool, handle).commands.swap = swap
+
+
+# The rest are also called between `settle` and `post`, so they leave no commands.
+
+
+@entry
+def set_source(pool: PoolRow, handle: int, source: SampleSource) -> None:
+    pool.rows[handle & INDEX_MASK].source = source
+
+
+@entry
+def set_limit(pool: PoolRow, handle: int, limit: int) -> None:
+    """The frame at which a virtual voice ends."""
+    row = pool.rows[handle & INDEX_MASK]
+    row.limit = limit
+    if row.flushed:
+        set_wake(pool, row, next_wake(pool, row))
+
+
+@entry
+def set_frame(pool: PoolRow, handle: int, frame: float, time: int) -> None:
+    """Corrects the game's reckoning of where a voice is, by where it was at a time of the clock."""
+    row = pool.rows[handle & INDEX_MASK]
+    transport = row.transport
+    row.frame = max(0.0, frame + (row.time - time) * transport.running * transport.pitch.target * row.rate)
+
+
+@entry
+def put_frame(pool: PoolRow, handle: int, frame: float) -> None:
+    """Says where a virtual voice is at present."""
+    row = pool.rows[handle & INDEX_MASK]
+    pool.now = pool.engine.clock
+    advance_row(pool, row)
+    row.frame = frame
+
+
+@entry
+def slot_of(pool: PoolRow, handle: int) -> int:
+    return pool.rows[handle & INDEX_MASK].slot
+
+
+@entry
+def may_be_heard(pool: PoolRow, handle: int) -> bool:
+    """As of the last flush. It is false for nearly every voice that is silent, and for none that is not."""
+    row = pool.rows[handle & INDEX_MASK]
+    return row.slot != NONE and not row.idle and row.loudness > 0.0
+
+
+@entry
+def frame_of(pool: PoolRow, handle: int) -> float:
+    return pool.rows[handle & INDEX_MASK].frame
+
+
+@entry
+def set_leader(pool: PoolRow, handle: int, leader: int, ended_at: int) -> None:
+    """Has a voice follow another or, with 0, lets it go: from when its leader ended by itself, or else from now."""
+    index = index_of(pool, handle)
+    if index == NONE:
+        return
+    row = pool.rows[index]
+    transport = row.transport
+    if transport.waiting and not leader and not transport.paused and row.flushed:
+        advance_row(pool, row)
+        if ended_at < NEVER:
+            row.commands.start_at = transport.start_at = max(transport.start_at, ended_at)
+    row.after, transport.waiting = leader, leader != 0 and not transport.begun
+    if row.flushed:
+        set_wake(pool, row, next_wake(pool, row))
+    row.message = max(row.message, COMMAND)
+    mark_pending(pool, row)
+
+
+@entry
+def inspect(pool: PoolRow, handle: int) -> None:
+    """Copies a voice into `pool.inspected`, as it would be after a flush. Looking changes nothing."""
+    view, now = pool.inspected, pool.now
+    copy_row(view, pool.rows[handle & INDEX_MASK])
+    pool.now = pool.engine.clock
+    view.contending = 1  # So that it is not listed.
+    refresh_row(pool, view)
+    if view.commanded:
+        apply_commands(pool, view)
+    advance_row(pool, view)
+    pool.now = now

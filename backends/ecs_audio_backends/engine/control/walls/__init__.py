@@ -1,0 +1,1 @@
+"""The ways by which sound gets through a tile map."""

@@ -1,0 +1,75 @@
+"""Four samples at a time. The build turns these into portable LLVM vectors, with `+`, `-` and `*` between them."""
+
+import numpy as np
+
+from . import Floats, Gains, logic
+
+Quad = Floats
+
+
+def load(source: Floats | Gains, index: int) -> Quad:
+    return np.asarray(source, np.float32)[np.arange(index, index + 4)]
+
+
+def skip_bytes(source: Floats, offset: int) -> Floats:
+    """What follows an offset in bytes, which is a multiple of 4. Unlike an index, it needs no scaling."""
+    return source[offset // 4 :]
+
+
+def store(target: Floats, index: int, quad: Quad) -> None:
+    target[np.arange(index, index + 4)] = quad
+
+
+def splat(value: float) -> Quad:
+    return np.full(4, value, np.float32)
+
+
+def evens(first: Quad, second: Quad) -> Quad:
+    return np.concatenate((first, second))[0::2]
+
+
+def odds(first: Quad, second: Quad) -> Quad:
+    return np.concatenate((first, second))[1::2]
+
+
+def lows(first: Quad, second: Quad) -> Quad:
+    return np.concatenate((first[:2], second[:2]))
+
+
+def highs(first: Quad, second: Quad) -> Quad:
+    return np.concatenate((first[2:], second[2:]))
+
+
+def zip_lows(first: Quad, second: Quad) -> Quad:
+    return np.stack((first[:2], second[:2]), axis=1).ravel()
+
+
+def shifted(first: Quad, second: Quad) -> Quad:
+    """The last of `first`, and then three of `second`."""
+    return np.concatenate((first[3:], second[:3]))
+
+
+def pair_sums(first: Quad, second: Quad) -> Quad:
+    return evens(first, second) + odds(first, second)
+
+
+@logic
+def quad_of(a: float, b: float, c: float, d: float) -> Quad:
+    return evens(lows(splat(a), splat(b)), lows(splat(c), splat(d)))
+
+
+def magnitude_bits(source: Floats, index: int) -> int:
+    """A sample without its sign, as an integer. These sort as magnitudes do, with NaN above them all."""
+    return int(source.view(np.int32)[index]) & 0x7FFFFFFF
+
+
+def from_bits(bits: int) -> float:
+    return float(np.int32(bits).view(np.float32))
+
+
+def prefetch(source: Floats, index: int) -> None:
+    """Asks for a cache line early. The index may lie outside the array."""
+
+
+def prefetch_far(source: Floats, index: int) -> None:
+    """The same, but only as far as the second level of the cache."""

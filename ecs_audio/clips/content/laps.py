@@ -1,0 +1,165 @@
+"""A piece of music with its laps laid out one by one, so that a tail rings over the next and no rounding adds up."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ecs_audio.clips.content.base import START_SECONDS, Content
+from ecs_audio.clips.content.decoding import Decoding
+from ecs_audio.clips.content.ring import RING_FRAMES, Ring
+from ecs_audio.clips.content.streams import RING_SECONDS, Streamed
+from ecs_audio.clips.resample.edges import edges_of
+from ecs_audio.clips.resample.timeline import PIECE_FRAMES, converted_length
+from ecs_audio.clips.samples import Samples, silence
+from ecs_audio_backends.engine.audio.mix.runs import MAX_TAPS
+from ecs_audio_backends.engine.rows.common import NEVER
+from ecs_audio_backends.engine.rows.sources import STREAM
+
+_STRETCHED_FRAMES = 256
+
+
+class Ending(NamedTuple):
+    """After which lap a track stops, counted from 0, and how."""
+
+    lap: int | None = None
+    plays_on: bool = False
+    """What the file has after its loop is played too."""
+    joins: bool = False
+    """Another track starts on the next sample."""
+
+
+class LoopLayout(NamedTuple):
+    """A track's loop, in frames of the mix. Only `lap` may have a fraction."""
+
+    start: int
+    lap: float
+    length: int
+    rings: bool
+    """What follows the loop is a tail, which sounds over every later lap."""
+
+    def offset(self, lap: int) -> int:
+        """From a frame of the file to that of a lap on the unrolled timeline."""
+        return math.floor(lap * self.lap + 0.5)
+
+    def end_of(self, lap: int) -> int:
+        return self.start + self.offset(lap + 1)
+
+    def lap_at(self, frame: float) -> int:
+        lap = max(0, int((frame - self.start) // self.lap) - 1)
+        while self.end_of(lap) <= frame:
+            lap += 1
+        return lap
+
+    def limit(self, ending: Ending) -> int:
+        if ending.lap is None:
+            return NEVER
+        return self.offset(ending.lap) + self.length if ending.plays_on else self.end_of(ending.lap)
+
+
+def slack_of(content: Content) -> int:
+    """The frames of the mix by which rounding can make a file miss the end of its loop."""
+    return math.ceil(2 * max(1.0, content.rate_out / content.frequency))
+
+
+class Laps:
+    """The job that fills the ring of one layer, from the frame `first` on. `joined`: it starts where a track ends."""
+
+    def __init__(
+        self, content: Content, form: LoopLayout, ending: Ending, channels: int, first: int, joined: bool
+    ) -> None:
+        self._content, self._form, self._ending, self._joined = content, form, ending, joined
+        self._length = converted_length(content.frames, content.frequency, content.rate_out)
+        context = content.context
+        frames = max(RING_FRAMES, int(RING_SECONDS * content.rate_out))
+        self._ring = Ring(context.controller, STREAM, frames, silence(0, channels), max(0, first - MAX_TAPS))
+        self.source = source = self._ring.source
+        source.limit, source.lap_start, source.lap_end = form.limit(ending), form.start, form.end_of(0)
+        self._decoding, self._head = None, silence(0, 1)
+        if isinstance(content, Streamed):
+            self._decoding, self._head = Decoding(content.file, context.controller), content.head
+        # The first piece is short, as all the layers wait for it.
+        self._piece_frames = min(PIECE_FRAMES, int(START_SECONDS * content.rate_out))
+
+    def urgency(self) -> float:
+        ring = self._ring
+        is_due = self._decoding is None or self._decoding.is_due
+        return ring.room if ring.room >= PIECE_FRAMES and ring.written < self.source.limit and is_due else 0
+
+    def work(self) -> None:
+        ring = self._ring
+        if ring.read() - MAX_TAPS > ring.written:  # A late start has skipped ahead.
+            self.source.first = ring.written = ring.read() - MAX_TAPS
+        try:
+            block = self._block(
+                ring.written, max(ring.written, min(ring.written + self._piece_frames, self.source.limit))
+            )
+        except _FileIsAway:
+            self.source.stalled = 1
+            return
+        self.source.stalled, self._piece_frames = 0, PIECE_FRAMES
+        ring.write(block)
+
+    def close(self) -> None:
+        if self._decoding:
+            self._decoding.close()
+
+    def _block(self, first: int, end: int) -> Samples:
+        form, last = self._form, self._ending.lap
+        block = np.zeros((end - first, self.source.channels), np.float32)
+        oldest, newest = form.lap_at(first - max(0, form.length - form.start - int(form.lap)) - 1), form.lap_at(end - 1)
+        for lap in range(
+            oldest if last is None else min(oldest, last), 1 + (newest if last is None else min(newest, last))
+        ):
+            offset, plays_on = form.offset(lap), form.rings or (lap == last and self._ending.plays_on)
+            stop = form.length if plays_on else form.end_of(lap) - offset
+            low, high = max(first - offset, form.start if lap else 0), min(end - offset, stop)
+            if low < high:
+                samples = self._lap(lap, low, high, stop, plays_on)
+                block[low + offset - first : high + offset - first] += samples
+        return block
+
+    def _lap(self, lap: int, first: int, end: int, stop: int, plays_on: bool) -> Samples:
+        """The frames of the file for a lap that stops at `stop`. One with no tail is fitted to meet the next."""
+        form, length = self._form, self._length
+        opens = self._joined if lap == 0 else not form.rings and form.start == 0
+        closes = not plays_on or (self._ending.joins and lap == self._ending.lap)
+        samples = self._read(first, end, opens, closes)
+        fitted = max(form.start, stop - _STRETCHED_FRAMES)
+        if closes and 0 < abs(length - stop) <= slack_of(self._content) and end > fitted and length > fitted:
+            whole = self._read(fitted, length, opens, closes)
+            places = np.arange(max(first, fitted) - fitted, end - fitted) * (len(whole) / (stop - fitted))
+            for side in range(whole.shape[1]):
+                samples[-len(places) :, side] = np.interp(places, np.arange(len(whole)), whole[:, side])
+        return samples
+
+    def _read(self, first: int, end: int, opens: bool, closes: bool) -> Samples:
+        """Frames of the clip at the mixer's rate, with silence after its end, and with its edges mended if asked."""
+        samples = np.zeros((end - first, self.source.channels), np.float32)
+        decoding, head = self._decoding, self._head if self._decoding else self._content.samples()
+        done = first + _place(samples, head, -first)
+        while decoding and done < min(end, self._length):
+            if decoding.position != done:
+                decoding.move_to(done)
+            block = decoding.try_read(end - done)
+            if block is None:
+                raise _FileIsAway
+            done += _place(samples, block, done - first) or end
+        if (opens or closes) and (edges := edges_of(self._content)):
+            if opens:
+                _place(samples, edges.opening, -first)
+            if closes:
+                _place(samples, edges.ending, edges.ending_at - first)
+        return samples
+
+
+class _FileIsAway(Exception):
+    """The decoder has logged why, and says when to try again."""
+
+
+def _place(target: Samples, samples: Samples, at: int) -> int:
+    """Copies what overlaps, and returns how many frames that is."""
+    first, end = max(0, at), min(len(target), at + len(samples))
+    if first < end:
+        target[first:end] = samples[first - at : end - at]
+    return max(0, end - first)

@@ -1,0 +1,83 @@
+"""A converted clip's frames at their own rate, from which a loop's seam is converted."""
+
+import contextlib
+from collections.abc import Iterable
+
+import numpy as np
+
+from ecs_audio.clips.clip_file import ClipFile
+from ecs_audio.clips.resample.buffered import BufferedReader
+from ecs_audio.clips.resample.timeline import LoopPatch, Ratio, Read, Timeline, reading
+from ecs_audio.clips.samples import Samples
+from ecs_audio.errors import LoadError
+
+_STEP_BLOCK_FRAMES = 64
+# What may be kept around steps: a share of the clip, less what a short one needs for its seam.
+_STEPS_SHARE, _SEAM_FRAMES = 0.045, 1000
+
+
+class Originals:
+    """Reads them from the file again. With no file, it converts the clip back.
+
+    That is right but for the ringing around a sudden step, so the frames around the clip's ends and loop points are
+    kept as they were.
+    """
+
+    def __init__(self, ratio: Ratio, file: ClipFile | None, frames: int, loop_points: Iterable[int]) -> None:
+        self._ratio, self._file, self._frames = ratio, file, frames
+        self._wanted = {self._around(point, point) for point in (0, frames, *loop_points)}
+        self._kept: dict[int, Samples] = {}
+        self.nbytes = 0
+
+    def keep_from(self, first: int, samples: Samples) -> None:
+        """Takes what it needs of the frames from `first` on."""
+        for start, end in [span for span in self._wanted if first <= span[0] and span[1] <= first + len(samples)]:
+            self._wanted.remove((start, end))
+            if end - start > len(self._kept.get(start, ())):
+                self._kept[start] = samples[start - first : end - first].copy()
+                self.nbytes += self._kept[start].nbytes
+
+    def want_steps(self, samples: Samples) -> None:
+        """For a clip with no file: its sharpest steps may be the edges of sounds that a game loops by region."""
+        count = int((_STEPS_SHARE * len(samples) - _SEAM_FRAMES) / (_STEP_BLOCK_FRAMES + 2 * self._ratio.context))
+        if count > 0:
+            blocks = (len(samples) - 2) // _STEP_BLOCK_FRAMES
+            bends = np.diff(samples[: blocks * _STEP_BLOCK_FRAMES + 2], 2, axis=0).reshape(blocks, -1)
+            for block in np.argsort(np.abs(bends, out=bends).max(axis=1))[-count:].tolist():
+                self._wanted.add(self._around(block * _STEP_BLOCK_FRAMES, (block + 1) * _STEP_BLOCK_FRAMES))
+
+    def patch(self, samples: Samples, start: int, end: int, hurry: bool) -> Samples:
+        """The frames of a loop from its seam's `patch_start` to its `wrap_end`. `samples` is the converted clip."""
+        seam, channels, file = self._ratio.seam(start, end), samples.shape[1], self._file
+        if file is not None and not (hurry and self._keeps(start) and self._keeps(end)):
+            with contextlib.suppress(LoadError), contextlib.closing(BufferedReader(file.reopen, channels)) as reader:
+                patch = self._convert(reader.read, channels, start, end, seam)
+                if not file.was_overwritten():
+                    return patch
+        return self._convert(lambda first, count: self.recover(samples, first, count), channels, start, end, seam)
+
+    def _convert(self, read: Read, channels: int, start: int, end: int, seam: LoopPatch) -> Samples:
+        timeline = Timeline(read, self._ratio, channels, (start, end))
+        frames = seam.wrap_end - seam.patch_start
+        patch = timeline.frames(seam.patch_start, frames)
+        if len(patch) < frames:
+            raise LoadError("the file has no frames now")
+        return patch.copy()
+
+    def recover(self, samples: Samples, first: int, count: int) -> Samples:
+        end, channels = min(first + count, self._frames), samples.shape[1]
+        result = np.zeros((max(0, end - first), channels), np.float32)
+        back = Timeline(reading(samples), Ratio(*self._ratio.rates[::-1]), channels).frames(first, len(result))
+        result[: len(back)] = back
+        for start, kept in list(self._kept.items()):
+            low, high = max(first, start), min(end, start + len(kept))
+            if low < high:
+                result[low - first : high - first] = kept[low - start : high - start]
+        return result
+
+    def _keeps(self, point: int) -> bool:
+        start, end = self._around(point, point)
+        return len(self._kept.get(start, ())) >= end - start
+
+    def _around(self, start: int, end: int) -> tuple[int, int]:
+        return max(0, start - self._ratio.context), min(self._frames, end + self._ratio.context)

@@ -1,0 +1,1 @@
+"""Converts a clip to the mixer's rate."""

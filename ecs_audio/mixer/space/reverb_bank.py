@@ -1,0 +1,65 @@
+"""The few running reverbs that all Zones share."""
+
+import heapq
+
+from ecs_audio.mixer.base.effect_chain import RunningEffect
+from ecs_audio.mixer.effects import Reverb
+from ecs_audio_backends.controller import Controller
+
+MAX_FED = 4
+MAX_RUNNING = 8  # Those that are not fed ring out.
+DAMPED_STRETCH = 0.05  # Damping shortens the treble, so the bass rings this much longer, and the whole keeps its decay.
+# By the mixer's channels: what gives the tail the same power, on however many speakers. Mono averages two.
+_GAINS = {1: 2**0.5, 2: 2**-0.5, 4: 4**-0.5, 6: 4**-0.5, 8: 6**-0.5}
+
+Settings = tuple[float, float, float]
+"""Zones whose reverbs have equal settings share a running one."""
+
+
+def settings_of(reverb: Reverb) -> Settings:
+    return reverb.decay, reverb.damping, reverb.wet
+
+
+class ReverbBank:
+    """Reverbs side by side, each fed the master's send at a weight of its own. One that has rung out sleeps."""
+
+    def __init__(self, controller: Controller) -> None:
+        self._controller = controller
+        self._running: list[RunningEffect] = []
+        self._settings: dict[RunningEffect, Settings] = {}  # The most lately fed comes last.
+        self._wanted: dict[Settings, tuple[Reverb, float]] = {}
+
+    @property
+    def is_fed(self) -> bool:
+        return bool(self._wanted)
+
+    def feed(self, wanted: dict[Settings, tuple[Reverb, float]]) -> None:
+        """Takes a weight for each reverb that is to be fed from now on."""
+        if wanted == self._wanted:
+            return
+        self._wanted, weights = wanted, {}
+        strongest = heapq.nlargest(MAX_FED, wanted, key=lambda settings: wanted[settings][1])
+        kept = {settings: running for running, settings in self._settings.items() if settings in strongest}
+        for settings in strongest:
+            reverb, weight = wanted[settings]
+            running = kept[settings] = kept.get(settings) or self._find_free(reverb, list(kept.values()))
+            self._settings.pop(running, None)
+            self._settings[running], running.effect, weights[running] = settings, reverb, weight
+
+        controller, gain = self._controller, _GAINS[self._controller.format.channels]
+        for running, following in zip(self._running, self._running[1:] + self._running[:1], strict=True):
+            decay, damping, wet = self._settings[running]
+            decay *= 1 + DAMPED_STRETCH * min(1.0, damping / Reverb.damping)
+            running.send((decay, damping, wet * gain, 0.0), weights.get(running, 0.0), following)
+        draft, controller.changed = controller.draft, True
+        draft.reverb, draft.reverbs, draft.sending = self._running[0].row, len(self._running), bool(wanted)
+
+    def _find_free(self, reverb: Reverb, taken: list[RunningEffect]) -> RunningEffect:
+        """Its own if it was only edited; else one that sleeps, a new one, or the one with the oldest tail."""
+        free = [running for running in self._settings if running not in taken]
+        choices = [running for running in free if running.effect is reverb]
+        choices += [running for running in free if running.is_asleep]
+        if not choices and len(self._running) < MAX_RUNNING:
+            self._running.append(RunningEffect(self._controller, reverb, self._controller.engine.master.send))
+            return self._running[-1]
+        return (choices or free)[0]

@@ -1,0 +1,179 @@
+"""A newcomer's mistakes each get one message, and correct programs get none."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+
+import esper
+import pytest
+
+import ecs_audio
+from ecs_audio import Audio, Listener, LoadError, NullBackend, OfflineBackend, Sound, why_silent
+from ecs_audio.mixer.voices import usage_warnings as slips
+from tests.support.rig import RATE, Rig
+
+
+def one_message(caplog, *words):
+    [message] = caplog.messages
+    return all(word in message for word in words)
+
+
+def test_a_menu_that_never_updates(make_rig, caplog):
+    rig = make_rig()
+    rig.render(100)
+    click = rig.mixer.play("dc")
+    assert why_silent(click, rig.mixer) is None
+    for _ in range(4):
+        assert not rig.mixer.backend.render(RATE // 2).any()
+        rig.mixer.play("blip")
+    assert why_silent(click, rig.mixer) == "never_started" and one_message(caplog, "update()")
+    assert rig.render(100).any() and why_silent(click, rig.mixer) is None
+
+
+def test_waiting_for_a_sound_with_no_update(make_rig, caplog, monkeypatch):
+    monkeypatch.setattr(slips, "UNSENT_SECONDS", 0.01)
+    mixer = make_rig(backend=NullBackend()).mixer
+    handle, deadline = mixer.play("blip"), time.monotonic() + 0.05
+    while mixer.playing(handle) and time.monotonic() < deadline:
+        pass
+    assert mixer.playing(handle) and one_message(caplog, "update()")
+
+
+@pytest.mark.parametrize("updates", [False, True])
+def test_passes_with_no_update(make_rig, caplog, updates):
+    world = make_rig(world=True)
+    for _ in range(200 * updates):  # A game may catch up on its physics.
+        world.mixer.update(0) if _ % 100 == 0 else esper.process()
+    assert not caplog.records
+    for _ in range(100):
+        esper.process()
+        world.mixer.backend.render(800)
+    assert one_message(caplog, "esper.process()", "mixer.update(dt)")
+
+
+@pytest.mark.parametrize(("step", "server", "warns"), [(16, True, True), (16.7, False, True), (5.0, True, False)])
+def test_a_step_in_milliseconds(make_rig, caplog, step, server, warns):
+    mixer = make_rig(backend=NullBackend() if server else OfflineBackend()).mixer
+    for _ in range(20):
+        mixer.update(step)
+    assert one_message(caplog, "milliseconds", "/ 1000") if warns else not caplog.records
+
+
+@pytest.mark.parametrize(
+    ("config", "ears", "places", "words"),
+    [
+        ({}, (400, 300), [(400, 300), (560, 300)], ['axes="screen"']),
+        ({}, (400, 300), [(560, 300), (410, 300)], None),
+        ({"axes": "screen"}, (400, 300), [(560, 300), (9000, 300)], None),
+        ({"axes": "screen"}, None, [(560, 300)], ["Listener"]),
+        ({"axes": "z_up"}, None, [(560, 300)], ["Listener"]),
+        ({}, None, [(3, 0)], None),
+    ],
+)
+def test_pixels_under_the_default_axes_and_places_with_no_listener(make_rig, caplog, config, ears, places, words):
+    world = make_rig(world=True, **config)
+    if ears:
+        esper.create_entity(Listener(*ears))
+    for x, y in places:
+        esper.create_entity(Sound("dc", loop=True, x=x, y=y))
+    world.frames(60, 10)
+    assert one_message(caplog, *words) if words else not caplog.records
+
+
+def test_wrong_names_are_met_with_the_right_ones(make_rig):
+    mixer = make_rig().mixer
+    for target, name, hint in [
+        (mixer, "master_volume", "`master_gain`"),
+        (mixer, "scale", "install"),
+        (mixer, "max_voices", "install"),
+        (mixer, "mutted", "`muted`"),
+        (mixer, "music", "cannot be changed"),
+        (mixer, "play", "cannot be changed"),
+        (mixer.group("sfx"), "volume", "`gain`"),
+        (mixer.volumes, "music", r"volumes\['music'\]"),
+        (mixer.music, "volume", r"volumes\['music'\]"),
+        (mixer.listener, "position", "`x`, `y` and `z`"),
+        (mixer.monitor, "enabled", "no attribute"),
+        (mixer.output, "device", "no attribute"),
+        (mixer.bulk, "gains", "no attribute"),
+        (mixer.music, "volume", "no attribute"),
+        (mixer.hold(), "keep", "no attribute"),
+    ]:
+        with pytest.raises(AttributeError, match=hint):
+            setattr(target, name, 0)
+    for call in (mixer.play, mixer.music.play, Sound):
+        with pytest.raises(TypeError, match="`gain`"):
+            call("dc", volume=1)
+
+
+def test_a_subclass_of_the_mixer_may_have_attributes_of_its_own():
+    class Mine(Audio):
+        pass
+
+    with Mine(backend=NullBackend()) as mixer:
+        mixer.level = 1
+        mixer.level = 2
+        assert mixer.level == 2
+
+
+def test_a_wrong_name_on_a_sound_is_refused_but_a_subclass_may_use_it():
+    @dataclass
+    class Engine(Sound):
+        speed: float = 0.0
+
+    car, sound = Engine(speed=3.0), Sound("dc")
+    car.volume = car.speed = 2
+    assert (car.volume, car.speed) == (2, 2)
+    with pytest.raises(AttributeError, match=r"'volume'.*`gain`"):
+        sound.volume = 0
+
+
+def test_a_mistyped_id_is_met_with_the_right_one(make_rig, caplog):
+    mixer = make_rig(catalogue={"explosion": {"path": "dc"}}).mixer
+    assert not mixer.play("explsion") and not mixer.play("explsion")
+    assert one_message(caplog, "catalogue", "`explosion`")
+    with pytest.raises(LoadError, match="`explosion`"):
+        mixer.load("explosions")
+
+
+def test_a_full_pool_is_warned_of_once_but_not_for_what_nobody_would_hear(make_rig, caplog):
+    rig = make_rig(max_voices=1)
+    assert rig.dc() and not rig.dc(gain=0) and not caplog.records
+    assert not rig.dc() and not rig.dc() and one_message(caplog, "'dc'", "max_voices")
+
+
+def test_a_mixer_that_a_thread_pool_made_works_on_the_games_thread():
+    def load():
+        rig = Rig(Audio(backend=OfflineBackend(), limiter=False))
+        rig.dc()
+        return rig
+
+    async def game():
+        rig = await asyncio.to_thread(load)
+        with rig.mixer:
+            assert rig.dc() and (rig.render(100) == 1).all()
+            with pytest.raises(RuntimeError, match="belongs to"):
+                await asyncio.to_thread(rig.dc)
+
+    asyncio.run(game())
+
+
+def test_why_silent_takes_an_entity_and_refuses_one_in_place_of_a_handle(world):
+    heard = esper.create_entity(ecs_audio.Sounds(far=Sound("dc", loop=True, x=99), near=Sound("dc")))
+    far, bare = esper.create_entity(Sound("dc", loop=True, x=99)), esper.create_entity()
+    world.frame()
+    assert [why_silent(entity=entity) for entity in (heard, far, bare)] == [None, "out_of_range", "never_started"]
+    for bad in (heard, 1 << 60):
+        with pytest.raises(ValueError, match="entity="):
+            why_silent(bad)
+    with pytest.raises(ValueError, match="no entity"):
+        why_silent(entity=99)
+
+
+def test_a_listener_may_come_a_few_frames_after_the_level(make_rig, caplog):
+    world = make_rig(world=True, axes="screen")
+    esper.create_entity(Sound("dc", loop=True, x=560, y=300))
+    world.frames(5, 10)
+    esper.create_entity(Listener(400, 300))
+    world.frames(60, 10)
+    assert not caplog.records
