@@ -25,9 +25,11 @@ def rows() -> list[Row]:
         mixer.update(0)
         backend.render(256)
 
-    backend, context = OfflineBackend(), use_own_context()
+    backend = OfflineBackend()
+    context = use_own_context()
     mixer = Audio(backend=backend, max_voices=4097)
-    clip, buffer = mixer.load_samples("clip", SAMPLES, RATE), context.gen_buffer()
+    clip = mixer.load_samples("clip", SAMPLES, RATE)
+    buffer = context.gen_buffer()
     buffer.set_data(bytes(2 * RATE), sample_rate=RATE, format=cyal.BufferFormat.MONO16)
 
     play = mixer.play
@@ -47,7 +49,10 @@ def rows() -> list[Row]:
     def source_life(loop: bool) -> None:
         for _ in range(CALLS // 10):
             source = context.gen_source()
-            source.buffer, source.gain, source.pitch, source.looping = buffer, 0.5, 1.1, loop
+            source.buffer = buffer
+            source.gain = 0.5
+            source.pitch = 1.1
+            source.looping = loop
             source.position = (1.0, 2.0, 3.0)
             source.play()
             source.stop()
@@ -55,7 +60,8 @@ def rows() -> list[Row]:
 
     def compare_plays(where: str) -> None:
         for kind, start in plays.items():
-            ours, theirs = partial(play_and_stop, start), partial(source_life, kind == "a loop")
+            ours = partial(play_and_stop, start)
+            theirs = partial(source_life, kind == "a loop")
             compare(f"play and stop {kind}{where}", ours, theirs, CALLS // 10, 3)
 
     mixer.set_limit("shot", Limit(voices=4))
@@ -67,11 +73,13 @@ def rows() -> list[Row]:
         while len(handles) < count:
             handles.append(mixer.play(clip, loop=True, x=1.0))
             sources.append(context.gen_source())
-            sources[-1].buffer, sources[-1].looping = buffer, True
+            sources[-1].buffer = buffer
+            sources[-1].looping = True
             sources[-1].play()
         mixer.update(0)
         backend.render(256)
-        array, places = np.array(handles), np.random.default_rng(0).uniform(-9, 9, (count, 3))
+        array = np.array(handles)
+        places = np.random.default_rng(0).uniform(-9, 9, (count, 3))
         points = list(map(tuple, places.tolist()))
 
         def their_positions(points: list[tuple[float, ...]] = points) -> None:

@@ -21,7 +21,8 @@ def clicks(count: int) -> dict[str, list[float]]:
     times: dict[str, list[float]] = {"handed": [], "arrived": []}
     with ecs_audio.Audio() as mixer, subprocess.Popen(command, stdout=subprocess.PIPE) as recorder:
         assert recorder.stdout
-        pipe, machine = recorder.stdout.fileno(), mixer.backend.controller
+        pipe = recorder.stdout.fileno()
+        machine = mixer.backend.controller
         os.set_blocking(pipe, False)
 
         def has_sound() -> bool:
@@ -58,7 +59,9 @@ def latency(card: SoundCard) -> None:
 
 
 def restarts(card: SoundCard, count: int) -> None:
-    game, waits, reports = card.launch(games.playing_world), [], []
+    game = card.launch(games.playing_world)
+    waits = []
+    reports = []
     game.hear()
     for index in range(count):
         time.sleep(0.3)
@@ -74,7 +77,8 @@ def restarts(card: SoundCard, count: int) -> None:
         reports.append(game.hear())
     game.tell()
     game.wait()
-    first, last = reports[0], reports[-1]
+    first = reports[0]
+    last = reports[-1]
     print(f"{count} restarts, from starting the server to sound: {spread(waits)}")
     print(
         f"  longest update {1000 * last['longest_update']:.1f} ms; faults {last['faults']}, reopens {last['reopens']}"
@@ -91,7 +95,8 @@ def frozen(card: SoundCard) -> None:
             card.freeze()
             time.sleep(pause)
             game.tell()
-            took, began = game.hear(), time.perf_counter()
+            took = game.hear()
+            began = time.perf_counter()
             game.wait()
             first = f"destroy {took:.2f} s" if destroy else "no destroy"
             print(f"frozen for {pause:g} s: {first}, exit {time.perf_counter() - began:.2f} s")

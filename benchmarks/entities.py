@@ -142,7 +142,9 @@ def spawn(kind: str, reach: float, **options: Any) -> Iterator[Row]:
         def theirs() -> None:
             for x, z in places:
                 source = context.gen_source()
-                source.buffer, source.position, source.looping = buffer, (x, 0.0, z), bool(options)
+                source.buffer = buffer
+                source.position = (x, 0.0, z)
+                source.looping = bool(options)
                 source.play()
                 sources.append(source)
 

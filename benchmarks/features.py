@@ -143,7 +143,8 @@ def rows() -> list[Row]:
         ("samples of {} mono clips of 1 s", clip_memory(RATE), 10, "kB"),
         ("samples of {} mono clips of 1 s at 44.1 kHz", clip_memory(44_100), 10, "kB"),
     ]:
-        usual, large = cost(count), cost(10 * count)
+        usual = cost(count)
+        large = cost(10 * count)
         found.append(
             Row(
                 work.format(count),

@@ -12,21 +12,31 @@ import ecs_audio
 from benchmarks.measure import RATE, Row, print_rows, race
 from ecs_audio import Listener, OfflineBackend, Sound, Walls
 
-SOUNDS, AREA, TILE, RANGE = 1000, 256, 32, 64
-FRAMES, DOOR_EVERY, ROUNDS = 360, 90, 5
-TILES_A_SECOND, WALK_RADIUS = 4, 20
+SOUNDS = 1000
+AREA = 256
+TILE = 32
+RANGE = 64
+FRAMES = 360
+DOOR_EVERY = 90
+ROUNDS = 5
+TILES_A_SECOND = 4
+WALK_RADIUS = 20
 
 
 def rooms(side: int) -> np.ndarray:
     """Of 15 by 15, with a door in each wall."""
-    wall, door = np.arange(side) % 16 == 0, np.arange(side) % 16 == 8
+    wall = np.arange(side) % 16 == 0
+    door = np.arange(side) % 16 == 8
     return (wall[:, None] | wall) & ~(door[:, None] | door)
 
 
 def maze(side: int) -> np.ndarray:
     """Corridors one tile wide: each cell opens to the one above it or to the one on its left."""
-    grid, up = np.ones((side, side), bool), np.random.default_rng(0).random((side // 2, side // 2)) < 0.5
-    grid[1::2, 1::2], grid[::2, 1::2], grid[1::2, ::2] = False, ~up, up
+    grid = np.ones((side, side), bool)
+    up = np.random.default_rng(0).random((side // 2, side // 2)) < 0.5
+    grid[1::2, 1::2] = False
+    grid[::2, 1::2] = ~up
+    grid[1::2, ::2] = up
     return grid
 
 
@@ -42,7 +52,9 @@ def frame_times(grid: np.ndarray, walled: bool) -> np.ndarray:
     """Of the game's thread. The listener walks in a circle, through whatever is there, and a tile near it changes."""
     esper.switch_world("level")
     mixer = ecs_audio.install(backend=OfflineBackend(), axes="screen")
-    rng, centre, walls = np.random.default_rng(1), len(grid) // 2, Walls(grid, TILE)
+    rng = np.random.default_rng(1)
+    centre = len(grid) // 2
+    walls = Walls(grid, TILE)
     mixer.load_samples("hum", rng.uniform(-0.1, 0.1, RATE), RATE)
     if walled:
         esper.create_entity(walls)
@@ -53,9 +65,11 @@ def frame_times(grid: np.ndarray, walled: bool) -> np.ndarray:
     times = []
     for frame in range(-10, FRAMES):
         angle = frame * TILES_A_SECOND / 60 / WALK_RADIUS
-        x, y = centre + WALK_RADIUS * math.cos(angle), centre + WALK_RADIUS * math.sin(angle)
+        x = centre + WALK_RADIUS * math.cos(angle)
+        y = centre + WALK_RADIUS * math.sin(angle)
         began = time.thread_time()
-        ears.x, ears.y = x * TILE, y * TILE
+        ears.x = x * TILE
+        ears.y = y * TILE
         if walled and frame % DOOR_EVERY == DOOR_EVERY // 2:
             walls[int(y), int(x) - 3] = 1 - walls[int(y), int(x) - 3]
         esper.process(1 / 60)
@@ -75,7 +89,9 @@ def dijkstra_time(grid: np.ndarray) -> float:
     window = np.s_[centre - RANGE : centre + RANGE + 1]
     distances = np.hypot(*np.mgrid[-RANGE : RANGE + 1, -RANGE : RANGE + 1])
     is_open = ~grid[window, window] & (distances <= RANGE)
-    nodes, ends, weights = np.cumsum(is_open).reshape(is_open.shape) - 1, [], []
+    nodes = np.cumsum(is_open).reshape(is_open.shape) - 1
+    ends = []
+    weights = []
     padded = np.pad(np.where(is_open, nodes, -1), 1, constant_values=-1)
     for down, right in set(np.ndindex(3, 3)) - {(1, 1)}:
         others = padded[down : down + len(nodes), right : right + len(nodes)]
@@ -92,7 +108,8 @@ def rows() -> list[Row]:
     found = []
     for side in AREA, 4096:
         for make in rooms, maze, pillars, dense_pillars:
-            grid, name = make(side), f"{make.__name__.replace('_', ' ')}, {side:,} a side"
+            grid = make(side)
+            name = f"{make.__name__.replace('_', ' ')}, {side:,} a side"
             # Each round does the same work, so the best of each frame leaves out only the machine's noise.
             rounds = [[frame_times(grid, walled) for walled in (True, False)] for _ in range(ROUNDS)]
             walled, plain = 1e6 * np.min(rounds, axis=0)

@@ -74,7 +74,8 @@ def _short_and_long(folder: Path) -> Iterator[tuple[Path, Path]]:
         file.truncate(7200 * 44_100)
     yield wav, folder / "long.wav"
     for suffix in STREAMED if shutil.which("ffmpeg") else ():
-        short, long = folder / f"short.{suffix}", folder / f"long.{suffix}"
+        short = folder / f"short.{suffix}"
+        long = folder / f"long.{suffix}"
         _ffmpeg("-i", wav, short)
         if suffix == "flac":  # Its frames are numbered, so they cannot be repeated.
             _ffmpeg("-i", folder / "long.wav", long)

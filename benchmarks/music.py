@@ -42,7 +42,8 @@ def beside_a_busy_game(folder: str, seconds: float, load: str, bars: int | None)
             games.run(mixer, 0.001, "busy")
         start = time.perf_counter() - began
         games.run(mixer, 0.3, "busy")  # Until it is heard.
-        first, clock = mixer.music.beat or 0.0, mixer.heard_time
+        first = mixer.music.beat or 0.0
+        clock = mixer.heard_time
         games.run(mixer, seconds, load)
         played = ((mixer.music.beat or 0.0) - first) * 60 / 135 / (mixer.heard_time - clock)
         return {"start": start, "played": played, "starvations": mixer.monitor.voice_accounting().starvations}
@@ -52,7 +53,8 @@ def _frame_times(folder: Path, prepare: Callable[[ecs_audio.Audio], object], ask
     """The mean and the worst of the game thread's work in a frame, each the best of five rounds."""
     rounds = []
     for _ in range(5):
-        backend, times = ecs_audio.OfflineBackend(), []
+        backend = ecs_audio.OfflineBackend()
+        times = []
         with ecs_audio.install(root=folder, backend=backend) as mixer:
             prepare(mixer)
             for _ in range(90):
@@ -91,7 +93,8 @@ def _mixing(folder: Path) -> Row:
 
 def rows() -> list[Row]:
     with tempfile.TemporaryDirectory() as name:
-        folder, result = Path(name), []
+        folder = Path(name)
+        result = []
         write_layers(folder, 8)
         for work, prepare, asks in [
             ("no music", lambda mixer: None, False),

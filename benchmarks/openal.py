@@ -108,7 +108,8 @@ class OpenAL:
 
     def send_to_reverb(self, sources: list[Any]) -> None:
         """Feeds one reverb from all the sources."""
-        effect, slot = _generate("Effect"), _generate("AuxiliaryEffectSlot")
+        effect = _generate("Effect")
+        slot = _generate("AuxiliaryEffectSlot")
         _efx("alEffecti", effect, _enum("AL_EFFECT_TYPE"), _enum("AL_EFFECT_REVERB"))
         _efx("alAuxiliaryEffectSloti", slot, _enum("AL_EFFECTSLOT_EFFECT"), effect)
         for source in sources:

@@ -30,8 +30,15 @@ from benchmarks.loading import CODECS, LikeADevice, write
 from benchmarks.measure import RATE, Row, print_rows
 from ecs_audio import Limit, Listener, LowPass, Reverb, Sound, Walls, Zone
 
-FPS, LEVEL_SECONDS, SIDE, TILE = 60, 120, 128, 32
-AMBIENT_LOOPS, ZONES, ENEMIES, WAVE, DEBRIS = 400, 24, 80, 40, 100
+FPS = 60
+LEVEL_SECONDS = 120
+SIDE = 128
+TILE = 32
+AMBIENT_LOOPS = 400
+ZONES = 24
+ENEMIES = 80
+WAVE = 40
+DEBRIS = 100
 # How many files of each kind, and their lengths in seconds.
 FILES = {"effect": (850, (0.15, 0.6, 2.5)), "loop": (130, (4, 12)), "music": (20, (30,))}
 NEW_LEVEL = "a new level"
@@ -69,7 +76,9 @@ class Stopwatch:
 
     def __init__(self) -> None:
         self.frames: list[dict[str, float]] = []
-        self._thread, self._collecting_since, self._collected = threading.get_ident(), 0.0, 0.0
+        self._thread = threading.get_ident()
+        self._collecting_since = 0.0
+        self._collected = 0.0
 
     @contextlib.contextmanager
     def __call__(self, cause: str) -> Iterator[None]:
@@ -91,7 +100,10 @@ class Game:
     """A player walks through rooms, among enemies that come in waves. Only what it asks of the mixer is timed."""
 
     def __init__(self, folder: Path, names: dict[str, list[str]], timed: Stopwatch) -> None:
-        self.names, self.timed, self.random, self.frame = names, timed, random.Random(1), 0
+        self.names = names
+        self.timed = timed
+        self.random = random.Random(1)
+        self.frame = 0
         self.mixer = mixer = ecs_audio.install(
             backend=LikeADevice(), root=folder, axes="screen", position=Position, doppler=1, cache_bytes=128 << 20
         )
@@ -104,7 +116,8 @@ class Game:
         return Position(self.place.x + x, self.place.y + y)
 
     def begin_level(self, number: int) -> None:
-        chance, names = self.random, self.names
+        chance = self.random
+        names = self.names
         self.effects, self.loops = chance.sample(names["effect"], 300), chance.sample(names["loop"], 40)
         self.place = Position(SIDE * TILE / 2, SIDE * TILE / 2)
         with self.timed(NEW_LEVEL):
@@ -164,7 +177,8 @@ class Game:
                 while len(self.enemies) > ENEMIES:
                     esper.delete_entity(self.enemies.pop(0))
         if chance.random() < 0.3:
-            place, clip = self.near_player(20), chance.choice(self.effects)
+            place = self.near_player(20)
+            clip = chance.choice(self.effects)
             with self.timed("play"):
                 self.mixer.play(clip, x=place.x, y=place.y, key="shot", group="sfx")
         if self.every(15, 6):
@@ -174,7 +188,8 @@ class Game:
                     esper.create_entity(sound, self.near_player(60))
 
     def tell_story(self) -> None:
-        mixer, chance = self.mixer, self.random
+        mixer = self.mixer
+        chance = self.random
         if self.every(40):
             with self.timed("music.play"):
                 mixer.music.play(chance.choice(self.names["music"]), fade=2)
@@ -200,7 +215,8 @@ class Game:
 
 def play(seconds: int, real_time: bool = False) -> list[dict[str, float]]:
     """The seconds that each frame spent on each cause."""
-    timed, heard = Stopwatch(), 0
+    timed = Stopwatch()
+    heard = 0
     with tempfile.TemporaryDirectory() as folder:
         names = write_files(Path(folder))
         esper.switch_world("playthrough")

@@ -66,7 +66,8 @@ def aliasing_rows() -> Iterator[Row]:
 
 
 def hrtf_rows() -> Iterator[Row]:
-    data, impulse = measures.kemar_circle(), np.eye(1, 2048, 1024)[0] / 4
+    data = measures.kemar_circle()
+    impulse = np.eye(1, 2048, 1024)[0] / 4
     errors = []
     for render in (ours, theirs):
         pairs = {}

@@ -209,7 +209,8 @@ def rows(word: str = "") -> list[Row]:
     logging.disable(logging.WARNING)
     for work, case, count in CASES:
         if word in work:
-            usual, large = _cost(case, count), _cost(case, 10 * count)
+            usual = _cost(case, count)
+            large = _cost(case, 10 * count)
             note = f"at ten times the size: {large:.3g} ({large / usual:.1f}x){' MISSED' * (large > MOST * usual)}"
             found.append(Row(work.format(count), usual, None, "ms", note=note))
     logging.disable(logging.NOTSET)

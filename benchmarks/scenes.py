@@ -16,7 +16,9 @@ from benchmarks.openal import OpenAL
 from ecs_audio import Audio, OfflineBackend, Zone
 
 CLIPS = 48
-SHORTEST, LONGEST = 0.4, 3.0  # Seconds.
+# Seconds.
+SHORTEST = 0.4
+LONGEST = 3.0
 LOW_PASS_HZ = 1300  # It takes about 12 dB off 5 kHz, as the filter that OpenAL Soft is given does.
 FRAME = RATE // 60
 
@@ -65,12 +67,14 @@ class Contender:
     """One mixer that plays a scene. `run` mixes `frames` frames, block by block."""
 
     def __init__(self, scene: Scene, frames: int) -> None:
-        self.scene, self.frames = scene, frames
+        self.scene = scene
+        self.frames = frames
         self._paths = [scene.voice_settings()[1] + 0.1 * step for step in range(4)]
         self._clock = self._moves = 0
 
     def run(self) -> None:
-        block, render = self.scene.block, self.render
+        block = self.scene.block
+        render = self.render
         if not self.scene.moving:
             for _ in range(self.frames // block):
                 render(block)
@@ -185,7 +189,8 @@ def pygame_cost(scene: Scene) -> float:
             channel.set_volume(0.3, 0.6)
         costs = []
         for _ in range(3):
-            size, spent = file.stat().st_size, time.process_time() - time.thread_time()
+            size = file.stat().st_size
+            spent = time.process_time() - time.thread_time()
             time.sleep(0.15)
             spent = time.process_time() - time.thread_time() - spent
             costs.append(spent * 1e9 / ((file.stat().st_size - size) / 4) / scene.voices)

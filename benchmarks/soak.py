@@ -42,9 +42,11 @@ def offline(operations: int, seed: int, compiled: bool) -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_files(Path(folder))
         for index, format in enumerate(FORMATS):
-            backend, loud = OfflineBackend(compiled), 0
+            backend = OfflineBackend(compiled)
+            loud = 0
             with ecs_audio.install(backend=backend, root=folder, **CONFIG, **format) as mixer:
-                chaos, renders = Chaos(mixer, seed + index), operations // len(FORMATS) // 10
+                chaos = Chaos(mixer, seed + index)
+                renders = operations // len(FORMATS) // 10
                 for _ in range(renders):
                     for _ in range(10):
                         chaos.step()
@@ -63,9 +65,12 @@ def on_the_card(seconds: float, seed: int, latency: float) -> dict[str, Any]:
     backend = ecs_audio.PortAudioBackend(latency=latency)
     with tempfile.TemporaryDirectory() as folder, ecs_audio.install(root=folder, backend=backend, **CONFIG) as mixer:
         write_files(Path(folder))
-        chaos, megabytes, operations = Chaos(mixer, seed), [], 0
+        chaos = Chaos(mixer, seed)
+        megabytes = []
+        operations = 0
         underflows: list[tuple[float, float]] = []  # Between which two looks each came.
-        began, looked = time.perf_counter(), time.monotonic()
+        began = time.perf_counter()
+        looked = time.monotonic()
         while (elapsed := time.perf_counter() - began) < seconds:
             for _ in range(20):
                 chaos.step()
@@ -73,7 +78,8 @@ def on_the_card(seconds: float, seed: int, latency: float) -> dict[str, Any]:
             esper.process()
             mixer.update()
             time.sleep(1 / 60)
-            before, looked = looked, time.monotonic()
+            before = looked
+            looked = time.monotonic()
             underflows += [(before, looked)] * (mixer.output.status().glitches - len(underflows))
             if elapsed >= (len(megabytes) + 1) * seconds / 10.1:
                 gc.collect()

@@ -27,7 +27,8 @@ assert pygame.mixer.Sound("{0}").play().get_busy()
 """
 REPORT = "\nimport time; print(time.process_time(), flush=True); input()"
 FILES = {"first.wav": RATE, "first.ogg": 44_100}
-MOST_CPU, MOST_MEGABYTES = 2.5, 50
+MOST_CPU = 2.5
+MOST_MEGABYTES = 50
 
 
 def start(code: str, folder: str) -> tuple[float, float]:
@@ -39,7 +40,8 @@ def start(code: str, folder: str) -> tuple[float, float]:
         "PYGAME_HIDE_SUPPORT_PROMPT": "1",
         "SDL_AUDIODRIVER": "dummy",
     }
-    command, pipe = [sys.executable, "-c", code + REPORT], subprocess.PIPE
+    command = [sys.executable, "-c", code + REPORT]
+    pipe = subprocess.PIPE
     with subprocess.Popen(command, cwd=folder, env=environment, stdin=pipe, stdout=pipe, text=True) as child:
         assert child.stdout
         result = float(child.stdout.readline()) * 1e3, psutil.Process(child.pid).memory_info().rss / 1e6

@@ -35,7 +35,8 @@ def _watch(cpu: int, parent: int, stalls: Any) -> None:
     now = time.monotonic()
     while os.getppid() == parent:
         time.sleep(_NAP_SECONDS)
-        before, now = now, time.monotonic()
+        before = now
+        now = time.monotonic()
         if now - before > STALL_SECONDS:
             stalls.put(Stall(now, now - before))
 
@@ -43,8 +44,11 @@ def _watch(cpu: int, parent: int, stalls: Any) -> None:
 @contextlib.contextmanager
 def witness() -> Iterator[list[Stall]]:
     """Keeps the processors awake. The list is filled as the block ends."""
-    context, stalls = multiprocessing.get_context("spawn"), list[Stall]()
-    noted, cpus, parent = context.SimpleQueue(), os.sched_getaffinity(0), os.getpid()
+    context = multiprocessing.get_context("spawn")
+    stalls = list[Stall]()
+    noted = context.SimpleQueue()
+    cpus = os.sched_getaffinity(0)
+    parent = os.getpid()
     helpers = [context.Process(target=_spin, args=(cpu, parent)) for cpu in cpus]
     helpers += [context.Process(target=_watch, args=(cpu, parent, noted)) for cpu in cpus]
     for helper in helpers:

@@ -27,7 +27,8 @@ class _Ids:
         return self._names[id - 1] if 0 < id <= len(self._names) else None
 
 
-_clips, _groups = _Ids("path"), _Ids("group")
+_clips = _Ids("path")
+_groups = _Ids("group")
 
 
 def clip_id(path: str | os.PathLike[str]) -> int:

@@ -15,7 +15,8 @@ from msgspec import Meta
 from ecs_audio.suggestions import suggest
 
 MAX_GAIN = 1e4
-MIN_PITCH, MAX_PITCH = 1 / 256, 16.0
+MIN_PITCH = 1 / 256
+MAX_PITCH = 16.0
 MAX_COORDINATE = 1e9
 MAX_SECONDS = 1e8
 MAX_PRIORITY = 1e9
@@ -183,7 +184,8 @@ ParsedRequest: Any = msgspec.defstruct(
     bases=(ParsedOptions,),
 )
 _PLAIN = frozenset({float, int, bool, str, type(None)})
-_FLOATS, _NUMPY = (float, np.floating), (np.generic, np.ndarray)
+_FLOATS = (float, np.floating)
+_NUMPY = (np.generic, np.ndarray)
 _NUMPY_FLOATS = frozenset({np.float64, np.float32})
 _calls_expecting_numpy = 0  # A parse that fails on numpy's floats costs five, so the next few convert them first.
 # msgspec works a type out anew on each call, unless it is a struct. So pass `checked` types that have names.

@@ -32,7 +32,9 @@ class WrongName:
     """Another library's name for a component's field, which would do nothing here. A subclass may use it for itself."""
 
     def __init__(self, component: type, name: str, fields: Collection[str]) -> None:
-        self._component, self._name, self._fields = component, name, fields
+        self._component = component
+        self._name = name
+        self._fields = fields
 
     def __get__(self, instance: object, owner: type) -> Any:
         if instance is None or self._name not in vars(instance):

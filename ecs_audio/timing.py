@@ -18,4 +18,6 @@ class Timing:
             self.longest = seconds
 
     def reset(self) -> None:
-        self.calls, self.seconds, self.longest = 0, 0.0, 0.0
+        self.calls = 0
+        self.seconds = 0.0
+        self.longest = 0.0

@@ -48,7 +48,8 @@ class Format:
 def build_engine(format: Format, compiled: bool) -> Engine:
     ramp = 1 << int(math.log2(0.008 * format.frequency))
     engine = new(Engine, frequency=format.frequency, channels=format.channels, ramp=ramp, chunk=min(ramp, MAX_CHUNK))
-    engine.width, stable = format.width, not compiled
+    engine.width = format.width
+    stable = not compiled
     engine.commits = table(Commit, 256, stable=False)
     engine.voice_params = table(VoiceParams, 2 * format.voices + 1024, stable=False)
     engine.group_params = table(GroupParams, 2 * MAX_GROUPS + 2, stable=False)
@@ -86,7 +87,8 @@ def build_engine(format: Format, compiled: bool) -> Engine:
     engine.lanes = table(Lane, _RUNS + LOOKAHEAD + BATCH)
     scratches = [floats(2 * STRIDE) for _ in range(BATCH)]
     for index, lane in enumerate(engine.lanes):
-        lane.scratch, lane.source = scratches[index % BATCH], engine.silence
+        lane.scratch = scratches[index % BATCH]
+        lane.source = engine.silence
 
     limiter = engine.limiter
     limiter.span = min(32, ramp // 8) if format.limiter else 0
@@ -96,7 +98,8 @@ def build_engine(format: Format, compiled: bool) -> Engine:
     engine.mono_weights = playback_matrix(format.width, 1, alsa_order=False)[0]
     engine.reverb_bus = keep(engine, build_bus(format.width))
     engine.master = master = keep(engine, build_group(engine, None))
-    master.next, master.live = master, 1
+    master.next = master
+    master.live = 1
     return engine
 
 
@@ -121,7 +124,8 @@ def prepare_hrtf(engine: Engine, groups: Iterable[Submix]) -> None:
     """Loads the filters, and gives each group an ambisonic bus. The engine reads neither before a commit with HRTF."""
     if not engine.hrtf_taps:
         filters = hrtf.filters(engine.frequency)
-        engine.hrtf, engine.hrtf_taps = np.ascontiguousarray(filters[:, ::-1]).ravel(), filters.shape[1]
+        engine.hrtf = np.ascontiguousarray(filters[:, ::-1]).ravel()
+        engine.hrtf_taps = filters.shape[1]
         for group in groups:
             group.ambisonic = keep(group, build_bus(AMBISONIC_WIDTH, engine.hrtf_taps))
 

@@ -45,14 +45,16 @@ class StreamCallback:
         if frequency not in (None, format.frequency):
             step = format.frequency / (frequency or 1)
             design_sinc(context.sinc, step, DEVICE_TAPS)
-            context.step, context.filled = context.sinc.step, context.sinc.taps // 2 - 1
+            context.step = context.sinc.step
+            context.filled = context.sinc.taps // 2 - 1
             context.backlog = keep(context, build_bus(format.width, 0, int(step * CONVERT_FRAMES) + MAX_TAPS + STRIDE))
             context.converted = keep(context, build_bus(format.width))
         self.address = library.callback_address(output_callback) if controller.compiled else 0
         self.user_data = ctypes.addressof(context)
         self.callbacks = controller.reader(context, "callbacks")
         self._faded = controller.reader(context, "faded")
-        self._set_open, self._busy = controller.writer(context, "open"), controller.reader(context, "busy")
+        self._set_open = controller.writer(context, "open")
+        self._busy = controller.reader(context, "busy")
         self._fill = library.bind(fill_output, controller.compiled, context)
 
     def open(self, fade_in: bool = False) -> None:

@@ -66,7 +66,9 @@ class Controller:
 
     def has_room(self, voice_params: int) -> bool:
         """Whether the rings can take a commit with this many messages to slots."""
-        engine, draft, taken = self.engine, self.draft, self.taken()
+        engine = self.engine
+        draft = self.draft
+        taken = self.taken()
         if taken == self.sent:
             return True
         commits = engine.commits
@@ -80,7 +82,8 @@ class Controller:
 
     def commit(self, post: Callable[[int], int]) -> None:
         """Sends all that has changed, to take effect on one sample. `post` writes the voices' part, and needs room."""
-        engine, draft = self.engine, self.draft
+        engine = self.engine
+        draft = self.draft
         posted = post(draft.voice_params)
         if posted == draft.voice_params and not self.changed:
             return
@@ -88,7 +91,9 @@ class Controller:
         for group in self._group_params.values():
             engine.group_params[draft.group_params % len(engine.group_params)] = group
             draft.group_params += 1
-            group.moved, group.gain_from, group.gain_frames = 0, -1, 0
+            group.moved = 0
+            group.gain_from = -1
+            group.gain_frames = 0
         for effect in self._effect_params.values():
             engine.effect_params[draft.effect_params % len(engine.effect_params)] = effect
             draft.effect_params += 1
@@ -119,7 +124,8 @@ class Controller:
     def playhead(self, slot: int) -> tuple[float, int]:
         """A slot's frame on its source, and the clock at which it was there."""
         report = self.engine.reports[slot]
-        packed, clock = report.playhead, self.clock()
+        packed = report.playhead
+        clock = self.clock()
         half = STAMP_MASK >> 1
         return (packed >> STAMP_BITS) + report.phase / ONE, clock + ((packed - clock + half) & STAMP_MASK) - half
 

@@ -58,7 +58,10 @@ def design_sinc(sinc: Sinc, step: float, taps: int) -> None:
     stretch = max(1.0, step)
     length = min(MAX_TAPS, _in_fours(taps * stretch))
     rows = _low_pass(_cutoff(taps) / stretch, length, 1 << SINC_BITS)
-    sinc.step, sinc.taps, sinc.reach, sinc.stride = round(step * ONE), length, length, 1
+    sinc.step = round(step * ONE)
+    sinc.taps = length
+    sinc.reach = length
+    sinc.stride = 1
     sinc.weights = floats(2 * length << SINC_BITS)
     sinc.weights[:] = np.stack([rows[:-1], np.diff(rows, axis=0)], axis=1).ravel()
 
@@ -88,6 +91,7 @@ def voice_sincs() -> list[Sinc]:
         if stride > 1:
             sinc.decimator = floats(_decimator_taps(step, stride))
             sinc.decimator[:] = _low_pass(sum(_decimator_band(step, stride)) / 2, len(sinc.decimator), 1)[0]
-            sinc.step, sinc.stride = round(step * ONE), stride
+            sinc.step = round(step * ONE)
+            sinc.stride = stride
             sinc.reach = (sinc.taps + 2 * SPARE_STRIDES) * stride + len(sinc.decimator)
     return sincs

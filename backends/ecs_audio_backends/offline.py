@@ -34,7 +34,8 @@ class OfflineBackend(Backend):
         """
         if operator.index(frames) < 0:
             raise ValueError(f"frames must not be negative, not {frames}")
-        output, done = np.empty((frames, self.controller.format.channels), _FLOAT32), 0
+        output = np.empty((frames, self.controller.format.channels), _FLOAT32)
+        done = 0
         with self._running:
             while done < frames and self.state == "playing":
                 count = _SLICE_FRAMES if self.catch_up() else _LONGEST_CALL

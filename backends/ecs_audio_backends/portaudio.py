@@ -28,7 +28,8 @@ class PortAudioBackend(Backend):
 
     def __init__(self, block: int = 256, latency: float = 0.02, compiled: bool = True) -> None:
         super().__init__(compiled)
-        self._block, self._latency = whole_number("block", block, 0, 16384), seconds("latency", latency, 2.0)
+        self._block = whole_number("block", block, 0, 16384)
+        self._latency = seconds("latency", latency, 2.0)
 
     @property
     def block(self) -> int:
@@ -45,7 +46,8 @@ class PortAudioBackend(Backend):
         format = controller.format
         wanted = Settings(format.frequency, format.channels, self.block, self.latency)
         self._connection = OutputConnection(self._own_callback, wanted, reconnect)
-        self._heard, self._heard_reopens = HeardClock(format.frequency), 0
+        self._heard = HeardClock(format.frequency)
+        self._heard_reopens = 0
         name = None
         try:
             name = device_name("output", device)
@@ -91,7 +93,9 @@ class PortAudioBackend(Backend):
             self._take_status()
 
     def heard_frame(self) -> float:
-        stream, mixed, frequency = self._connection.stream, self.controller.clock(), self.controller.format.frequency
+        stream = self._connection.stream
+        mixed = self.controller.clock()
+        frequency = self.controller.format.frequency
         look_ahead = 2 * self.controller.engine.limiter.span
         if stream is None or self.state == "closed":
             frame = self._heard.reach(mixed - self._status.latency * frequency)

@@ -29,11 +29,14 @@ class Build:
     """One platform's libraries. Each step's result is cached under a digest of all that goes into it."""
 
     def __init__(self, target: Target, checked: bool, scratch: Path) -> None:
-        self._target, self._checked, self._scratch = target, checked, scratch
+        self._target = target
+        self._checked = checked
+        self._scratch = scratch
         self._tools = library.builder_digest(), version("numba"), version("llvmlite"), version("ziglang")
 
     def run(self, folder: Path) -> None:
-        sources, units = library.source_digest(), find_units()
+        sources = library.source_digest()
+        units = find_units()
         modules = sorted({cls.__module__ for cls in dialect.ROWS})
         manifest = self._scratch / "manifest.ll"
         digests = sources, library.builder_digest(), library.layout_digest(modules)

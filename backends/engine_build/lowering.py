@@ -59,8 +59,10 @@ def lower(function: Logic, kinds: tuple[Any, ...]) -> Lowered:
     body = dialect.TUNED.get(function, function)
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
-    flags.error_model, flags.nrt = "numpy", False
-    rebound, code = FunctionType(body.__code__, {**body.__globals__, **BUILTINS}), _Collector()
+    flags.error_model = "numpy"
+    flags.nrt = False
+    rebound = FunctionType(body.__code__, {**body.__globals__, **BUILTINS})
+    code = _Collector()
     try:
         result = compiler.compile_extra(
             cpu_target.typing_context, cpu_target.target_context, rebound, kinds, None, flags, {}, code
@@ -74,7 +76,8 @@ def lower(function: Logic, kinds: tuple[Any, ...]) -> Lowered:
 
 def call(builder: Any, callee: Lowered, arguments: Any) -> Any:
     """Logic never raises, so the status is dropped."""
-    context, signature = cpu_target.target_context, callee.signature
+    context = cpu_target.target_context
+    signature = callee.signature
     declared = context.declare_function(builder.module, callee.description)
     return context.call_conv.call_function(builder, declared, signature.return_type, signature.args, arguments)[1]
 
@@ -99,7 +102,9 @@ def link(root: Any) -> Any:
     """A module of `root` and all that it calls, of which only `root`'s own names are visible."""
     linked = llvm.parse_assembly(str(root))
     visible = {value.name for value in (*linked.functions, *linked.global_variables) if not value.is_declaration}
-    waiting, seen, helpers = [root], set(), {}
+    waiting = [root]
+    seen = set()
+    helpers = {}
     while waiting:
         for name in waiting.pop().globals:
             if name in _by_name and name not in seen:

@@ -40,7 +40,8 @@ no:
 
 
 def manifest_ir(words: list[str], target: Target) -> str:
-    text, export = " ".join(words), "dllexport" * target.windows
+    text = " ".join(words)
+    export = "dllexport" * target.windows
     return f"""
 @ecs_audio_manifest = {export} constant [{len(text) + 1} x i8] c"{text}\\00"
 @ecs_audio_python_api = {export} global [{len(PYTHON_FUNCTIONS) + len(PYTHON_OBJECTS)} x ptr] zeroinitializer

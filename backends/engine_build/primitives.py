@@ -22,8 +22,14 @@ from ecs_audio_backends.engine.audio.mix import blocks
 from ecs_audio_backends.engine.dialect import quads
 from ecs_audio_backends.library import PYTHON_FUNCTIONS, PYTHON_OBJECTS
 
-I8, I32, I64, F32, F64 = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType(), ir.DoubleType()
-VOID, BYTES, VECTOR = ir.VoidType(), I8.as_pointer(), ir.VectorType(F32, 4)
+I8 = ir.IntType(8)
+I32 = ir.IntType(32)
+I64 = ir.IntType(64)
+F32 = ir.FloatType()
+F64 = ir.DoubleType()
+VOID = ir.VoidType()
+BYTES = I8.as_pointer()
+VECTOR = ir.VectorType(F32, 4)
 _API_SYMBOL = "ecs_audio_python_api"  # Defined in the manifest, and filled in by the loader.
 _API = [*PYTHON_FUNCTIONS, *PYTHON_OBJECTS]
 
@@ -41,9 +47,11 @@ class SpanType(types.Type):  # type: ignore[misc]
 
     def __init__(self, cls: type) -> None:
         if issubclass(cls, dialect.Row):
-            self.item, self.item_size = RowType(cls), ctypes.sizeof(cls)
+            self.item = RowType(cls)
+            self.item_size = ctypes.sizeof(cls)
         else:
-            self.item, self.item_size = numba.from_dtype(np.dtype(cls)), np.dtype(cls).itemsize
+            self.item = numba.from_dtype(np.dtype(cls))
+            self.item_size = np.dtype(cls).itemsize
         super().__init__(f"Span({self.item})")
 
 
@@ -51,7 +59,8 @@ class QuadType(types.Type):  # type: ignore[misc]
     """Four float32 in a vector register."""
 
 
-FLOATS, QUAD = SpanType(np.float32), QuadType("Quad")
+FLOATS = SpanType(np.float32)
+QUAD = QuadType("Quad")
 SPAN = ir.LiteralStructType([BYTES, I64])
 for _kind, _llvm in ((RowType, BYTES), (SpanType, SPAN), (QuadType, VECTOR)):
     register_model(_kind)(lambda manager, kind, llvm=_llvm: models.PrimitiveModel(manager, kind, llvm))
@@ -158,7 +167,10 @@ class _Site:
     """One call that is being lowered."""
 
     def __init__(self, context: Any, builder: Any, kinds: Any, values: Any) -> None:
-        self.context, self.builder, self.kinds, self.values = context, builder, kinds, values
+        self.context = context
+        self.builder = builder
+        self.kinds = kinds
+        self.values = values
 
     def cast(self, index: int, kind: Any) -> Any:
         return self.context.cast(self.builder, self.values[index], self.kinds[index], kind)
@@ -191,7 +203,8 @@ class _Site:
         return self.builder.shuffle_vector(*self.values, ir.Constant(ir.VectorType(I32, 4), picks))
 
 
-Integer, Number = types.Integer, types.Number
+Integer = types.Integer
+Number = types.Number
 _define(len, types.int64, SpanType)(lambda site: site.length())
 _define(operator.is_, types.boolean, RowType, RowType)(lambda site: site.builder.icmp_unsigned("==", *site.values))
 _define(operator.is_not, types.boolean, RowType, RowType)(lambda site: site.builder.icmp_unsigned("!=", *site.values))
@@ -279,7 +292,8 @@ def _load(site: _Site) -> Any:
 
 @_define(quads.skip_bytes, FLOATS, SpanType, Integer)
 def _skip_bytes(site: _Site) -> Any:
-    builder, offset = site.builder, site.cast(1, types.int64)
+    builder = site.builder
+    offset = site.cast(1, types.int64)
     skipped = builder.lshr(offset, I64(2))
     left = builder.select(
         builder.icmp_unsigned("<", skipped, site.length()), builder.sub(site.length(), skipped), I64(0)
@@ -310,7 +324,8 @@ _define(quads.prefetch_far, types.none, SpanType, Integer)(lambda site: _prefetc
 
 @_define(dialect.floats_at, FLOATS, Integer, Integer)
 def _floats_at(site: _Site) -> Any:
-    address, count = site.cast(0, types.int64), site.cast(1, types.int64)
+    address = site.cast(0, types.int64)
+    count = site.cast(1, types.int64)
     count = site.builder.select(cgutils.is_null(site.builder, address), I64(0), count)
     return make_span(site.builder, site.builder.inttoptr(address, BYTES), count)
 

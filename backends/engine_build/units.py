@@ -43,7 +43,8 @@ def _needs(module: str) -> set[str]:
 
 
 def find_units() -> list[Unit]:
-    modules, units = engine_modules(), []
+    modules = engine_modules()
+    units = []
     for root in sorted({function.__module__ for function in dialect.ENTRIES + dialect.CALLBACKS}):
         needed = {root}
         while more := set().union(*map(_needs, needed)) - needed:

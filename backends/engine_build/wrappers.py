@@ -24,7 +24,9 @@ _BUFFER = ir.LiteralStructType([BYTES, BYTES, I64, I64, ir.ArrayType(I64, 6)])
 
 def _parameters(function: Logic) -> tuple[dict[str, Any], Any]:
     """Numba's type for each parameter, and the annotation of the result."""
-    hints, code, kinds = typing.get_type_hints(function), function.__code__, {}
+    hints = typing.get_type_hints(function)
+    code = function.__code__
+    kinds = {}
     for name in code.co_varnames[: code.co_argcount]:
         hint = hints.get(name)
         if hint in _NUMBERS:
@@ -48,7 +50,8 @@ class _Method:
         self.function.linkage = "internal"
         self.builder = ir.IRBuilder(self.function.append_basic_block())
         self._buffer = self.builder.alloca(_BUFFER)
-        self.lookup, self.python = partial(python_name, self.builder), partial(call_python, self.builder)
+        self.lookup = partial(python_name, self.builder)
+        self.python = partial(call_python, self.builder)
 
     def text(self, text: str) -> Any:
         return cpu_target.target_context.insert_const_string(self.builder.module, text)
@@ -99,8 +102,10 @@ class _Method:
 def add_entry(module: Any, function: Logic, windows: bool) -> None:
     """Exports a PyMethodDef. A function made from it may have the address of its first row as its `self`."""
     kinds, result = _parameters(function)
-    callee, method = lower(function, tuple(kinds.values())), _Method(module, symbol(function) + "_method")
-    builder, (first, given, count) = method.builder, method.function.args
+    callee = lower(function, tuple(kinds.values()))
+    method = _Method(module, symbol(function) + "_method")
+    builder = method.builder
+    (first, given, count) = method.function.args
     is_bound = cgutils.is_not_null(builder, first)
     skipped = builder.zext(is_bound, I64)
     method.require(builder.add(count, skipped), I64(len(kinds)), f"{function.__name__} takes {len(kinds)} arguments")
@@ -131,10 +136,8 @@ def add_callback(module: Any, function: Logic, windows: bool) -> None:
     kind = ir.FunctionType(I32, [I64, I64, long, F64.as_pointer(), long, BYTES])
     exported = ir.Function(module, kind, symbol(function))
     exported.linkage = "dllexport" * windows
-    builder, (input, output, frames, times, flags, user_data) = (
-        ir.IRBuilder(exported.append_basic_block()),
-        exported.args,
-    )
+    builder = ir.IRBuilder(exported.append_basic_block())
+    (input, output, frames, times, flags, user_data) = exported.args
     now, dac_time = (builder.load(builder.gep(times, [I64(index)])) for index in (1, 2))
     arguments = user_data, input, output, builder.zext(frames, I64), builder.zext(flags, I64), dac_time, now
     call(builder, lower(function, tuple(_parameters(function)[0].values())), arguments)

@@ -35,7 +35,8 @@ def link(objects: list[Path], output: Path, target: Target) -> None:
         return
     imports = []
     for name, functions in _WINDOWS_IMPORTS.items():
-        definitions, stubs = output.with_name(f"{name}.def"), output.with_name(f"{name}.lib")
+        definitions = output.with_name(f"{name}.def")
+        stubs = output.with_name(f"{name}.lib")
         definitions.write_text("\n".join([f"LIBRARY {name}.dll", "EXPORTS", *functions]))
         _zig("dlltool", "-m", "i386:x86-64" if target.x86 else "arm64", "-d", definitions, "-l", stubs)
         imports.append(stubs)

@@ -43,7 +43,8 @@ def _describe(file: str) -> Drawing:
     for label, seconds in about.markers:
         print(f"  marker  {shown(label)}: {seconds:.3f} s, frame {round(seconds * about.frequency)}")
     samples, _ = decode(file)
-    peak, seam = max(float(samples.max()), -float(samples.min())), loop_seam(samples[first:last])
+    peak = max(float(samples.max()), -float(samples.min()))
+    seam = loop_seam(samples[first:last])
     print(f"  peak    {decibels(peak):.1f} dBFS{', downmixed to stereo' * (about.channels > 2)}")
     print(f"  seam    {'seamless' if seam.seamless else 'clicks'}: {seam.ratio:.1f} times the usual step")
     return Drawing.of(shown(file), samples, about.frequency, first, last)

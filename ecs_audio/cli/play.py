@@ -6,7 +6,8 @@ import time
 from ecs_audio import Audio, DeviceError
 from ecs_audio.cli.text import decibels, shown
 
-METER_CELLS, METER_RANGE = 24, 48
+METER_CELLS = 24
+METER_RANGE = 48
 REDRAW_SECONDS = 0.05
 
 
@@ -17,11 +18,14 @@ def run(file: str, loop: bool, device: str | None) -> int:
         if not handle:
             raise DeviceError("there is no device to play on")
         print(f"Playing {shown(file)} on {shown(mixer.output.status().device)}. Ctrl-C stops it.", flush=True)
-        mark, drawn_at = mixer.monitor.levels(), -1.0
+        mark = mixer.monitor.levels()
+        drawn_at = -1.0
         while mixer.update():
             # A terminal gets one line that moves, and a log gets a line a second.
             if sys.stdout.isatty() or mixer.time - drawn_at >= 1:
-                peak, mark, drawn_at = mixer.monitor.peak_since(mark), mixer.monitor.levels(), mixer.time
+                peak = mixer.monitor.peak_since(mark)
+                mark = mixer.monitor.levels()
+                drawn_at = mixer.time
                 line = status_line(mixer.tell(handle, heard=True) or 0.0, clip.duration, peak or 0.0)
                 print(line, end="\r" if sys.stdout.isatty() else "\n", flush=True)
             time.sleep(REDRAW_SECONDS)

@@ -23,8 +23,10 @@ class Drawing(NamedTuple):
 
     @classmethod
     def of(cls, name: str, samples: NDArray[np.float32], frequency: int, first: int, last: int) -> "Drawing":
-        starts, lap = np.arange(0, len(samples), -(-len(samples) // COLUMNS)), samples[first:last]
-        lows, highs = np.minimum.reduceat(samples, starts).min(1), np.maximum.reduceat(samples, starts).max(1)
+        starts = np.arange(0, len(samples), -(-len(samples) // COLUMNS))
+        lap = samples[first:last]
+        lows = np.minimum.reduceat(samples, starts).min(1)
+        highs = np.maximum.reduceat(samples, starts).max(1)
         loop = first / frequency, last / frequency
         return cls(name, starts / frequency, lows, highs, loop, lap[-SEAM_FRAMES:].copy(), lap[:SEAM_FRAMES].copy())
 

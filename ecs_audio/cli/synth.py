@@ -18,7 +18,8 @@ def _times(seconds: float) -> Wave:
 
 
 def _pluck(note: int, seconds: float) -> Wave:
-    time, hertz = _times(seconds), 440 * 2 ** ((note - 69) / 12)
+    time = _times(seconds)
+    hertz = 440 * 2 ** ((note - 69) / 12)
     wave = sum(np.sin(2 * np.pi * hertz * partial * time) / partial**2 for partial in (1, 2, 3))
     return np.asarray(0.4 * wave * np.minimum(1, time / 0.004) * (1 - time / seconds) ** 2)
 

@@ -82,7 +82,8 @@ class Catalogue(Mapping[str, CatalogueEntry]):
     def load(cls, path: str | os.PathLike[str] | Traversable) -> "Catalogue":
         """Reads a `.json` file, or else TOML. Raises `CatalogueError`, with a line for each bad entry."""
         file = _traversable(path)
-        stamp, name = stamp_of(file), spelled(file)
+        stamp = stamp_of(file)
+        name = spelled(file)
         try:
             text = io.TextIOWrapper(io.BytesIO(read_at_most(file, MAX_CATALOGUE_BYTES)), "utf-8-sig").read()
             if file.name.lower().endswith(".json"):
@@ -116,7 +117,8 @@ class Catalogue(Mapping[str, CatalogueEntry]):
 
     def music_faults(self, root: str | os.PathLike[str] | Traversable = ".") -> dict[str, str]:
         """By id, why an entry's bars or layers do not fit its files. It passes over files that cannot be read."""
-        faults, folder = {}, _traversable(root)
+        faults = {}
+        folder = _traversable(root)
         for id, entry in self.items():
             try:
                 with contextlib.suppress(LoadError):

@@ -27,8 +27,12 @@ class Clip:
     """The file's own loop, in seconds."""
 
     def __init__(self, path: str, fetch: Callable[["Clip"], Content]) -> None:
-        self.path, self.id, self.status, self.error = path, clip_id(path), "released", None
-        self.resident, self.loop_points = False, None
+        self.path = path
+        self.id = clip_id(path)
+        self.status = "released"
+        self.error = None
+        self.resident = False
+        self.loop_points = None
         self._fetch = fetch
         self._content: Content | None = None
         self._origin: Origin | None = None
@@ -82,5 +86,7 @@ class Entry:
         self.content = clip._content = content
         if content is not None:
             loop = content.loop_points
-            clip.status, clip.error, clip.resident = "ready", None, content.resident
+            clip.status = "ready"
+            clip.error = None
+            clip.resident = content.resident
             clip.loop_points = (loop[0] / content.frequency, loop[1] / content.frequency) if loop else None

@@ -31,7 +31,9 @@ class Fed(Content):
 
     def __init__(self, context: Context, name: str, frequency: int, channels: int, live: bool) -> None:
         super().__init__(context, name, frequency, 0)
-        self.channels, self.live, self.was_played = channels, live, False
+        self.channels = channels
+        self.live = live
+        self.was_played = False
         frames = (FEED_SECONDS + _SPARE_SECONDS) * self.rate_out + KEPT_BEHIND
         self.ring = Ring(context.controller, FEED, frames, silence(0, min(channels, 2)))
         self.skip_to = context.controller.writer(self.ring.source, "skip_to")
@@ -53,7 +55,9 @@ class Fed(Content):
         return max(self.first_frame(), min(frame, self.ring.written))
 
     def samples(self) -> Samples:
-        first, end, source = self.first_frame(), self.ring.written, self.ring.source
+        first = self.first_frame()
+        end = self.ring.written
+        source = self.ring.source
         samples = np.empty((max(0, end - first), source.channels), np.float32)
         stitch(samples.reshape(-1), source, first, end)
         return samples
@@ -85,7 +89,9 @@ class Feed(Clip):
         Raises `BufferError`, and takes none of them, if more than 30 s would be waiting. A live feed never does: it
         drops the oldest of more than 0.25 s.
         """
-        fed, block, shape = self._fed, as_samples(samples), np.shape(samples)
+        fed = self._fed
+        block = as_samples(samples)
+        shape = np.shape(samples)
         if (shape[1] if len(shape) == 2 else 1) != fed.channels:
             raise ValueError(f"the feed {self.path!r} has {fed.channels} channel(s), so not the shape {shape}")
         with self._lock:
@@ -112,7 +118,8 @@ class Feed(Clip):
             ring.end_at(ring.written)
 
     def _queue(self, block: Samples) -> None:
-        fed, ring = self._fed, self._fed.ring
+        fed = self._fed
+        ring = self._fed.ring
         if not self.queued:
             if self._converter:
                 self._converter.clear()  # So that no end of the last utterance comes before this one.
@@ -120,7 +127,8 @@ class Feed(Clip):
             if on_a_device and fed.was_played and len(block) < _SMALL_PACKET_SECONDS * fed.frequency:
                 ring.write(silence(round(_SLACK_SECONDS * fed.rate_out), block.shape[1]))
         block = self._converter.convert(block) if self._converter else block
-        first, oldest = fed.first_frame(), ring.written + len(block) - int(LIVE_SECONDS * fed.rate_out)
+        first = fed.first_frame()
+        oldest = ring.written + len(block) - int(LIVE_SECONDS * fed.rate_out)
         if fed.live and oldest > first:
             fed.skip_to(max(oldest, first + round(_LEAST_DROP_SECONDS * fed.rate_out)))
         ring.write(block)

@@ -68,7 +68,9 @@ class Seam:
 def info(source: FileSource) -> FileInfo:
     """Only the header is read, unless it lacks a reliable length: then the frames are counted."""
     with _open(source) as reader:
-        frames, frequency, loop = reader.measure(), reader.frequency, reader.loop_points
+        frames = reader.measure()
+        frequency = reader.frequency
+        loop = reader.loop_points
     seconds = (loop[0] / frequency, loop[1] / frequency) if loop else None
     markers = tuple((label, frame / frequency) for frame, label in reader.cue_points)
     return FileInfo(reader.format, frequency, reader.channels, frames, frames / frequency, seconds, markers)
@@ -124,7 +126,8 @@ def loop_seam(source: FileSource | ArrayLike) -> Seam:
         lap = as_samples(source)
     if len(lap) < 2:
         return Seam(0.0, _SEAM_THRESHOLD, True)
-    start, end = lap[:SEAM_NEIGHBOURS].astype(np.float64), lap[-SEAM_NEIGHBOURS:].astype(np.float64)
+    start = lap[:SEAM_NEIGHBOURS].astype(np.float64)
+    end = lap[-SEAM_NEIGHBOURS:].astype(np.float64)
     steps = np.concatenate([np.diff(start, axis=0), np.diff(end, axis=0)])
     usual_step = np.maximum(np.sqrt(np.mean(steps**2, axis=0)), _QUIETEST_STEP)
     ratio = float(np.max(np.abs(start[0] - end[-1]) / usual_step))

@@ -62,7 +62,8 @@ class Library:
             controller, self.pump, backend.mixes, stream_seconds, watched and sys.platform == "win32"
         )
         # Each has threads of its own, so that no preload is ever in the way of a sound that is wanted now.
-        self._wanted_loader, self._preloader = Loader(), Loader()
+        self._wanted_loader = Loader()
+        self._preloader = Loader()
         self._wanted: dict[str, int] = {}
         self._preloading: dict[str, int] = {}
         self._lock = threading.Condition()
@@ -178,7 +179,8 @@ class Library:
                 entry.clip.close()
             entry.set_content(None)
             self._cache.recount(entry)
-            entry.origin, entry.clip.status = None, "released"
+            entry.origin = None
+            entry.clip.status = "released"
 
     def recount(self, entry: Entry) -> None:
         with self._lock:
@@ -188,7 +190,8 @@ class Library:
         if not self._updates and self.pump.threaded and self._context.mixes and not self._closed:
             self._preloader.submit(import_decoders)
         self._updates += 1
-        changed, cache = self._context.changed, self._cache
+        changed = self._context.changed
+        cache = self._cache
         self.pump.limit_backlog()
         if changed or cache.nbytes > cache.budget:
             with self._lock:
@@ -207,7 +210,8 @@ class Library:
 
     def abandon(self) -> None:
         """Closes in a forked child, where another thread may have held the lock."""
-        self._lock, self._closed = threading.Condition(), True
+        self._lock = threading.Condition()
+        self._closed = True
         self._reading.clear()
         self.pump.abandon()
 
@@ -239,7 +243,8 @@ class Library:
                     entry.used = next(self.ticks)
                     return entry, content
                 self._supersede(entry)
-            generation, stream = entry.generation, entry.stream if stream is None else stream
+            generation = entry.generation
+            stream = entry.stream if stream is None else stream
             if pace == "whole":
                 self._reading.add(name)
         try:
@@ -254,7 +259,8 @@ class Library:
         self, entry: Entry, origin: Origin | None, stream: bool | None, pace: Pace, generation: int, replaces: bool
     ) -> Content:
         """Reads content, and gives it to the entry unless a later call, or a quicker load, has come first."""
-        began, name = time.perf_counter(), entry.clip.path
+        began = time.perf_counter()
+        name = entry.clip.path
         try:
             origin = origin if isinstance(origin, str | bytes) else self.locate(name)
             content = self._read_content(origin, name, stream, pace)
@@ -317,7 +323,8 @@ class Library:
     def _load_queued(
         self, queued: dict[str, int], entry: Entry, generation: int, stream: bool | None, pace: Pace
     ) -> None:
-        name, is_wanted = entry.clip.path, queued is self._wanted
+        name = entry.clip.path
+        is_wanted = queued is self._wanted
         try:
             if is_wanted:
                 entry.kept_until = 1 << 62

@@ -32,14 +32,16 @@ def read_content(context: Context, origin: Origin, name: str, stream: bool | Non
     file, reader = open_file(origin, name)
     with contextlib.ExitStack() as cleanup:
         cleanup.callback(reader.close)
-        rate, rate_out = file.frequency, context.controller.format.frequency
+        rate = file.frequency
+        rate_out = context.controller.format.frequency
         most = converted(MAX_FRAMES, rate_out, min(rate, rate_out))
         resident_frames = most if stream is False else 0 if stream else int(min(most, context.stream_seconds * rate))
         if not file.exact and not context.mixes:
             reader.measure()
         elif not file.exact and pace != "start" and stream is not False:
             reader.read_start(PIECE_FRAMES, max(resident_frames, _COUNTED_SECONDS * rate))
-        file.frames, file.exact = reader.frames, reader.exact
+        file.frames = reader.frames
+        file.exact = reader.exact
 
         is_short = file.exact and file.frames < resident_frames
         if not is_short and (stream is not False or (pace == "start" and not file.exact)):

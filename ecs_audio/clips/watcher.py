@@ -34,7 +34,10 @@ class _Watched:
     """What is known of one file."""
 
     def __init__(self, path: str | Path, stamp: Stamp | None) -> None:
-        self.path, self.handled, self._seen, self._seen_at = path, stamp, stamp, 0.0
+        self.path = path
+        self.handled = stamp
+        self._seen = stamp
+        self._seen_at = 0.0
 
     @property
     def is_changing(self) -> bool:
@@ -42,9 +45,11 @@ class _Watched:
 
     def has_new_version(self) -> bool:
         """True once for each version that has stayed the same for long enough. A file that is away has none."""
-        stamp, now = stamp_of(self.path), time.monotonic()
+        stamp = stamp_of(self.path)
+        now = time.monotonic()
         if stamp != self._seen:
-            self._seen, self._seen_at = stamp, now
+            self._seen = stamp
+            self._seen_at = now
         if not self.is_changing or now - self._seen_at < SETTLE_SECONDS:
             return False
         self.handled = stamp
@@ -56,7 +61,8 @@ class Watcher:
 
     def __init__(self, library: Library, catalogue: Catalogue | None) -> None:
         self.edits: collections.deque[Entry | CatalogueEdit] = collections.deque()
-        self._library, self._entries = library, dict(catalogue or {})
+        self._library = library
+        self._entries = dict(catalogue or {})
         file = None if catalogue is None else catalogue._file
         self._catalogue = _Watched(*file) if file else None
         self._files: dict[Entry, _Watched] = {}
@@ -77,7 +83,8 @@ class Watcher:
     def _poll(self) -> None:
         if self._catalogue and self._catalogue.has_new_version():
             self._read_catalogue(self._catalogue.path)
-        entries, files = list(self._library.entries.values()), self._files
+        entries = list(self._library.entries.values())
+        files = self._files
         for entry in entries:
             if entry.voices or (entry in files and files[entry].is_changing):
                 self._look_at(entry)
@@ -103,7 +110,8 @@ class Watcher:
 
     def _watched(self, entry: Entry) -> _Watched | None:
         """A clip that failed is watched too, as its file may be mended."""
-        content, watched = entry.content, self._files.get(entry)
+        content = entry.content
+        watched = self._files.get(entry)
         if content is not None and content.file is not None and isinstance(content.file.origin, str):
             if watched is None or watched.path != content.file.origin:
                 watched = self._files[entry] = _Watched(content.file.origin, content.file.stamp)
@@ -116,7 +124,8 @@ class Watcher:
 
     def _read_catalogue(self, path: str | Path) -> None:
         try:
-            old, new = self._entries, dict(Catalogue.load(path))
+            old = self._entries
+            new = dict(Catalogue.load(path))
             changed = {id: new.get(id) for id in [*old, *new] if old.get(id) != new.get(id)}
             for id, entry in changed.items():
                 if entry and id in old and any(self._is_loaded(name) for name in old[id].paths):

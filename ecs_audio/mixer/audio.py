@@ -125,13 +125,20 @@ class Audio(FixedAttributes):
         if backend is not None and not isinstance(backend, Backend):
             raise TypeError(f"backend must be an instance such as OfflineBackend(), not {backend!r}")
         self.backend = PortAudioBackend() if backend is None else backend
-        self._callbacks, self._hrtf = Callbacks(), config.hrtf
+        self._callbacks = Callbacks()
+        self._hrtf = config.hrtf
         self._core = core = Core(config, self.backend, self._callbacks)
-        self._voices, self._groups, self._guard = core.voices, core.groups, core.guard
-        self._admission, self._scope = core.admission, core.scope
-        self._live, self._pool = core.voices.live, core.pool
-        self.music, self.volumes = Music(core), Volumes(core.groups)
-        self.output, self.monitor = Output(core.backend, core.guard), Monitor(core)
+        self._voices = core.voices
+        self._groups = core.groups
+        self._guard = core.guard
+        self._admission = core.admission
+        self._scope = core.scope
+        self._live = core.voices.live
+        self._pool = core.pool
+        self.music = Music(core)
+        self.volumes = Volumes(core.groups)
+        self.output = Output(core.backend, core.guard)
+        self.monitor = Monitor(core)
         self.bulk = Bulk(core.pool, core.guard)
         self._owners: dict[str, Owner] = {}
         weakref.finalize(self, core.destroy)
@@ -253,11 +260,9 @@ class Audio(FixedAttributes):
         if get_ident() != self._guard.ident:
             self._guard.check()
         if fade or at is not None or not self._pool.set_gain(handle if handle in self._live else 0, gain, 0):
-            gain, fade, frame = (
-                checked("gain", gain, Gain),
-                checked("fade", fade, Seconds),
-                self._admission.frame_of(at),
-            )
+            gain = checked("gain", gain, Gain)
+            fade = checked("fade", fade, Seconds)
+            frame = self._admission.frame_of(at)
             if voice := self._live.get(handle):
                 self._voices.set_gain(voice, gain, fade, frame)
 
@@ -266,7 +271,8 @@ class Audio(FixedAttributes):
         if get_ident() != self._guard.ident:
             self._guard.check()
         if fade or not self._pool.set_pitch(handle if handle in self._live else 0, ratio, 0):
-            ratio, fade = checked("pitch", ratio, Pitch), checked("fade", fade, Seconds)
+            ratio = checked("pitch", ratio, Pitch)
+            fade = checked("fade", fade, Seconds)
             if voice := self._live.get(handle):
                 self._voices.set_pitch(voice, ratio, fade)
 
@@ -292,7 +298,8 @@ class Audio(FixedAttributes):
 
     def set_low_pass(self, handle: int, hz: float | None, fade: float = 0.0) -> None:
         """Moves the cutoff of a voice's own low-pass. None takes the filter away."""
-        hz, fade = None if hz is None else checked("hz", hz, Hertz), checked("fade", fade, Seconds)
+        hz = None if hz is None else checked("hz", hz, Hertz)
+        fade = checked("fade", fade, Seconds)
         if voice := self._voices.get(handle):
             self._voices.set_low_pass(voice, hz, fade)
 
@@ -311,7 +318,8 @@ class Audio(FixedAttributes):
 
     def seek(self, handle: int, seconds: float) -> bool:
         """Moves a voice within its clip. False, and no change, for a stale handle, a feed or a time past the end."""
-        seconds, voice = checked("seconds", seconds, Seconds), self._voices.get(handle)
+        seconds = checked("seconds", seconds, Seconds)
+        voice = self._voices.get(handle)
         if voice is None or type(voice.content) is Fed:
             return False
         if voice.content.exact and round(seconds * voice.content.frequency) > voice.content.frames:
@@ -474,7 +482,9 @@ class Audio(FixedAttributes):
         With `at`, the change begins on the sample of a time on `mixer.time`. Several may wait, and a change with no
         `at` cancels them.
         """
-        gain, fade, frame = checked("gain", gain, Gain), checked("fade", fade, Seconds), self._admission.frame_of(at)
+        gain = checked("gain", gain, Gain)
+        fade = checked("fade", fade, Seconds)
+        frame = self._admission.frame_of(at)
         self._groups.set_gain(self._groups.get(name), gain, fade, frame)
 
     def group_gain(self, name: str) -> float:
@@ -484,7 +494,8 @@ class Audio(FixedAttributes):
 
     def set_group_pitch(self, name: str, ratio: float, fade: float = 0.0) -> None:
         """Multiplies the pitch of a group's voices and its descendants', present and future: slow motion."""
-        ratio, fade = checked("pitch", ratio, Pitch), checked("fade", fade, Seconds)
+        ratio = checked("pitch", ratio, Pitch)
+        fade = checked("fade", fade, Seconds)
         self._groups.set_pitch(self._groups.get(name), ratio, fade)
 
     def set_group_muted(self, name: str, muted: bool) -> None:
@@ -590,17 +601,20 @@ class Audio(FixedAttributes):
 
     def load_bytes(self, name: str, data: bytes | bytearray | memoryview, stream: bool | None = None) -> Clip:
         """A clip from the bytes of a file, which `name` then plays. Raises `LoadError`."""
-        name, stream = checked_name("name", name), checked("stream", stream, Choice)
+        name = checked_name("name", name)
+        stream = checked("stream", stream, Choice)
         return self._core.library.add_bytes(name, data if type(data) is bytes else bytes(memoryview(data)), stream)
 
     def load_samples(self, name: str, array: ArrayLike, frequency: int) -> Clip:
         """A clip from a copy of samples of shape `(frames,)` or `(frames, channels)`. Integers are scaled."""
-        name, frequency = checked_name("name", name), _checked_rate(frequency)
+        name = checked_name("name", name)
+        frequency = _checked_rate(frequency)
         return self._core.library.add_samples(name, as_samples(array), frequency)
 
     def open_feed(self, name: str, frequency: int, channels: int = 1, live: bool = False) -> Feed:
         """A clip that plays what the game writes to it. A `live` one, for chat, is never more than 0.25 s behind."""
-        channels, live = checked("channels", channels, _Channels), checked("live", live, bool)
+        channels = checked("channels", channels, _Channels)
+        live = checked("live", live, bool)
         return self._core.library.add_feed(checked_name("name", name), _checked_rate(frequency), channels, live)
 
     def clip(self, id: int) -> Clip | None:

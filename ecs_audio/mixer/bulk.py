@@ -15,7 +15,8 @@ class Bulk(FixedAttributes):
     """`mixer.bulk`: setters that take arrays. Stale handles are skipped, and one bad value changes nothing."""
 
     def __init__(self, pool: Pool, guard: Guard) -> None:
-        self._pool, self._guard = pool, guard
+        self._pool = pool
+        self._guard = guard
 
     def set_positions(self, handles: ArrayLike, xyz: ArrayLike) -> None:
         """`set_position` for each handle, from an array of shape `(len(handles), 3)`."""
@@ -36,7 +37,8 @@ class Bulk(FixedAttributes):
         high: float,
     ) -> None:
         self._guard.check()
-        voices, numbers = np.ascontiguousarray(handles, np.int64), np.ascontiguousarray(values, np.float64)
+        voices = np.ascontiguousarray(handles, np.int64)
+        numbers = np.ascontiguousarray(values, np.float64)
         if not voices.size and not numbers.size:
             return
         if voices.ndim != 1 or numbers.shape != voices.shape + each:

@@ -66,7 +66,9 @@ class Core:
     """What is behind an `Audio`. The worlds drive these parts directly."""
 
     def __init__(self, config: Config, backend: Backend, callbacks: Callbacks) -> None:
-        self.backend, self.guard, self.scope = backend, Guard(), Scope()
+        self.backend = backend
+        self.guard = Guard()
+        self.scope = Scope()
         self.controller = controller = Controller(config.format, backend.compiled)
         self.library = Library(
             controller, backend, config.root, config.stream_seconds, config.cache_bytes, config.watch
@@ -106,7 +108,8 @@ class Core:
         self._doppler = Doppler(pool, geometry.scale, config.doppler) if config.doppler else None
         self.worlds: SharingWorlds | None = None
         self.recording: Recording | None = None
-        self.update_timing, self.pass_timing = Timing(), Timing()
+        self.update_timing = Timing()
+        self.pass_timing = Timing()
         self.destroyed = False
         self._updated_at = time.perf_counter()
         backend.open(controller, config.device, config.reconnect)
@@ -125,7 +128,8 @@ class Core:
         self.guard.check()
         if hrtf:
             self.groups.prepare_hrtf()
-        self.controller.draft.hrtf, self.controller.draft.mono = hrtf and not mono, mono
+        self.controller.draft.hrtf = hrtf and not mono
+        self.controller.draft.mono = mono
         self.controller.changed = True
 
     def open_deck(self) -> "Deck":
@@ -148,7 +152,8 @@ class Core:
 
     def send(self) -> None:
         """A flush, for callers that have followed the listeners. With no room in the rings, the changes wait."""
-        controller, pool = self.controller, self.pool
+        controller = self.controller
+        pool = self.pool
         if self.deck is not None:
             self.deck.before_send()
         self.groups.before_flush()
@@ -210,7 +215,8 @@ class Core:
 
     def hear_markers(self) -> None:
         """Hands each marker that the player has heard to its world, or to the game's function."""
-        markers, callbacks = self.voices.markers, self.voices.callbacks()
+        markers = self.voices.markers
+        callbacks = self.voices.callbacks()
         if callbacks and (markers.cursors or markers.mixed or callbacks.on_marker):
             for mixed_at, voice, name in markers.update(self.backend.heard_frame()):
                 if on_marker := callbacks.on_marker.get(voice.handle):

@@ -26,7 +26,10 @@ class Edits:
     def __init__(
         self, library: Library, catalogue: Catalogue | None, resolver: Resolver, voices: Voices, groups: Groups
     ) -> None:
-        self._library, self._resolver, self._voices, self._groups = library, resolver, voices, groups
+        self._library = library
+        self._resolver = resolver
+        self._voices = voices
+        self._groups = groups
         self._watcher = Watcher(library, catalogue)
 
     def apply(self) -> set[str] | None:
@@ -34,7 +37,8 @@ class Edits:
         edits = self._watcher.edits
         if not edits:
             return None
-        clips, ids = set(), set[str]()
+        clips = set()
+        ids = set[str]()
         while edits:
             edit = edits.popleft()
             if isinstance(edit, CatalogueEdit):
@@ -53,9 +57,11 @@ class Edits:
         self._watcher.close()
 
     def _change_catalogue(self, changed: dict[str, CatalogueEntry | None]) -> None:
-        catalogue, voices = self._resolver.catalogue, self._voices
+        catalogue = self._resolver.catalogue
+        voices = self._voices
         for id, entry in changed.items():
-            old, limit = catalogue.pop(id, None), entry.limit if entry else None
+            old = catalogue.pop(id, None)
+            limit = entry.limit if entry else None
             self._resolver.last_variants.pop(id, None)
             if entry:
                 catalogue[id] = entry
@@ -65,7 +71,8 @@ class Edits:
 
     def _follow_entry(self, voice: Voice) -> None:
         """What the game gave when it started the voice, or has changed since, stays."""
-        old, voices = voice.request, self._voices
+        old = voice.request
+        voices = self._voices
         if old.asked is None or old.name not in self._resolver.catalogue:
             return
         try:
@@ -74,7 +81,9 @@ class Edits:
         except ValueError as error:  # The entry is bad only together with the game's own options.
             log.warning("An edit was ignored for a voice of %r: %s", old.name, error)
             return
-        before, after, now = old.options, new.options, voice.options
+        before = old.options
+        after = new.options
+        now = voice.options
         changes = {
             name: getattr(after, name)
             for name in _EDITABLE

@@ -16,7 +16,9 @@ class Group(FixedAttributes):
     """A bus of the mix, from `mixer.group(name)`. The group `"master"` is the whole mix."""
 
     def __init__(self, name: str, core: Core) -> None:
-        self._name, self._core, self._groups = name, core, core.groups
+        self._name = name
+        self._core = core
+        self._groups = core.groups
 
     @property
     def _node(self) -> Node:
@@ -58,7 +60,8 @@ class Group(FixedAttributes):
 
     def stop(self, fade_out: float = 0.0) -> None:
         """Stops its voices and its descendants'. Its settings stay."""
-        node, voices = self._groups.find(self._name), self._core.voices
+        node = self._groups.find(self._name)
+        voices = self._core.voices
         voices.stop_each([voices.live[handle] for handle in sorted(node.all_handles())] if node else (), fade_out)
         if self._core.deck is not None:
             self._core.deck.forget(self._name)
@@ -105,7 +108,8 @@ class Group(FixedAttributes):
 
     def duck_under(self, other: "str | Group", gain: float = 0.3, fade: float = 0.2) -> Lease:
         """Ducks it whenever `other`, or a group under that, can be heard, until the lease is released."""
-        gain, fade = checked("gain", gain, Fraction), checked("fade", fade, Seconds)
+        gain = checked("gain", gain, Fraction)
+        fade = checked("fade", fade, Seconds)
         under = self._node_of(other)
         if under in self._node.lineage() or self._node in under.lineage():
             raise ValueError(f"{self.name!r} cannot duck under {under.name!r}: one contains the other")

@@ -9,7 +9,8 @@ class Output(FixedAttributes):
     """`mixer.output`: the device that the mix goes to."""
 
     def __init__(self, backend: Backend, guard: Guard) -> None:
-        self._backend, self._guard = backend, guard
+        self._backend = backend
+        self._guard = guard
 
     def status(self) -> OutputStatus:
         """What the output is doing, as of the last update."""

@@ -32,8 +32,11 @@ class Owner:
     __slots__ = ("__weakref__", "_closed", "_core", "_max_bytes", "_missing", "_name", "_new_groups", "_root", "_scope")
 
     def __init__(self, core: Core, name: str, max_voices: int, root: Folder | Archive, max_bytes: int | None) -> None:
-        self._name, self._root, self._max_bytes = name, root, max_bytes
-        self._core, self._scope = core, Scope(cap=max_voices)
+        self._name = name
+        self._root = root
+        self._max_bytes = max_bytes
+        self._core = core
+        self._scope = Scope(cap=max_voices)
         self._new_groups = 0
         self._missing: set[str] = set()
         self._closed = False
@@ -115,7 +118,8 @@ class Owner:
 
     def _confine(self, clip: ClipLike) -> tuple[ClipLike, bool]:
         """What to play in place of `clip`, and whether there is any such thing."""
-        name, library = name_of(clip), self._core.library
+        name = name_of(clip)
+        library = self._core.library
         entry = None if isinstance(clip, Clip) else self._core.resolver.catalogue.get(name)
         try:
             if entry or isinstance(clip, Clip) or is_archived(clip):
@@ -173,7 +177,8 @@ class Owner:
 
     def set_gain(self, handle: int | str, gain: float, fade: float = 0.0) -> None:
         """As `Audio.set_gain`, for its own voices."""
-        gain, fade = checked("gain", gain, Gain), checked("fade", fade, Seconds)
+        gain = checked("gain", gain, Gain)
+        fade = checked("fade", fade, Seconds)
         for voice in self._voices(handle):
             self._core.voices.set_gain(voice, gain, fade)
 

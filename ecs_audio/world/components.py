@@ -97,14 +97,16 @@ class _Field:
     """Any other field. A write counts as a revision, which is how the pass notices it."""
 
     def __init__(self, name: str, default: Any) -> None:
-        self._name, self._default = name, default
+        self._name = name
+        self._default = default
         self._store = operator.attrgetter("_playback.controls" if name in CONTROLS else "_playback.given")
 
     def __get__(self, sound: "Sound | None", owner: type) -> Any:
         return self._default if sound is None else self._store(sound).get(self._name, self._default)
 
     def __set__(self, sound: "Sound", value: Any) -> None:
-        name, values = self._name, self._store(sound)
+        name = self._name
+        values = self._store(sound)
         if name == "clip":
             value = _clip_name(value)
         elif name == "group" and type(value) is int:
@@ -118,7 +120,8 @@ class _Field:
                 sound._playback.last_good[name] = checked(name, values[name], FIELD_TYPES[name])
             except (ValueError, TypeError):
                 pass
-        values[name], sound._playback.parsed = value, None
+        values[name] = value
+        sound._playback.parsed = None
         sound._revision += 1
 
 
@@ -181,8 +184,10 @@ class Sound(_Polled, PlayOptions):
         parsed = parse_options(given)
         if len(given) == len(DEFAULTS):  # From `dataclasses.replace`: the defaults must not hide a catalogue's values.
             given = {name: given[name] for name, default in DEFAULTS.items() if getattr(parsed, name) != default}
-        playback, controls = self._playback, self._playback.controls
-        playback.last_good, playback.parsed = given, None if playback.given else parsed
+        playback = self._playback
+        controls = self._playback.controls
+        playback.last_good = given
+        playback.parsed = None if playback.given else parsed
         for name in given:
             if name in POLLED_NUMBERS:
                 setattr(self, name, getattr(parsed, name))
@@ -223,7 +228,8 @@ class Sound(_Polled, PlayOptions):
             self._replay()
 
     def _replay(self) -> None:
-        self._playback.voice, self._playback.resume = 0, None
+        self._playback.voice = 0
+        self._playback.resume = None
         self._playback.replays += 1
         self._revision += 1
 
@@ -244,7 +250,8 @@ class _Preset:
     """A polled field, with a subclass's default."""
 
     def __init__(self, name: str, default: float) -> None:
-        self._field, self._default = getattr(_Polled, name), default
+        self._field = getattr(_Polled, name)
+        self._default = default
 
     def __get__(self, sound: Sound | None, owner: type) -> Any:
         return self._default if sound is None else self._field.__get__(sound, owner)

@@ -45,7 +45,10 @@ class Emitters:
     """Starts, changes and stops the voices of one world's Sounds. Who is heard is the mixer's business."""
 
     def __init__(self, core: Core, scope: Scope, poller: Poller, positions: Positions | None) -> None:
-        self._core, self._scope, self._poller, self._positions = core, scope, poller, positions
+        self._core = core
+        self._scope = scope
+        self._poller = poller
+        self._positions = positions
         self._resolver = core.resolver
         self.finished: list[Emitter] = []
         self._starting: dict[Emitter, bool] = {}  # With whether to try again a clip that has failed.
@@ -57,7 +60,9 @@ class Emitters:
 
     def sync(self, emitter: Emitter) -> None:
         """Makes an emitter match its Sound."""
-        sound, playback, controls = emitter.sound, emitter.playback, emitter.playback.controls
+        sound = emitter.sound
+        playback = emitter.playback
+        controls = emitter.playback.controls
         if emitter.replays != playback.replays:
             self._replay(emitter)
         if playback.resume is not None and playback.resume.over:
@@ -68,7 +73,9 @@ class Emitters:
         if not controls["playing"] or controls["clip"] is None or emitter.absent:
             self.silence(emitter)
             return
-        old, parsed, playback.parsed = emitter.request, playback.parsed, None
+        old = emitter.request
+        parsed = playback.parsed
+        playback.parsed = None
         try:
             if parsed is None:
                 check_controls(controls)
@@ -102,17 +109,22 @@ class Emitters:
                 self._core.voices.supersede(outgoing, expendable=True)
             if outgoing.request.name != emitter.sound.clip:
                 emitter.start = Start(fade=SWAP_FADE)
-        emitter.replays, emitter.phase, emitter.complained = emitter.playback.replays, "idle", False
+        emitter.replays = emitter.playback.replays
+        emitter.phase = "idle"
+        emitter.complained = False
 
     def _complain(self, emitter: Emitter, problem: str) -> None:
         if not emitter.complained:
             log.warning("The Sound %r on entity %d is invalid: %s", emitter.sound.clip, emitter.entity, problem)
-        emitter.problem, emitter.complained = problem, True
+        emitter.problem = problem
+        emitter.complained = True
         if emitter.voice is None and is_one_shot(self._resolver, emitter.sound):
             self._finish(emitter)
 
     def _prepare(self, emitter: Emitter, request: Request) -> None:
-        sound, playback, options = emitter.sound, emitter.playback, request.options
+        sound = emitter.sound
+        playback = emitter.playback
+        options = request.options
         follows = self._positions is not None and component_at(emitter.entity, self._positions) is not None
         if request.entry and not (follows or has_place(sound)) and request.entry.options.keys() & {*"xyz", "extent"}:
             place = sound.x, sound.y, sound.z = tuple(request.entry.options.get(axis, 0.0) for axis in "xyz")
@@ -121,7 +133,8 @@ class Emitters:
         if options.spatial is None:
             playback.placed = has_place(sound)
             emitter.positioned = not options.stereo if follows else playback.placed
-        emitter.phase, resume = "wanted", playback.resume
+        emitter.phase = "wanted"
+        resume = playback.resume
         drawn = resume and resume.variation
         emitter.variation = request.refit(drawn) if drawn else self._resolver.vary(request)
         if resume is not None:
@@ -136,7 +149,9 @@ class Emitters:
 
     def _revise(self, emitter: Emitter, voice: Voice, old: Request, request: Request) -> None:
         """Only what changed is sent, so what the game did through the handle stays."""
-        voices, before, options = self._core.voices, old.options, request.options
+        voices = self._core.voices
+        before = old.options
+        options = request.options
         differs = map(operator.ne, _values_of(options), _values_of(before))
         names = itertools.compress(DEFAULTS, differs)
         changes = {name: getattr(options, name) for name in names if name not in POLLED_NUMBERS}
@@ -153,7 +168,8 @@ class Emitters:
 
     def follow_entry(self, emitter: Emitter) -> None:
         """Its voice has taken up an edit to the catalogue. So must any voice that follows, and a snapshot."""
-        resolver, old = self._resolver, emitter.request
+        resolver = self._resolver
+        old = emitter.request
         if old and old.asked and emitter.variation and old.name in resolver.catalogue:
             with contextlib.suppress(ValueError):  # It was logged for the voice.
                 emitter.request = resolver.resolve(old.name, *old.asked)
@@ -165,12 +181,14 @@ class Emitters:
             loaded = self._core.library.request(path, request.stream, retry)
         except LoadError as error:
             self._core.library.complain(error)
-            loaded, emitter.refusal = None, Refusal.clip_unavailable
+            loaded = None
+            emitter.refusal = Refusal.clip_unavailable
             if not request.options.loop:
                 self._finish(emitter)
                 return None
         if loaded is None:
-            emitter.loading, self._loading.setdefault(path, {})[emitter] = True, None
+            emitter.loading = True
+            self._loading.setdefault(path, {})[emitter] = None
         elif emitter.loading:
             emitter.loading = False
             self._loading.get(path, {}).pop(emitter, None)
@@ -178,20 +196,24 @@ class Emitters:
 
     def start_waiting(self) -> None:
         """Gives a voice to each emitter that wants one, and whose clip has come."""
-        core, library = self._core, self._core.library
+        core = self._core
+        library = self._core.library
         if self._loading and self._library_revision != library.revision:
             self._library_revision = library.revision
             for path in [path for path in self._loading if not library.is_loading(path)]:
                 for emitter in self._loading.pop(path):
                     self._starting.setdefault(emitter, False)
         if self._without_output and core.admission.has_output:
-            self._starting, self._without_output = self._without_output | self._starting, {}
+            self._starting = self._without_output | self._starting
+            self._without_output = {}
         if self.out_of_range:
             now = core.game_time
             for emitter in [each for each in self.out_of_range if now > (each.deadline or 0.0)]:
                 self._finish(emitter)
         if self._starting:
-            starting, self._starting, has_output = self._starting, {}, core.admission.has_output
+            starting = self._starting
+            self._starting = {}
+            has_output = core.admission.has_output
             for emitter, retry in starting.items():
                 if emitter.deadline is not None:
                     self.out_of_range.pop(emitter, None)
@@ -201,11 +223,15 @@ class Emitters:
                 self._start(emitter, retry, has_output)
 
     def _start(self, emitter: Emitter, retry: bool, has_output: bool) -> None:
-        admission, request, variation = self._core.admission, emitter.request, emitter.variation
+        admission = self._core.admission
+        request = emitter.request
+        variation = emitter.variation
         assert request and variation
         if (loaded := self._load(emitter, request, variation.path, retry)) is None:
             return
-        options, start, voice = request.options, emitter.start, None
+        options = request.options
+        start = emitter.start
+        voice = None
         options.x, options.y, options.z, options.gain, options.pitch = self._poller.values(emitter.row)
         request.positioned = emitter.positioned
         if options.loop:
@@ -219,7 +245,8 @@ class Emitters:
             return
         if emitter.paused and not (start and start.state and start.state.paused is False):
             self._core.voices.set_paused(voice, True)
-        voice.tag, emitter.voice = emitter, voice
+        voice.tag = emitter
+        emitter.voice = voice
         emitter.refusal = emitter.start = emitter.deadline = None
         emitter.last_handle = emitter.playback.voice = handle = voice.handle
         emitter.playback.handles += (handle,)
@@ -227,7 +254,8 @@ class Emitters:
 
     def _wait(self, emitter: Emitter, request: Request) -> None:
         """For one that has been refused."""
-        admission, options = self._core.admission, request.options
+        admission = self._core.admission
+        options = request.options
         emitter.refusal = admission.last_refusal if admission.has_output else Refusal.no_device
         if not options.loop and emitter.deadline is None:
             emitter.deadline = self._core.game_time + ONE_SHOT_PATIENCE
@@ -241,7 +269,8 @@ class Emitters:
 
     def take_endings(self) -> None:
         """A loop that was stopped from outside starts again. Anything else has finished."""
-        ended, self._scope.ended = self._scope.ended, []
+        ended = self._scope.ended
+        self._scope.ended = []
         for voice in ended:
             emitter = voice.tag
             if isinstance(emitter, Emitter) and emitter.request:
@@ -254,7 +283,8 @@ class Emitters:
                     self._starting[emitter] = False
 
     def _detach(self, emitter: Emitter) -> None:
-        voice, playback = emitter.voice, emitter.playback
+        voice = emitter.voice
+        playback = emitter.playback
         if voice is not None:
             voice.tag = emitter.voice = None
             self._poller.connect(emitter.row, 0, False)
@@ -264,13 +294,16 @@ class Emitters:
 
     def _finish(self, emitter: Emitter) -> None:
         self._withdraw(emitter)
-        emitter.phase, emitter.announced = "ended", False
-        emitter.playback.voice, emitter.playback.played_out = FINISHED, True
+        emitter.phase = "ended"
+        emitter.announced = False
+        emitter.playback.voice = FINISHED
+        emitter.playback.played_out = True
         self.finished.append(emitter)
 
     def silence(self, emitter: Emitter, fades: bool = True) -> None:
         """Stops an emitter's voice, and its wish for one."""
-        voice, voices = emitter.voice, self._core.voices
+        voice = emitter.voice
+        voices = self._core.voices
         if voice is not None:
             self._detach(emitter)
             if voice.handle in voices.live:

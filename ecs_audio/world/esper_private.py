@@ -26,7 +26,8 @@ class Changes:
     def happened(self) -> bool:
         if esper.get_component(_Nothing) is self._epoch and esper._dead_entities == self._dying:
             return False
-        self._epoch, self._dying = epoch(), set(esper._dead_entities)
+        self._epoch = epoch()
+        self._dying = set(esper._dead_entities)
         return True
 
 

@@ -23,7 +23,8 @@ def _present(kind: type[Component]) -> list[tuple[int, Component]]:
     """Those on the entities of the current world that are neither deleted nor disabled."""
     if not esper_private.holders(kind):
         return []
-    deleted, disabled = esper_private.dying(), esper_private.holders(Disabled)
+    deleted = esper_private.dying()
+    disabled = esper_private.holders(Disabled)
     return [pair for pair in esper.get_component(kind) if pair[0] not in deleted and pair[0] not in disabled]
 
 
@@ -41,7 +42,8 @@ class Listeners:
     """Keeps a world's space on its Listeners and its Walls. A chosen Listener is kept for as long as it is active."""
 
     def __init__(self, spaces: Spaces, positions: Positions | None) -> None:
-        self._spaces, self._positions = spaces, positions
+        self._spaces = spaces
+        self._positions = positions
         self.space = spaces.make()
         self._entities: list[int] = []
         self.count = 0
@@ -65,7 +67,8 @@ class Listeners:
         """It runs twice a frame and in every `play`, so esper is searched only after a change."""
         if self._changes.happened():
             self._search()
-        space, readings = self.space, []
+        space = self.space
+        readings = []
         for ears, inactive, hears, component in self._present:
             if (not ears.active) is not inactive:
                 self._search()

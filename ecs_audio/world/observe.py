@@ -163,7 +163,8 @@ def observe(mixer: Audio | None = None) -> Observation:
     core.guard.check()
     installed = of()
     world = current_world_audio() if installed and core_of(installed) is core else None
-    space, sources = core.spaces.current(), []
+    space = core.spaces.current()
+    sources = []
     if world:
         world.take_endings()
         entities, sounds = list_sounds()
@@ -182,7 +183,8 @@ def observe(mixer: Audio | None = None) -> Observation:
 def _map_of(core: Core, space: Space) -> Map:
     listeners = [space.on_plane(space.pose(index)[0]) for index in range(space.row.listeners)]
     rows_run_down = space.plane == "xz" or core.spaces.geometry.axes == "screen"
-    table, areas = core.zones.tables.get(space), []
+    table = core.zones.tables.get(space)
+    areas = []
     for x, y, z, half_x, half_y, half_z, radius, fade in table.rows().tolist() if table else ():
         areas.append(Area(space.on_plane((x, y, z)), space.on_plane((half_x, half_y, half_z)), radius, fade))
     return Map(space.plane, rows_run_down, space.walls, listeners, areas)
@@ -202,7 +204,8 @@ def _core(mixer: Audio | None) -> Core | None:
 
 
 def _judge_sound(world: WorldAudio, entity: int, sound: Sound) -> Verdict:
-    core, emitter = world.core, world.tracker.find(entity, sound)
+    core = world.core
+    emitter = world.tracker.find(entity, sound)
     if emitter and (voice := core.voices.live.get(emitter.last_handle)):
         verdict = core.audibility.judge(voice)
         if voice is emitter.voice or verdict[0] is None:  # It may still be fading out.

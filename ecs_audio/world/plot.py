@@ -68,17 +68,20 @@ def save_map(drawn: Map, marks: Sequence[Mark], path: str | os.PathLike[str]) ->
 
 def _bounds(drawn: Map, marks: Sequence[Mark]) -> tuple[Any, Any]:
     places = [*drawn.listeners, *(place for mark in marks if mark.audible for place in mark.route)]
-    walls, least = drawn.walls, 1.0
+    walls = drawn.walls
+    least = 1.0
     if walls is None or max(walls.shape) <= _MAX_TILES:
         places += [mark.route[-1] for mark in marks]
         for area in drawn.areas:
             places += list(area.centre + np.outer((-1, 1), np.nan_to_num(area.half_size, posinf=0) + area.radius))
     if walls is not None and max(walls.shape) <= _MAX_TILES:
-        (x, y), (rows, columns) = walls.origin, walls.shape
+        (x, y) = walls.origin
+        (rows, columns) = walls.shape
         places += [(x, y), (x + columns * walls.tile, y + rows * walls.tile)]
     elif walls is not None:
         least = _MAX_TILES * walls.tile
-    low, high = np.min(places, axis=0), np.max(places, axis=0)
+    low = np.min(places, axis=0)
+    high = np.max(places, axis=0)
     margin = _MARGIN * max(least, *(high - low))
     return low - margin, high + margin
 
@@ -87,7 +90,8 @@ def _draw_walls(axes: Any, walls: Walls, low: Any, high: Any) -> None:
     edges = (np.array([low, high + walls.tile]) - walls.origin) // walls.tile
     first, end = edges.clip(0, walls.shape[::-1]).astype(int)
     if (first < end).all():
-        (left, bottom), (right, top) = first * walls.tile + walls.origin, end * walls.tile + walls.origin
+        (left, bottom) = first * walls.tile + walls.origin
+        (right, top) = end * walls.tile + walls.origin
         tiles = walls[first[1] : end[1], first[0] : end[0]]
         axes.imshow(tiles, "Greys", vmin=0, vmax=1.15, origin="lower", extent=(left, right, bottom, top))
 
@@ -100,7 +104,8 @@ def _draw_area(axes: Any, area: Area, view: Any, label: str | None) -> None:
         if area.radius:
             axes.add_patch(Circle(area.centre, area.radius + fade, color="tab:green", **style))
         else:
-            (x, y), (width, height) = area.centre - half, 2 * half
+            (x, y) = area.centre - half
+            (width, height) = 2 * half
             axes.add_patch(FancyBboxPatch((x, y), width, height, f"round,pad={fade}", color="tab:green", **style))
 
 

@@ -37,7 +37,8 @@ class Positions:
         """NaN for a component with no readable place."""
         try:
             vector = self._vector_of(component) if self._vector_of else component
-            readers, one = _readers(vector), [vector]
+            readers = _readers(vector)
+            one = [vector]
             z = float(readers[2](one)[0]) if len(readers) > 2 else 0.0
             return float(readers[0](one)[0]), float(readers[1](one)[0]), z
         except Exception:  # It runs the game's own properties.
@@ -47,7 +48,8 @@ class Positions:
         """Rows of x, y and z."""
         try:
             vectors = list(map(self._vector_of, components)) if self._vector_of else components
-            readers, layout = _readers(vectors[0]), f"{len(vectors)}d"
+            readers = _readers(vectors[0])
+            layout = f"{len(vectors)}d"
             if len(readers) < 3 and len(set(map(type if hasattr(vectors[0], "x") else len, vectors))) > 1:
                 raise ValueError("some may have a z")
             axes = [struct.Struct(layout).pack(*reader(vectors)) for reader in readers]

@@ -16,7 +16,8 @@ class AudioProcessor(esper.Processor):
     """Runs the audio pass. `install` adds it after the game's own processors."""
 
     def __init__(self, mixer: Audio, position: PositionSpec | None = None) -> None:
-        self.mixer, self._core = mixer, core_of(mixer)
+        self.mixer = mixer
+        self._core = core_of(mixer)
         self._positions = None if position is None else Positions(position)
         self._worlds: dict[str, WorldAudio] = {}
 

@@ -23,7 +23,8 @@ def absent_entities() -> set[int]:
 
 def check_numbers(entity: int, sound: Sound, positions: Positions | None) -> None:
     """Raises ValueError for any that the poller has refused."""
-    numbers, followed = given_of(sound), tuple[str, ...]()
+    numbers = given_of(sound)
+    followed = tuple[str, ...]()
     if positions and (component := component_at(entity, positions)) is not None:
         followed = "x", "y", "z"
         for axis, value in zip(followed, positions.read(component), strict=True):

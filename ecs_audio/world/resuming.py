@@ -29,7 +29,8 @@ def written_to(entity: int, sound: Sound, positions: Positions | None) -> dict[s
 def start_after_writes(resume: Resume, entity: int, sound: Sound, positions: Positions | None) -> Start:
     if resume.written is None:
         return resume.start
-    before, now = resume.written, written_to(entity, sound, positions)
+    before = resume.written
+    now = written_to(entity, sound, positions)
     changed = [name for name in _OVERRIDES if name in now and (name not in before or plain(now[name]) != before[name])]
     fields = {field for name in changed for field in _OVERRIDES[name]}
     if "place" in fields and resume.positioned:

@@ -41,7 +41,8 @@ class Tracker:
     """Keeps an emitter, and a row of the poller, for each Sound on each entity."""
 
     def __init__(self, poller: Poller, positions: Positions | None) -> None:
-        self._poller, self._positions = poller, positions
+        self._poller = poller
+        self._positions = positions
         self.by_key: dict[int, Emitter] = {}
         """A key is the entity above the Sound's serial number."""
         self._by_row: list[Any] = []
@@ -73,16 +74,19 @@ class Tracker:
 
     def refresh(self, drop: Callable[[Emitter], None]) -> list[Emitter]:
         """Drops the emitters that have gone, and returns the new ones."""
-        epoch, edits = esper_private.epoch(), edits_of_sounds()
+        epoch = esper_private.epoch()
+        edits = edits_of_sounds()
         if epoch is self._epoch and (self._edits == edits or not esper_private.holders(Sounds)):
             return []
-        self._epoch, self._edits = epoch, edits
+        self._epoch = epoch
+        self._edits = edits
         entities, sounds = list_sounds()
         added = []
         # Most of what a game spawns has no Sound.
         if entities != self._listing[0] or not all(map(operator.is_, sounds, self._listing[1])):
             added = self._match(entities, sounds, drop)
-            self._listing, self._polled = (entities, sounds), None
+            self._listing = (entities, sounds)
+            self._polled = None
         if self._positions:
             self._find_followed(self._positions.kind)
         return added
@@ -102,7 +106,8 @@ class Tracker:
             self._free_rows.append(row)
         rows = np.full(len(keys), -1, np.int64)
         rows[at] = self._rows[stays]
-        new, added = np.flatnonzero(rows < 0), []
+        new = np.flatnonzero(rows < 0)
+        added = []
         if len(new):
             rows[new] = taken = self._take_rows(len(new))
             for index, row in zip(indices[new].tolist(), taken, strict=True):
@@ -111,17 +116,20 @@ class Tracker:
                 added.append(emitter)
             self.by_key.update(zip(keys[new].tolist(), added, strict=True))
             self._poller.add(rows[new], [emitter.sound for emitter in added])
-        self._keys, self._rows = keys, rows
+        self._keys = keys
+        self._rows = rows
         self._poller.set_order(rows)
         return added
 
     def _take_rows(self, count: int) -> list[int]:
-        free, size = self._free_rows, len(self._by_row)
+        free = self._free_rows
+        size = len(self._by_row)
         if count > len(free):
             self._by_row += [None] * max(count - len(free), size // 2, 16)
             free += range(size, len(self._by_row))
             self._poller.resize(len(self._by_row))
-        taken, free[:count] = free[:count], []
+        taken = free[:count]
+        free[:count] = []
         return taken
 
     def _find_followed(self, kind: type) -> None:
@@ -130,13 +138,15 @@ class Tracker:
         self._followed = esper_private.components(itertools.compress(entities, follows), kind)
         if follows != self._follows:
             self._poller.set_followers(np.frombuffer(follows, bool))
-            self._follows, self._polled = follows, None
+            self._follows = follows
+            self._polled = None
 
     def poll(self, listener_moved: float) -> list[Emitter]:
         """Sends places, gains and pitches to the voices, and returns the emitters that need more than that."""
         places = self._positions.read_all(self._followed) if self._positions and self._followed else None
         if places is None and not self._poller.compiled:  # Python takes far longer to find that nothing was written.
-            last, self._polled = self._polled, list(map(polled_of, self._listing[1]))
+            last = self._polled
+            self._polled = list(map(polled_of, self._listing[1]))
             with contextlib.suppress(ValueError):  # An array does not compare as one value.
                 if last == self._polled and not listener_moved:
                     return []

@@ -24,7 +24,8 @@ from ecs_audio.world.zones import WorldZones
 
 log = logging.getLogger("ecs_audio")
 
-FINISHED_EVENT, MARKER_EVENT = "sound_finished", "sound_marker"
+FINISHED_EVENT = "sound_finished"
+MARKER_EVENT = "sound_marker"
 BEAT_EVENT = "music_beat"
 
 
@@ -50,13 +51,16 @@ class WorldAudio:
     """
 
     def __init__(self, core: Core, positions: Positions | None) -> None:
-        self.core, self.positions, self.name = core, positions, esper.current_world
+        self.core = core
+        self.positions = positions
+        self.name = esper.current_world
         self.listeners = Listeners(core.spaces, positions)
         self.space = self.listeners.space
         self.zones = WorldZones(core.zones, self.space, positions)
         self.scope = Scope(space=self.space)
         self.poller = poller = Poller(core.pool)
-        self.tracker, self.emitters = Tracker(poller, positions), Emitters(core, self.scope, poller, positions)
+        self.tracker = Tracker(poller, positions)
+        self.emitters = Emitters(core, self.scope, poller, positions)
         self.passes = self.passes_since_update = 0
         self.passed_at = core.game_time
         self.closed = False
@@ -69,7 +73,9 @@ class WorldAudio:
         self._has_despawned = False
 
     def run_pass(self) -> None:
-        core, emitters, began = self.core, self.emitters, time.perf_counter()
+        core = self.core
+        emitters = self.emitters
+        began = time.perf_counter()
         core.guard.check()
         self.passes += 1
         self.passed_at = core.game_time
@@ -84,7 +90,8 @@ class WorldAudio:
         core.usage_warnings.passed(self.passes_since_update)
         changed = self.tracker.poll(self.space.distance_from(self._heard_from) if emitters.out_of_range else 0.0)
         if changed or self._due:
-            due, self._due = self._due | dict.fromkeys(changed), {}
+            due = self._due | dict.fromkeys(changed)
+            self._due = {}
             for emitter in due:
                 emitters.sync(emitter)
         if self._followers:
@@ -103,7 +110,8 @@ class WorldAudio:
         if self.space.heard_markers:
             self._announce_markers()
         if emitters.finished:
-            finished, emitters.finished = emitters.finished, []
+            finished = emitters.finished
+            emitters.finished = []
             for emitter in finished:
                 self._announce(emitter)
             if esper.current_world == self.name and not self.closed:
@@ -138,7 +146,8 @@ class WorldAudio:
         if not (self._changes.happened() or added):
             return
         absent = absent_entities()
-        changed, self._absent = absent ^ self._absent, absent
+        changed = absent ^ self._absent
+        self._absent = absent
         for emitter in self.tracker.emitters_on(changed) if changed else ():
             emitter.absent = emitter.entity in absent
             self._due[emitter] = None
@@ -152,7 +161,8 @@ class WorldAudio:
                 if emitter.playback.played_out:
                     emitter.playback.voice = 0
                 else:
-                    emitter.phase, emitter.announced = "ended", True
+                    emitter.phase = "ended"
+                    emitter.announced = True
                     self.emitters.finished.append(emitter)  # In case it was saved before `on_finish` was carried out.
 
     def _drop(self, emitter: Emitter, fades: bool) -> None:
@@ -189,7 +199,8 @@ class WorldAudio:
                 voices.release(voice)
 
     def _announce(self, emitter: Emitter) -> None:
-        entity, sound = emitter.entity, emitter.sound
+        entity = emitter.entity
+        sound = emitter.sound
         if not self.still_has(emitter):
             return
         if not emitter.announced:
@@ -220,7 +231,8 @@ class WorldAudio:
         """What the game has set through a Sound's voice, unless it has written the Sound's own since."""
         emitter = self.tracker.find(entity, sound)
         if emitter and emitter.voice and emitter.request:
-            sent, now = emitter.request.options.occlusion, emitter.voice.options.occlusion
+            sent = emitter.request.options.occlusion
+            now = emitter.voice.options.occlusion
             if now != sent == emitter.playback.given.get("occlusion", sent):
                 return now
         return None

@@ -31,7 +31,8 @@ class Worlds:
     """
 
     def __init__(self, core: Core, installed_core: Callable[[], Core | None]) -> None:
-        self._core, self._installed_core = core, installed_core
+        self._core = core
+        self._installed_core = installed_core
         self.positions: Positions | None = None
         """What the newest world follows."""
         self._by_name: dict[str, tuple[WorldAudio, weakref.ref[esper.Processor]]] = {}
@@ -45,7 +46,8 @@ class Worlds:
         if world.name in self._by_name:
             self._close(self._by_name[world.name][0])
         self._by_name[world.name] = world, weakref.ref(processor, self._note_lost_processor)
-        self.positions, self._names = world.positions, []
+        self.positions = world.positions
+        self._names = []
         self.activate(world)
 
     def activate(self, world: WorldAudio) -> None:
@@ -107,7 +109,9 @@ class Worlds:
     def _close_those_that_have_gone(self) -> None:
         names = esper.list_worlds()
         if names != self._names or self._lost_processor:
-            self._names, self._lost_processor, kept = names, False, set(names)
+            self._names = names
+            self._lost_processor = False
+            kept = set(names)
             for world, processor in list(self._by_name.values()):
                 if world.name not in kept or processor() is None:
                     self._close(world)
@@ -122,7 +126,8 @@ class Worlds:
         self._active.pop(world, None)
 
     def _warn_of_unheard_sounds(self) -> None:
-        name, core = esper.current_world, self._installed_core()
+        name = esper.current_world
+        core = self._installed_core()
         count = self._unheard_updates.get(name, 0)
         if count >= _UPDATES_BEFORE_WARNING or core not in (None, self._core):
             return

@@ -14,7 +14,9 @@ class WorldZones:
     """Keeps the mixer's table for one world in step with its Zone components."""
 
     def __init__(self, zones: Zones, space: Space, positions: Positions | None) -> None:
-        self._zones, self._space, self._positions = zones, space, positions
+        self._zones = zones
+        self._space = space
+        self._positions = positions
         self._table = zones.make_table([])
         self._entities: list[int] = []
         self._followers = np.zeros(0, np.intp)
@@ -39,13 +41,15 @@ class WorldZones:
         if absent and not absent.isdisjoint(entities):
             zones = [zone for entity, zone in zip(entities, zones, strict=True) if entity not in absent]
             entities = [entity for entity in entities if entity not in absent]
-        followers, self._components = self._followers[:0], []
+        followers = self._followers[:0]
+        self._components = []
         if self._positions and not (placed := esper_private.holders(self._positions.kind)).isdisjoint(entities):
             followers = np.flatnonzero(np.fromiter(map(placed.__contains__, entities), bool, len(entities)))
             self._components = esper_private.components(filter(placed.__contains__, entities), self._positions.kind)
         if zones != self._table.zones or not np.array_equal(followers, self._followers):
             self._table = self._zones.make_table(zones)
-        self._entities, self._followers = entities, followers
+        self._entities = entities
+        self._followers = followers
 
     def close(self) -> None:
         self._zones.remove(self._space)

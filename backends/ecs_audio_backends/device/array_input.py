@@ -29,7 +29,9 @@ class ArrayInput:
         if not np.isfinite(samples).all():
             raise ValueError("source holds a NaN or an infinity")
         self._frames = (samples @ capture_matrix(samples.shape[1], channels).T).astype(np.float32)
-        self._frequency, self._clock, self._began = frequency, clock, clock()
+        self._frequency = frequency
+        self._clock = clock
+        self._began = clock()
         self._played = self._written = 0
         self._paused = False
 

@@ -18,7 +18,8 @@ log = logging.getLogger("ecs_audio")
 FIRST_RETRY_SECONDS = 0.05
 RETRY_SECONDS = 0.8
 # Each look for a device costs a helper process, so a long wait is a slower one.
-LONG_WAIT_SECONDS, SLOW_RETRY_SECONDS = 30.0, 5.0
+LONG_WAIT_SECONDS = 30.0
+SLOW_RETRY_SECONDS = 5.0
 FOLLOW_SECONDS = 0.5  # Between looks at the system's default.
 _FLAPPING_SECONDS = 0.25  # A stream that died this young is not opened again in a hurry.
 _CLOSE_SECONDS = 0.25
@@ -31,13 +32,15 @@ class Connection(abc.ABC, Generic[AnyClient]):
     """
 
     def __init__(self, kind: Kind, wanted: Settings, reconnect: bool) -> None:
-        self.kind, self.host = kind, current_host()
+        self.kind = kind
+        self.host = current_host()
         self.status = OutputStatus("silent", frequency=wanted.frequency)
         self.loss: str | None = None
         """The last loss, in words."""
         self.stream: Stream[AnyClient] | None = None
         self.lock = threading.RLock()
-        self._wanted, self._reconnect = wanted, reconnect
+        self._wanted = wanted
+        self._reconnect = reconnect
         self._name: str | None = None
         self._search: object = None  # A token: only the search that holds this one may use the stream that it opens.
         self._adopted_at = 0.0
@@ -107,7 +110,8 @@ class Connection(abc.ABC, Generic[AnyClient]):
 
     def close(self) -> None:
         """It may be a finalizer that calls this, on any thread."""
-        self._closed, self._search = True, None
+        self._closed = True
+        self._search = None
         with self.lock:
             stream = self._release_stream(None)
             self._note(state="closed")
@@ -129,7 +133,8 @@ class Connection(abc.ABC, Generic[AnyClient]):
 
     def _adopt(self, stream: Stream[AnyClient]) -> None:
         self._release_stream(None)
-        before, name = self.status, stream.endpoint.name
+        before = self.status
+        name = stream.endpoint.name
         if self._closed or before.state == "failed":
             stream.discard()
             return
@@ -184,7 +189,8 @@ class Connection(abc.ABC, Generic[AnyClient]):
             start_thread("reconnect", self._search_for_device, self._search, delay)
 
     def _search_for_device(self, search: object, delay: float) -> None:
-        began, look_first = time.monotonic(), self.status.state == "silent"
+        began = time.monotonic()
+        look_first = self.status.state == "silent"
         while True:
             time.sleep(delay)
             if self._search is not search:

@@ -25,7 +25,8 @@ class HeardClock:
         if abs(reported_origin - origin) < latency + _PLAUSIBLE_SECONDS:
             origin = reported_origin
         if not abs(origin - self._origin) < latency + _JUMP_SECONDS:
-            self._origin, self._since = origin, now
+            self._origin = origin
+            self._since = now
         elif now > self._read_at:
             # A new stream's first reports are rough, so they are soon forgotten.
             memory = min(_SMOOTHING_SECONDS, (now - self._since) / 4)

@@ -54,7 +54,8 @@ class Host:
         self.listed: dict[Kind, list[Endpoint]] = {}
         """The last listings, which give ids their meaning."""
         self.unusable: str | None = None
-        self._provider, self._thread = provider, DeviceThread()
+        self._provider = provider
+        self._thread = DeviceThread()
         self._loaded = False
         self._streams: set[Stream[Any]] = set()
         self._opening = threading.RLock()  # Held over a restart, so that no stream opens into one.

@@ -36,10 +36,12 @@ class InputCallback:
         step = device.frequency / frequency
         if step != 1:
             design_sinc(intake.sinc, step, DEVICE_TAPS)
-            intake.step, intake.filled = intake.sinc.step, intake.sinc.taps // 2 - 1
+            intake.step = intake.sinc.step
+            intake.filled = intake.sinc.taps // 2 - 1
         intake.backlog = keep(intake, build_bus(device.channels, 0, MAX_TAPS + 2 * PIECE_FRAMES))
         intake.converted = keep(intake, build_bus(device.channels))
-        self.address, self.user_data = address, ctypes.addressof(intake)
+        self.address = address
+        self.user_data = ctypes.addressof(intake)
         self.callbacks: Callable[[], int] = functools.partial(getattr, intake, "callbacks")
 
     def fill(self, block: Floats, flags: int = 0, dac_time: float = 0.0, now: float = 0.0) -> None:

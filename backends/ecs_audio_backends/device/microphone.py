@@ -68,7 +68,8 @@ def open_microphone(
     For a game's tests, `source` is an array of floats at `frequency`, which is played in once with no device. It
     keeps pace with `clock`, which gives seconds.
     """
-    frequency, channels = whole_number("frequency", frequency, 8000, 192000), whole_number("channels", channels, 1, 32)
+    frequency = whole_number("frequency", frequency, 8000, 192000)
+    channels = whole_number("channels", channels, 1, 32)
     capacity = frequency if buffer_frames is None else whole_number("buffer_frames", buffer_frames, 1, 1 << 27)
     fft_size = whole_number("fft_size", fft_size, 16, 1 << 16)
     if channels > _MAX_CHANNELS:
@@ -77,7 +78,8 @@ def open_microphone(
         if device is not None:
             raise ValueError("give a device or a source, not both")
         return Microphone(ArrayInput(source, frequency, channels, clock), frequency, channels, capacity, fft_size)
-    name, wanted = device_name("input", device), Settings(frequency, channels, 256, _LATENCY_SECONDS)
+    name = device_name("input", device)
+    wanted = Settings(frequency, channels, 256, _LATENCY_SECONDS)
     connection = InputConnection(wanted, max(capacity, fft_size), compiled)
     connection.open(name)
     return Microphone(connection, frequency, channels, capacity, fft_size)
@@ -95,7 +97,10 @@ class Microphone:
     )  # fmt: skip
 
     def __init__(self, input: Input, frequency: int, channels: int, capacity: int, fft_size: int) -> None:
-        self._input, self._frequency, self._channels, self._capacity = input, frequency, channels, capacity
+        self._input = input
+        self._frequency = frequency
+        self._channels = channels
+        self._capacity = capacity
         self._next = self._dropped = 0
         self._paused_at: int | None = None
         self._window = np.hanning(fft_size + 1)[:-1]

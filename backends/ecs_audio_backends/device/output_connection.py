@@ -13,7 +13,8 @@ from .connection import Connection
 from .provider import Endpoint, Settings
 from .stream import Fault, Stream, start_thread
 
-_FADE_SECONDS, _LONGEST_FADE_SECONDS = 0.1, 0.4
+_FADE_SECONDS = 0.1
+_LONGEST_FADE_SECONDS = 0.4
 FENCE_SECONDS = 0.5  # The callback never waits on anything, so only a starved one takes any time at all.
 _STUCK_POLL_SECONDS = 0.05
 
@@ -27,7 +28,8 @@ class OutputConnection(Connection[StreamCallback]):
 
     def __init__(self, own_callback: StreamCallback, wanted: Settings, reconnect: bool) -> None:
         super().__init__("output", wanted, reconnect)
-        self._own_callback, self._controller = own_callback, own_callback.controller
+        self._own_callback = own_callback
+        self._controller = own_callback.controller
         self._engine_lock = threading.RLock()  # Held to run `own_callback`, and to change who may run the engine.
         self._attached: StreamCallback | None = None
         self._stuck: StreamCallback | None = None  # A former stream's callback that is still inside the engine.
@@ -52,7 +54,8 @@ class OutputConnection(Connection[StreamCallback]):
             then()
 
     def glitches(self) -> int:
-        past, stream = self._past_glitches, self.stream
+        past = self._past_glitches
+        stream = self.stream
         return past + (stream.client.context.underflows if stream else 0)
 
     @contextlib.contextmanager
@@ -95,7 +98,8 @@ class OutputConnection(Connection[StreamCallback]):
                 if not callback.fence(FENCE_SECONDS):
                     self._stuck = callback
                     start_thread("stuck callback", _wait_for_exit, callback, self._take_engine_back)
-            underflows, callback.context.underflows = callback.context.underflows, 0
+            underflows = callback.context.underflows
+            callback.context.underflows = 0
             self._past_glitches += underflows
             self._hand_over(None)
 

@@ -13,8 +13,11 @@ from typing import Any
 from .provider import Client, Endpoint, FormatRefused, Kind, RawStream, Settings, SystemDefault
 from .system_default import system_default
 
-_INVALID_CHANNEL_COUNT, _INVALID_SAMPLE_RATE = -9998, -9997
-_WASAPI, _WDM_KS, _CORE_AUDIO = "Windows WASAPI", "Windows WDM-KS", "Core Audio"
+_INVALID_CHANNEL_COUNT = -9998
+_INVALID_SAMPLE_RATE = -9997
+_WASAPI = "Windows WASAPI"
+_WDM_KS = "Windows WDM-KS"
+_CORE_AUDIO = "Core Audio"
 _KINDS: tuple[Kind, ...] = ("output", "input")
 _RATE_TOLERANCE = 0.001  # Under two cents.
 _SURVEY = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import print_endpoints; print_endpoints()"
@@ -60,14 +63,16 @@ class SounddeviceProvider:
         )
 
     def endpoints(self) -> list[Endpoint]:
-        api, found = self._host_api(), []
+        api = self._host_api()
+        found = []
         traits = {"alsa_order": api["name"] == "ALSA", "flags_underflows": api["name"] != _WASAPI}
         seen: collections.Counter[tuple[str, str]] = collections.Counter()
         for number in api["devices"]:
             device = self._sd.query_devices(number)
             for kind in _KINDS:
                 if channels := device[f"max_{kind}_channels"]:
-                    name, is_default = device["name"], number == api[f"default_{kind}_device"]
+                    name = device["name"]
+                    is_default = number == api[f"default_{kind}_device"]
                     seen[kind, name] += 1
                     if seen[kind, name] > 1:
                         name = f"{name} ({seen[kind, name]})"
@@ -102,7 +107,9 @@ class SounddeviceProvider:
         self._sd._initialize()
 
     def open_stream(self, endpoint: Endpoint, settings: Settings, client: Client) -> RawStream:
-        sd, api, latency = self._sd, self._host_api()["name"], settings.latency
+        sd = self._sd
+        api = self._host_api()["name"]
+        latency = settings.latency
         if api == _CORE_AUDIO:
             # It takes the device's own delay off what is asked for, which over Bluetooth would leave no buffer.
             latency += sd.query_devices(endpoint.number)[f"default_low_{endpoint.kind}_latency"]

@@ -48,7 +48,10 @@ class Stream(Generic[AnyClient]):
         client: AnyClient,
         close_raw: Callable[["Stream[Any]"], None],
     ) -> None:
-        self.raw, self.endpoint, self.settings, self.client = raw, endpoint, settings, client
+        self.raw = raw
+        self.endpoint = endpoint
+        self.settings = settings
+        self.client = client
         self.latency = raw.latency
         self.clock_offset = _clock_offset(raw)
         """The stream's clock less `time.perf_counter`."""
@@ -86,7 +89,8 @@ class Stream(Generic[AnyClient]):
     def _wait_for_end(self) -> Fault | None:
         patience = STALL_SECONDS + 2 * (self.latency + self.settings.block / self.settings.frequency)
         began = moved_at = time.monotonic()
-        callbacks, idle_looks = 0, 0
+        callbacks = 0
+        idle_looks = 0
         while not self.ending:
             now = time.monotonic()
             if not self._is_active():
@@ -94,7 +98,8 @@ class Stream(Generic[AnyClient]):
             # Looks are counted, not seconds, so that a pause of the whole process is no stall.
             idle_looks += 1
             if callbacks != (callbacks := self.client.callbacks()):
-                moved_at, idle_looks = now, 0
+                moved_at = now
+                idle_looks = 0
             elif idle_looks * WATCH_SECONDS > patience and now - began > WAKING_SECONDS:
                 return Fault("the stream stalled", now - moved_at)
             with contextlib.suppress(queue.Empty):

@@ -13,7 +13,10 @@ from .provider import Kind
 _MM_DEVICE_ENUMERATOR = uuid.UUID("bcde0395-e52f-467c-8e3d-c4579291692e").bytes_le
 _IMM_DEVICE_ENUMERATOR = uuid.UUID("a95664d2-9614-4f35-a746-de8db63617e6").bytes_le
 _CLSCTX_INPROC_SERVER = 1
-_RELEASE, _GET_DEFAULT_AUDIO_ENDPOINT, _GET_ID = 2, 4, 5  # Places in the interfaces' tables of methods.
+# Places in the interfaces' tables of methods.
+_RELEASE = 2
+_GET_DEFAULT_AUDIO_ENDPOINT = 4
+_GET_ID = 5
 _DATA_FLOWS = {"output": 0, "input": 1}
 _MULTIMEDIA = 1  # The role whose default PortAudio takes.
 _PROTOTYPE = getattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE)
@@ -36,9 +39,13 @@ def _library(name: str) -> Any:
 
 def _windows_default(kind: Kind) -> str:
     """The calling thread has initialised COM."""
-    ole, out = _library("ole32"), ctypes.byref
-    enumerator, device, id = ctypes.c_void_p(), ctypes.c_void_p(), ctypes.c_wchar_p()
-    flow, role = ctypes.c_int(_DATA_FLOWS[kind]), ctypes.c_int(_MULTIMEDIA)
+    ole = _library("ole32")
+    out = ctypes.byref
+    enumerator = ctypes.c_void_p()
+    device = ctypes.c_void_p()
+    id = ctypes.c_wchar_p()
+    flow = ctypes.c_int(_DATA_FLOWS[kind])
+    role = ctypes.c_int(_MULTIMEDIA)
     with contextlib.ExitStack() as cleanup:
         if ole.CoCreateInstance(
             _MM_DEVICE_ENUMERATOR, None, _CLSCTX_INPROC_SERVER, _IMM_DEVICE_ENUMERATOR, out(enumerator)
@@ -64,7 +71,8 @@ def _call_method(interface: ctypes.c_void_p, index: int, *arguments: Any) -> int
 def _macos_default(kind: Kind) -> str:
     """PortAudio has given Core Audio a thread for its notifications, so the answer is fresh with no run loop."""
     address = (ctypes.c_uint32 * 3)(*struct.unpack(">II", _SELECTORS[kind] + b"glob"), 0)  # Selector, scope, element.
-    device, size = ctypes.c_uint32(), ctypes.c_uint32(4)
+    device = ctypes.c_uint32()
+    size = ctypes.c_uint32(4)
     failed = _library(_CORE_AUDIO).AudioObjectGetPropertyData(
         _SYSTEM_OBJECT, address, 0, None, ctypes.byref(size), ctypes.byref(device)
     )

@@ -74,7 +74,8 @@ def read_sofa(path: str | Path) -> Measurements:
 
 def harmonics(azimuths: Floats, elevations: Floats, order: int = ORDER) -> Floats:
     """Return the encoding gains (directions, channels), in ACN order and SN3D, for angles in degrees."""
-    azimuths, heights = np.radians(azimuths), np.sin(np.radians(elevations))
+    azimuths = np.radians(azimuths)
+    heights = np.sin(np.radians(elevations))
     channels = []
     for n in range(order + 1):
         for m in range(-n, n + 1):
@@ -104,12 +105,15 @@ def fill_cap(data: Measurements) -> Target:
     spectra = data.pairs[:, 0] @ delayed(np.arange(data.pairs.shape[2]) / data.rate)
     lowest = data.elevations.min()
     rim = data.elevations == lowest
-    magnitude, phase = np.abs(spectra[rim]), np.unwrap(np.angle(spectra[rim]))
+    magnitude = np.abs(spectra[rim])
+    phase = np.unwrap(np.angle(spectra[rim]))
     anchor = np.searchsorted(HERTZ, BASS_CROSSOVER[1])
     turns = (phase[:, anchor] - np.angle(spectra[rim, anchor].sum())) / (2 * np.pi)
     phase -= 2 * np.pi * np.round(turns)[:, None]
 
-    rings, azimuths, elevations = [spectra], [data.azimuths], [data.elevations]
+    rings = [spectra]
+    azimuths = [data.azimuths]
+    elevations = [data.elevations]
     for elevation in np.arange(lowest - 10, -91, -10):
         kept = math.cos(math.radians(elevation)) / math.cos(math.radians(lowest))
         ring_magnitude = kept * magnitude + (1 - kept) * magnitude.mean(axis=0)

@@ -56,8 +56,12 @@ class Content(ABC):
     """One source serves any voice from any place. Otherwise each start and each seek needs its own."""
 
     def __init__(self, context: Context, name: str, frequency: int, frames: int, file: ClipFile | None = None) -> None:
-        self.context, self.name, self.file = context, name, file
-        self.frequency, self.rate_out, self.frames = frequency, context.controller.format.frequency, frames
+        self.context = context
+        self.name = name
+        self.file = file
+        self.frequency = frequency
+        self.rate_out = context.controller.format.frequency
+        self.frames = frames
         self.exact = file.exact if file else True
         self.loop_points = file.loop_points if file else None
         self.nbytes = 0
@@ -115,7 +119,8 @@ class Content(ABC):
         return source
 
     def _extent(self, region: Region, frames: int | None) -> tuple[int, int, int]:
-        rates, start = (self.frequency, self.rate_out), region.loop_start
+        rates = (self.frequency, self.rate_out)
+        start = region.loop_start
         end = region.end if frames is None else frames if region.end is None else min(region.end, frames)
         if start is None or frames == 0:
             return NEVER if end is None else converted_length(end, *rates), 0, NEVER

@@ -8,7 +8,9 @@ from ecs_audio_backends.engine.rows.sources import SampleSource
 REACH_FRAMES = 2048
 """How much is looked at on each side. A shorter lap is a waveform, whose steps are its timbre."""
 
-_SEAM_FRAMES, _RINGING_FRAMES, _TAIL_FRAMES = 4, 48, 256
+_SEAM_FRAMES = 4
+_RINGING_FRAMES = 48
+_TAIL_FRAMES = 256
 _QUIETEST_CLICK = 0.05
 _SHARPER = 4.0
 _SILENT_TAIL = 0.1
@@ -25,7 +27,8 @@ def seam_step(source: SampleSource, upsampling: float) -> float:
     lag = min(max(1, round(upsampling)), REACH_FRAMES // (2 * _RINGING_FRAMES))
     bends = np.abs(samples[2 * lag :] - 2 * samples[lag:-lag] + samples[: -2 * lag])
     distance = np.abs(np.arange(len(bends)) + lag - REACH_FRAMES) / lag
-    step, usual = bends[distance <= _SEAM_FRAMES].max(axis=0), bends[distance > _RINGING_FRAMES].max(axis=0)
+    step = bends[distance <= _SEAM_FRAMES].max(axis=0)
+    usual = bends[distance > _RINGING_FRAMES].max(axis=0)
     # A jump out of silence is the sound's own attack.
     tail = np.abs(samples[REACH_FRAMES - _TAIL_FRAMES * min(lag, 4) : REACH_FRAMES - _SEAM_FRAMES * lag]).mean(axis=0)
     clicks = (step > _QUIETEST_CLICK) & (step > _SHARPER * usual) & (tail > _SILENT_TAIL * step)

@@ -31,8 +31,11 @@ class Decoding:
         loop_of: Callable[[ClipFile], Loop | None] = lambda file: None,
         reader: Reader | None = None,
     ) -> None:
-        self.file, self._channels, self._loop_of = file, file.channels, loop_of
-        self._clock, self._rate = controller.clock, controller.format.frequency
+        self.file = file
+        self._channels = file.channels
+        self._loop_of = loop_of
+        self._clock = controller.clock
+        self._rate = controller.format.frequency
         self.position = 0
         self.replaced = False
         """The blocks now come from a file that sounds different."""
@@ -66,7 +69,8 @@ class Decoding:
 
     def move_to(self, position: int, before: Samples | None = None) -> None:
         """`before` holds the frames that were played up to there, if any."""
-        self.position, self._last = position, self._last[:0] if before is None else before[-JOIN_FRAMES:]
+        self.position = position
+        self._last = self._last[:0] if before is None else before[-JOIN_FRAMES:]
 
     def read(self, most: int = PIECE_FRAMES) -> Samples:
         """The next block, which is empty at a one-shot's end. Raises LoadError, or whatever a decoder meets."""
@@ -97,14 +101,17 @@ class Decoding:
 
     def close(self) -> None:
         """Closes the file. A later read opens it again."""
-        buffer, self._buffer, self._timeline = self._buffer, None, None
+        buffer = self._buffer
+        self._buffer = None
+        self._timeline = None
         if buffer:
             buffer.close()
 
     def _begin(self, reader: Reader) -> Timeline:
         file = self.file
         self._buffer = BufferedReader(file.reopen, file.channels, reader)
-        ratio, length = Ratio(file.frequency, self._rate), file.frames if file.exact else None
+        ratio = Ratio(file.frequency, self._rate)
+        length = file.frames if file.exact else None
         self._timeline = Timeline(self._read_file, ratio, file.channels, self._loop_of(file), length)
         return self._timeline
 
@@ -125,7 +132,8 @@ class Decoding:
 
     def _read_file(self, first: int, count: int) -> Samples:
         assert self._buffer
-        samples, file = self._buffer.read(first, count), self.file
+        samples = self._buffer.read(first, count)
+        file = self.file
         # A disk that is taken away reads as a file that ends.
         if len(samples) < count and first + len(samples) < file.frames and file.has_changed():
             raise file.changed_error()

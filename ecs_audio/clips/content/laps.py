@@ -68,16 +68,23 @@ class Laps:
     def __init__(
         self, content: Content, form: LoopLayout, ending: Ending, channels: int, first: int, joined: bool
     ) -> None:
-        self._content, self._form, self._ending, self._joined = content, form, ending, joined
+        self._content = content
+        self._form = form
+        self._ending = ending
+        self._joined = joined
         self._length = converted_length(content.frames, content.frequency, content.rate_out)
         context = content.context
         frames = max(RING_FRAMES, int(RING_SECONDS * content.rate_out))
         self._ring = Ring(context.controller, STREAM, frames, silence(0, channels), max(0, first - MAX_TAPS))
         self.source = source = self._ring.source
-        source.limit, source.lap_start, source.lap_end = form.limit(ending), form.start, form.end_of(0)
-        self._decoding, self._head = None, silence(0, 1)
+        source.limit = form.limit(ending)
+        source.lap_start = form.start
+        source.lap_end = form.end_of(0)
+        self._decoding = None
+        self._head = silence(0, 1)
         if isinstance(content, Streamed):
-            self._decoding, self._head = Decoding(content.file, context.controller), content.head
+            self._decoding = Decoding(content.file, context.controller)
+            self._head = content.head
         # The first piece is short, as all the layers wait for it.
         self._piece_frames = min(PIECE_FRAMES, int(START_SECONDS * content.rate_out))
 
@@ -97,7 +104,8 @@ class Laps:
         except _FileIsAway:
             self.source.stalled = 1
             return
-        self.source.stalled, self._piece_frames = 0, PIECE_FRAMES
+        self.source.stalled = 0
+        self._piece_frames = PIECE_FRAMES
         ring.write(block)
 
     def close(self) -> None:
@@ -105,15 +113,19 @@ class Laps:
             self._decoding.close()
 
     def _block(self, first: int, end: int) -> Samples:
-        form, last = self._form, self._ending.lap
+        form = self._form
+        last = self._ending.lap
         block = np.zeros((end - first, self.source.channels), np.float32)
-        oldest, newest = form.lap_at(first - max(0, form.length - form.start - int(form.lap)) - 1), form.lap_at(end - 1)
+        oldest = form.lap_at(first - max(0, form.length - form.start - int(form.lap)) - 1)
+        newest = form.lap_at(end - 1)
         for lap in range(
             oldest if last is None else min(oldest, last), 1 + (newest if last is None else min(newest, last))
         ):
-            offset, plays_on = form.offset(lap), form.rings or (lap == last and self._ending.plays_on)
+            offset = form.offset(lap)
+            plays_on = form.rings or (lap == last and self._ending.plays_on)
             stop = form.length if plays_on else form.end_of(lap) - offset
-            low, high = max(first - offset, form.start if lap else 0), min(end - offset, stop)
+            low = max(first - offset, form.start if lap else 0)
+            high = min(end - offset, stop)
             if low < high:
                 samples = self._lap(lap, low, high, stop, plays_on)
                 block[low + offset - first : high + offset - first] += samples
@@ -121,7 +133,8 @@ class Laps:
 
     def _lap(self, lap: int, first: int, end: int, stop: int, plays_on: bool) -> Samples:
         """The frames of the file for a lap that stops at `stop`. One with no tail is fitted to meet the next."""
-        form, length = self._form, self._length
+        form = self._form
+        length = self._length
         opens = self._joined if lap == 0 else not form.rings and form.start == 0
         closes = not plays_on or (self._ending.joins and lap == self._ending.lap)
         samples = self._read(first, end, opens, closes)
@@ -136,7 +149,8 @@ class Laps:
     def _read(self, first: int, end: int, opens: bool, closes: bool) -> Samples:
         """Frames of the clip at the mixer's rate, with silence after its end, and with its edges mended if asked."""
         samples = np.zeros((end - first, self.source.channels), np.float32)
-        decoding, head = self._decoding, self._head if self._decoding else self._content.samples()
+        decoding = self._decoding
+        head = self._head if self._decoding else self._content.samples()
         done = first + _place(samples, head, -first)
         while decoding and done < min(end, self._length):
             if decoding.position != done:
@@ -159,7 +173,8 @@ class _FileIsAway(Exception):
 
 def _place(target: Samples, samples: Samples, at: int) -> int:
     """Copies what overlaps, and returns how many frames that is."""
-    first, end = max(0, at), min(len(target), at + len(samples))
+    first = max(0, at)
+    end = min(len(target), at + len(samples))
     if first < end:
         target[first:end] = samples[first - at : end - at]
     return max(0, end - first)

@@ -13,7 +13,8 @@ from ecs_audio.errors import LoadError
 
 _STEP_BLOCK_FRAMES = 64
 # What may be kept around steps: a share of the clip, less what a short one needs for its seam.
-_STEPS_SHARE, _SEAM_FRAMES = 0.045, 1000
+_STEPS_SHARE = 0.045
+_SEAM_FRAMES = 1000
 
 
 class Originals:
@@ -24,7 +25,9 @@ class Originals:
     """
 
     def __init__(self, ratio: Ratio, file: ClipFile | None, frames: int, loop_points: Iterable[int]) -> None:
-        self._ratio, self._file, self._frames = ratio, file, frames
+        self._ratio = ratio
+        self._file = file
+        self._frames = frames
         self._wanted = {self._around(point, point) for point in (0, frames, *loop_points)}
         self._kept: dict[int, Samples] = {}
         self.nbytes = 0
@@ -48,7 +51,9 @@ class Originals:
 
     def patch(self, samples: Samples, start: int, end: int, hurry: bool) -> Samples:
         """The frames of a loop from its seam's `patch_start` to its `wrap_end`. `samples` is the converted clip."""
-        seam, channels, file = self._ratio.seam(start, end), samples.shape[1], self._file
+        seam = self._ratio.seam(start, end)
+        channels = samples.shape[1]
+        file = self._file
         if file is not None and not (hurry and self._keeps(start) and self._keeps(end)):
             with contextlib.suppress(LoadError), contextlib.closing(BufferedReader(file.reopen, channels)) as reader:
                 patch = self._convert(reader.read, channels, start, end, seam)
@@ -65,12 +70,14 @@ class Originals:
         return patch.copy()
 
     def recover(self, samples: Samples, first: int, count: int) -> Samples:
-        end, channels = min(first + count, self._frames), samples.shape[1]
+        end = min(first + count, self._frames)
+        channels = samples.shape[1]
         result = np.zeros((max(0, end - first), channels), np.float32)
         back = Timeline(reading(samples), Ratio(*self._ratio.rates[::-1]), channels).frames(first, len(result))
         result[: len(back)] = back
         for start, kept in list(self._kept.items()):
-            low, high = max(first, start), min(end, start + len(kept))
+            low = max(first, start)
+            high = min(end, start + len(kept))
             if low < high:
                 result[low - first : high - first] = kept[low - start : high - start]
         return result

@@ -153,7 +153,8 @@ class Pump:
             self._tasks_running -= 1
 
     def _run(self, job: Job) -> None:
-        began, worked = time.perf_counter(), True
+        began = time.perf_counter()
+        worked = True
         try:
             worked = contained(job.work)
         finally:

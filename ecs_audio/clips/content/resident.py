@@ -93,7 +93,8 @@ class Resident(Content):
 
     def stop_filling(self) -> None:
         """For when no voice is on it, and none will be."""
-        filler, self._filler = self._filler, None
+        filler = self._filler
+        self._filler = None
         if filler:
             self.context.pump.remove(filler)
 
@@ -113,7 +114,8 @@ class Resident(Content):
         return self._sources.get(key) or self._add_source(key, self.region(options))
 
     def _add_source(self, key: Region | bool, region: Region) -> SampleSource:
-        samples, loops = self._samples, region.loop_start is not None
+        samples = self._samples
+        loops = region.loop_start is not None
         with self._lock:
             if not self.context.mixes or not self.frames:
                 source = self._silent_source(region)
@@ -135,7 +137,8 @@ class Resident(Content):
         return source
 
     def _forget_old_sources(self) -> None:
-        sources, patches = self._sources, self._patch_bytes
+        sources = self._sources
+        patches = self._patch_bytes
         while len(patches) > 1 and sum(patches.values()) > _KEPT_PATCHES_SHARE * self._samples.nbytes:
             self._forget(next(iter(patches)))
         if len(sources) > _KEPT_SOURCES:
@@ -158,7 +161,8 @@ class Resident(Content):
 
     def _complete(self, source: SampleSource, region: Region) -> None:
         """Lets voices play all of a source. The engine reads none of what changes here until `written` does."""
-        samples, loops = self._samples[: self.filled], region.loop_start is not None and self.frames > 0
+        samples = self._samples[: self.filled]
+        loops = region.loop_start is not None and self.frames > 0
         if loops:
             start, end = self._loop(region)
             if self._originals:
@@ -166,8 +170,10 @@ class Resident(Content):
                 hurry = self.context.pump.threaded and end < _HURRIED_SECONDS * self.frequency
                 source.rest = self._originals.patch(samples, start, end, hurry).reshape(-1)
                 source.samples = source.samples[: seam.patch_start * source.channels]
-                start, end = seam.wrap_start, seam.wrap_end
-            source.wrap_start, source.wrap_end = start, end
+                start = seam.wrap_start
+                end = seam.wrap_end
+            source.wrap_start = start
+            source.wrap_end = end
         elif len(samples):
             source.wrap_end = len(samples)
         self._lay_out(source, region, self.frames)
@@ -186,9 +192,12 @@ class Resident(Content):
         """Tells the waiting sources of new frames. `length` is the file's, once the last have come."""
         with self._lock:
             if length is not None:
-                self.frames, self._samples, self._filler = length, self._samples[: self.filled], None
+                self.frames = length
+                self._samples = self._samples[: self.filled]
+                self._filler = None
             filled = converted(self.filled, *self._ratio.rates[::-1]) - 4 * self._ratio.stretch - self._ratio.period
-            waiting, self._unfilled = self._unfilled, []
+            waiting = self._unfilled
+            self._unfilled = []
             for source, region in waiting:
                 if length is None and (region.loop_start is None or self._loop(region)[1] > filled):
                     self.context.controller.writer(source, "written")(self._playable(region))
@@ -217,7 +226,9 @@ class _Filler:
     """The job that decodes the rest of a clip that was started quickly."""
 
     def __init__(self, content: Resident, decoding: Decoding, decoded: Samples) -> None:
-        self._content, self._decoding, self._decoded = content, decoding, decoded
+        self._content = content
+        self._decoding = decoding
+        self._decoded = decoded
         self._done = False
         self._lock = threading.RLock()
 
@@ -251,7 +262,8 @@ class _Filler:
             self._lock.release()
 
     def _take(self, block: Samples) -> None:
-        content, decoding = self._content, self._decoding
+        content = self._content
+        decoding = self._decoding
         self._decoded = silence(0, 1)
         content._append(block)
         if decoding.replaced:

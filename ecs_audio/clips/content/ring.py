@@ -23,12 +23,15 @@ class Ring:
     """A source that plays `head`, which others may share, and then what is written. It has no frames before `first`."""
 
     def __init__(self, controller: Controller, kind: int, frames: int, head: Samples, first: int = 0) -> None:
-        self.frames, self.written, self._start = frames, max(first, len(head)), len(head)
+        self.frames = frames
+        self.written = max(first, len(head))
+        self._start = len(head)
         self._memory = np.empty((frames, head.shape[1]), np.float32)
         self.source = source = new(
             SampleSource, samples=head.reshape(-1), rest=self._memory.reshape(-1), channels=head.shape[1], kind=kind
         )
-        source.wrap_start, source.wrap_end = len(head), len(head) + frames
+        source.wrap_start = len(head)
+        source.wrap_end = len(head) + frames
         source.first = source.read = first
         source.written = self.written
         source.limit = source.lap_end = NEVER

@@ -62,7 +62,8 @@ class Streamed(Content):
             self.context.on_release[id(source)] = self._take_back
             self._count_bytes()
             return source
-        region, first = self.region(options), max(0, int(start) - MAX_TAPS)
+        region = self.region(options)
+        first = max(0, int(start) - MAX_TAPS)
         frames = max(RING_FRAMES, int(RING_SECONDS * self.rate_out))
         head = self._head_for(region, first)
         ring = Ring(self.context.controller, STREAM, frames, head, first)
@@ -99,17 +100,25 @@ class Streamed(Content):
         unpacked = reader.origin if isinstance(reader.origin, bytes) and reader.origin is not file.origin else None
         file = file if unpacked is None else dataclasses.replace(file, origin=unpacked)
         with contextlib.closing(Decoding(file, self.context.controller, reader=reader)) as decoding:
-            wanted, parts = round(head_seconds * self.rate_out), list[Samples]()
+            wanted = round(head_seconds * self.rate_out)
+            parts = list[Samples]()
             while decoding.position < wanted and len(block := decoding.read(wanted - decoding.position)):
                 parts.append(block)
             if not parts:
                 raise LoadError(f"cannot load {file.name}: it holds no audio (0 frames)")
             if decoding.length is not None:
-                file.frames, file.exact = decoding.length, True
-        self.head, self._shared = join([*parts, silence(0, file.channels)], file.channels), None
-        self._ratio, self._unpacked_bytes = Ratio(file.frequency, self.rate_out), len(unpacked or b"")
-        self.file, self.frequency, self.frames, self.exact = file, file.frequency, file.frames, file.exact
-        self.loop_points, file.copied = file.loop_points, self.context.copies_files
+                file.frames = decoding.length
+                file.exact = True
+        self.head = join([*parts, silence(0, file.channels)], file.channels)
+        self._shared = None
+        self._ratio = Ratio(file.frequency, self.rate_out)
+        self._unpacked_bytes = len(unpacked or b"")
+        self.file = file
+        self.frequency = file.frequency
+        self.frames = file.frames
+        self.exact = file.exact
+        self.loop_points = file.loop_points
+        file.copied = self.context.copies_files
         self._count_bytes()
 
     def _follow_file(self) -> None:
@@ -157,8 +166,10 @@ class _Stream:
     """The job that keeps one voice's ring full."""
 
     def __init__(self, content: Streamed, ring: Ring, head: Samples, options: PlayOptions) -> None:
-        self._content, self._ring = content, ring
-        self._loops, self._to_the_end = options.loop, content.region(options).end is None
+        self._content = content
+        self._ring = ring
+        self._loops = options.loop
+        self._to_the_end = content.region(options).end is None
         self._decoding = Decoding(content.file, content.context.controller, functools.partial(_loop_of, options))
         self._decoding.move_to(ring.written, head)
         self._last_frame = head[-1:]
@@ -172,7 +183,8 @@ class _Stream:
         return room if wanted else 0
 
     def work(self) -> None:
-        ring, decoding = self._ring, self._decoding
+        ring = self._ring
+        decoding = self._decoding
         if ring.read() - MAX_TAPS > ring.written:  # A late start has skipped ahead.
             ring.source.first = ring.written = ring.read() - MAX_TAPS
             decoding.move_to(ring.written)
@@ -196,7 +208,8 @@ class _Stream:
         self._decoding.close()
 
     def _write(self, block: Samples) -> None:
-        ring, source = self._ring, self._ring.source
+        ring = self._ring
+        source = self._ring.source
         if (end := self._decoding.end) is not None:
             self._learn_end(end)
         if not len(block):
@@ -211,7 +224,9 @@ class _Stream:
 
     def _learn_end(self, end: int) -> None:
         """A header's length is only a hint."""
-        content, source, decoding = self._content, self._ring.source, self._decoding
+        content = self._content
+        source = self._ring.source
+        decoding = self._decoding
         if not self._loops:
             self._ring.end_at(min(source.limit, end))
         elif end:

@@ -28,7 +28,8 @@ def open_aiff(source: ByteSource) -> Decoder:
 def _markers(source: ByteSource, offset: int, size: int) -> dict[int, tuple[int, str]]:
     """The frame and the name of each, by id."""
     body = source.at(offset, min(size, MAX_MARKERS * _LONGEST_MARKER_BYTES))
-    markers, offset = {}, 2
+    markers = {}
+    offset = 2
     for _ in range(min(int.from_bytes(body[:2], "big"), MAX_MARKERS)):
         if offset + _MARKER.size > len(body):
             break

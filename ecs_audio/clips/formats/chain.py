@@ -32,8 +32,10 @@ class ChainedDecoder(Decoder):
     exact = True
 
     def __init__(self, source: ByteSource, format: str, links: list[ChainLink]) -> None:
-        self.format, self._links = format, links
-        self.frequency, self.channels = links[0].frequency, max(link.channels for link in links)
+        self.format = format
+        self._links = links
+        self.frequency = links[0].frequency
+        self.channels = max(link.channels for link in links)
         self._lengths = [round(link.frames * self.frequency / link.frequency) for link in links]
         for link, length in zip(links, self._lengths, strict=True):
             if link.channels != self.channels > 2:
@@ -41,7 +43,8 @@ class ChainedDecoder(Decoder):
             if self._differs(link) and max(link.frames, length) > _MAX_CONVERTED_FRAMES:
                 raise source.error("it joins long streams that differ in rate or channels; save it again as one")
         *self._starts, self.frames = accumulate(self._lengths, initial=0)
-        self._index, self._decoder = 0, links[0].open()
+        self._index = 0
+        self._decoder = links[0].open()
         self.speakers = self._decoder.speakers
         self._converted: Samples | None = None
         self._offset = 0
@@ -72,7 +75,8 @@ class ChainedDecoder(Decoder):
             if self._converted is None:
                 self._converted = self._convert(link)
             part = self._converted[self._offset :][: len(out)]
-            out[: len(part)], out[len(part) :] = part, 0
+            out[: len(part)] = part
+            out[len(part) :] = 0
             count = len(out)
         else:
             count = self._decode(link.first + self._offset, out)

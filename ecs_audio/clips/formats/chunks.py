@@ -22,7 +22,8 @@ def walk_chunks(
         header = source.at(offset, min(8, end - offset))
         if len(header) < 8:
             return
-        name, size = header[:4], int.from_bytes(header[4:], order)
+        name = header[:4]
+        size = int.from_bytes(header[4:], order)
         if name == b"ds64":
             data_size = int.from_bytes(source.at(offset + 16, 8), order)
         elif name == b"data" and data_size is not None:

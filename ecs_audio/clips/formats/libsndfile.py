@@ -14,8 +14,10 @@ import soundfile
 
 from ecs_audio.clips.samples import Samples
 
-SoundFile, Error = soundfile.SoundFile, soundfile.LibsndfileError
-_ffi, _library = soundfile._ffi, soundfile._snd
+SoundFile = soundfile.SoundFile
+Error = soundfile.LibsndfileError
+_ffi = soundfile._ffi
+_library = soundfile._snd
 
 
 def _address(pointer: Any) -> int:

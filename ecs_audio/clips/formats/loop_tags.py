@@ -8,7 +8,8 @@ from ecs_audio.clips.formats.ogg import comment_span
 from ecs_audio.clips.formats.source import ByteSource
 
 _SEARCH_BYTES = 1 << 16
-_FLAC_COMMENTS, _FLAC_LAST_BLOCK = 4, 0x80
+_FLAC_COMMENTS = 4
+_FLAC_LAST_BLOCK = 0x80
 _MAX_FLAC_BLOCKS = 256
 _NAME = "loop[-_]?(start|length|end)"
 _FRAMES = re.compile(r"\+?(\d{1,18})(?:\.\d*)?")
@@ -21,7 +22,8 @@ def read_tags(source: ByteSource, format: str) -> dict[str, str]:
     """The tags that may hold a loop. Parsing costs more than decoding a short effect, so look at the bytes first."""
     start = 0
     if format == "mp3":
-        offset, size = 0, id3_end(source)
+        offset = 0
+        size = id3_end(source)
     elif format == "flac":
         start = id3_end(source)
         offset, size = _flac_comment_span(source, start)
@@ -43,7 +45,8 @@ def read_tags(source: ByteSource, format: str) -> dict[str, str]:
 
 def tagged_loop(tags: Mapping[str, str], format: str, frequency: int) -> tuple[int, int | None] | None:
     """The start and the exclusive end in frames, as SDL_mixer reads them. An end of None is the file's."""
-    start, last_bound = None, None
+    start = None
+    last_bound = None
     for name, text in tags.items():
         if named := re.fullmatch(_NAME, name.lower()):
             if time := _TIME.fullmatch(text.strip()):

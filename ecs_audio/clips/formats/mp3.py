@@ -70,12 +70,17 @@ def open_mp3(source: ByteSource, start: int, is_usual_place: bool) -> Decoder:
 class _Uncounted(Decoder):
     """A file that seems whole, and so is opened without reading it through. It is counted if it ends too soon."""
 
-    format, exact = "mp3", True
+    format = "mp3"
+    exact = True
 
     def __init__(self, source: ByteSource, start: int, decoder: Decoder) -> None:
-        self._source, self._start, self._decoder = source, start, decoder
-        self.frequency, self.channels = decoder.frequency, decoder.channels
-        self.frames, self.speakers = decoder.frames, decoder.speakers
+        self._source = source
+        self._start = start
+        self._decoder = decoder
+        self.frequency = decoder.frequency
+        self.channels = decoder.channels
+        self.frames = decoder.frames
+        self.speakers = decoder.speakers
         self._position = 0
 
     def read_into(self, out: Samples) -> int:
@@ -136,11 +141,13 @@ def _find_streams(source: ByteSource, start: int) -> tuple[list[_Segment], str |
         if previous and gap and not gap.startswith(TAGS):
             damage = DAMAGED
             _silence_from(streams[-1], previous.last)
-        first, packets = run.start, run.packets
+        first = run.start
+        packets = run.packets
         if gap or not is_same:
             streams.append(_Segment(run.layout, []))
             while packets and (xing := _read_xing(source, first)):
-                first, packets = first + xing.size, packets - 1
+                first = first + xing.size
+                packets = packets - 1
             if gap and first == run.start:
                 # This packet is an encoder's priming, or needs bits from one that is lost.
                 streams[-1].first = run.layout.frames
@@ -186,7 +193,8 @@ def _read_xing(source: ByteSource, start: int) -> _Xing | None:
     if marker < 0:
         return _Xing(size) if packet[36:40] == b"VBRI" else None
     flags, packets, stream_bytes = struct.unpack_from(">III", packet, marker + 4)
-    packets, stream_bytes = packets if flags & 1 else 0, stream_bytes if flags & 3 == 3 else 0
+    packets = packets if flags & 1 else 0
+    stream_bytes = stream_bytes if flags & 3 == 3 else 0
     encoder = marker + 8 + sum(length for bit, length in enumerate((4, 4, 100, 4)) if flags >> bit & 1)
     priming, padding = divmod(int.from_bytes(packet[encoder + 21 : encoder + 24], "big"), 1 << 12)
     if not packet[encoder : encoder + 1].isalpha():

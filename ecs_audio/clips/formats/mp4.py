@@ -37,17 +37,21 @@ class Outline(NamedTuple):
 
 def outline(source: ByteSource) -> Outline | None:
     """None for a file in fragments, which its header does not count."""
-    sizes, durations = _find(source, _TABLES + b"stsz"), _find(source, _TABLES + b"stts")
+    sizes = _find(source, _TABLES + b"stsz")
+    durations = _find(source, _TABLES + b"stts")
     movie_rate, movie_ticks = _fields(source, _find(source, b"moov/mvhd"), "8xII", "16xIQ")
     (rate,) = _fields(source, _find(source, b"moov/trak/mdia/mdhd"), "8xI", "16xI")
     if not (sizes and durations and movie_rate and movie_ticks and rate) or _find(source, b"moov/mvex"):
         return None
-    abridged, end, is_uncut = None, None, False
+    abridged = None
+    end = None
+    is_uncut = False
     if _fields(source, sizes, "4xI")[0] > _SHOWN_PACKETS:
         abridged = source.patched(sizes + 8, _SHOWN_PACKETS.to_bytes(4, "big"))
     edits, kept_ticks, priming = _fields(source, _find(source, b"moov/trak/edts/elst"), "IIi", "IQq")
     if edits == 1 and kept_ticks and priming >= 0:
-        stored, kept = _total_frames(source, durations) - priming, kept_ticks * rate / movie_rate
+        stored = _total_frames(source, durations) - priming
+        kept = kept_ticks * rate / movie_rate
         # The movie's clock is coarse, so an edit that ends within a tick of the packets ends with them.
         end = (stored if abs(stored - kept) < rate / movie_rate else kept) / rate
         is_uncut = priming <= _MAX_PRIMING_FRAMES and stored - kept < _AAC_PACKET_FRAMES
@@ -74,7 +78,9 @@ def _fields(source: ByteSource, box: int | None, version_0: str, version_1: str 
 
 def _find(source: ByteSource, path: bytes) -> int | None:
     """Where the content of a box begins. At each level the first of that name is taken."""
-    offset, end, names = 0, source.size, path.split(b"/")
+    offset = 0
+    end = source.size
+    names = path.split(b"/")
     for _ in range(_MAX_BOXES):
         size, name, long_size = struct.unpack(">I4sQ", source.at(offset, 16).ljust(16, b"\0"))
         header, size = (16, long_size) if size == 1 else (8, size or end - offset)

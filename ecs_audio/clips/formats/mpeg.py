@@ -53,7 +53,10 @@ class Run(NamedTuple):
 def parse_header(header: bytes) -> tuple[Layout, int] | None:
     """The layout and the size of the packet that begins with these four bytes, if one does."""
     bits = int.from_bytes(header, "big")
-    version, layer, bit_rate, frequency = bits >> 19 & 3, 4 - (bits >> 17 & 3), bits >> 12 & 15, bits >> 10 & 3
+    version = bits >> 19 & 3
+    layer = 4 - (bits >> 17 & 3)
+    bit_rate = bits >> 12 & 15
+    frequency = bits >> 10 & 3
     if bits >> 21 != 0x7FF or version == 1 or layer == 4 or bit_rate in (0, 15) or frequency == 3:
         return None
     kilobits = (_MPEG1_KILOBITS if version == _MPEG1 else _MPEG2_KILOBITS)[layer][bit_rate - 1]
@@ -109,9 +112,12 @@ def _run(source: ByteSource, start: int, reach: int) -> Run:
     """The packets that begin within `reach` bytes of `start`, where there is a header."""
     layout, size = parse_header(source.at(start, 4)) or (Layout(1, 0, 0, 0), 4)  # The file may have just changed.
     sizes: dict[bytes, int] = {}
-    end, packets, step = start + size, 1, _SEARCH_BYTES
+    end = start + size
+    packets = 1
+    step = _SEARCH_BYTES
     while (data := source.at(end, min(step, start + reach - end))) and len(data) >= 4:
-        offset, final = 0, len(data) - 4
+        offset = 0
+        final = len(data) - 4
         while offset <= final:
             header = data[offset : offset + 4]
             if header not in sizes:
@@ -122,5 +128,6 @@ def _run(source: ByteSource, start: int, reach: int) -> Run:
             size = sizes[header]
             offset += size
             packets += 1
-        end, step = end + offset, _WALK_BYTES
+        end = end + offset
+        step = _WALK_BYTES
     return Run(layout, start, end - size, end, packets)

@@ -51,7 +51,8 @@ class PyavDecoder(Decoder):
             import av
         except ImportError as error:
             raise source.error(f"this {format} file needs PyAV: pip install 'ecs-audio[av]'") from error
-        self._source, self.format = source, format
+        self._source = source
+        self.format = format
         self._remove_copy: Callable[[], object] | None = None
         self._end: int | None = None
         self._options = ""
@@ -64,8 +65,10 @@ class PyavDecoder(Decoder):
             with self._open_container((mp4 and mp4.abridged) or self._url) as container:
                 stream = container.streams.audio[0]
                 codec = stream.codec_context
-                self._stream_index, self._layout = stream.index, codec.layout.name
-                self.frequency, self.channels = codec.sample_rate, codec.layout.nb_channels
+                self._stream_index = stream.index
+                self._layout = codec.layout.name
+                self.frequency = codec.sample_rate
+                self.channels = codec.layout.nb_channels
                 self._names_speakers = not self._layout.endswith(" channels")
                 if not self._names_speakers:
                     self._layout = f"{self.channels}c"
@@ -106,7 +109,8 @@ class PyavDecoder(Decoder):
         if seconds > 0:
             self._end = round(min(seconds, MAX_SECONDS) * self.frequency)
             if self._end and mp4.is_whole and (mp4.is_uncut or not mp4.end):
-                self.frames, self.exact = self._end, True
+                self.frames = self._end
+                self.exact = True
         if not mp4.is_whole:
             self.damage = CUT_SHORT
         if mp4.is_uncut and stream.codec_context.name == "aac":
@@ -153,7 +157,8 @@ class PyavDecoder(Decoder):
         graph = av.filter.Graph()
         try:
             self._build(graph, frame)
-            bad_packets, has_decoded = 0, False
+            bad_packets = 0
+            has_decoded = False
             while bad_packets < _MAX_BAD_PACKETS:
                 try:
                     block: Any = graph.pull()
@@ -165,7 +170,8 @@ class PyavDecoder(Decoder):
                     continue
                 if bad_packets:
                     self.damage = self.damage or DAMAGED
-                bad_packets, has_decoded = 0, True
+                bad_packets = 0
+                has_decoded = True
                 plane = memoryview(block.planes[0])
                 yield np.frombuffer(plane, np.float32, block.samples * self.channels).reshape(-1, self.channels)
             if bad_packets and has_decoded:
@@ -200,7 +206,8 @@ class PyavDecoder(Decoder):
         self._blocks = self._blocks or self._decode_from(self._position)
         if not len(self._pending):
             self._pending = next(self._blocks, self._pending)
-        taken, self._pending = self._pending[:limit], self._pending[limit:]
+        taken = self._pending[:limit]
+        self._pending = self._pending[limit:]
         self._position += len(taken)
         return taken
 

@@ -25,7 +25,8 @@ from ecs_audio.errors import LoadError
 
 log = logging.getLogger("ecs_audio")
 
-MIN_FREQUENCY, MAX_FREQUENCY = 1_000, 768_000
+MIN_FREQUENCY = 1_000
+MAX_FREQUENCY = 768_000
 
 _SNDFILE_CONTAINERS = "wav", "aiff", "flac", "w64", "caf", "au"
 _NO_FRAMES = "it holds no audio (0 frames)"
@@ -33,7 +34,8 @@ _BLOCK_FRAMES = 1 << 18
 # A shorter file is about to be decoded whole, which shows its length at no cost.
 _CONFIRMED_SECONDS = 10
 # How far into a file its first MP3 packet is sought, and how far if it begins like another format.
-_MP3_REACH_BYTES, _SHORT_MP3_REACH_BYTES = 1 << 20, 1 << 11
+_MP3_REACH_BYTES = 1 << 20
+_SHORT_MP3_REACH_BYTES = 1 << 11
 # Little but silence packs tighter, so a header that claims more is not believed until the frames arrive.
 _PLAUSIBLE_SAMPLES_PER_BYTE = 64
 
@@ -52,11 +54,15 @@ class Reader:
     """
 
     def __init__(self, source: ByteSource, decoder: Decoder) -> None:
-        self._source, self._decoder = source, decoder
+        self._source = source
+        self._decoder = decoder
         self.origin = source.origin
         """An absolute path or bytes, from which the file is quick to open again."""
-        self.format, self.frequency, self.channels = decoder.format, decoder.frequency, decoder.channels
-        self.frames, self.exact = decoder.frames, decoder.exact
+        self.format = decoder.format
+        self.frequency = decoder.frequency
+        self.channels = decoder.channels
+        self.frames = decoder.frames
+        self.exact = decoder.exact
         self.cue_points = sorted(point for point in decoder.cue_points if point[0] <= self.frames)
         """The frame and the label of each, in order. One with no label has its number."""
         self._position = 0
@@ -111,7 +117,8 @@ class Reader:
         return downmix(samples, self._decoder.speakers)
 
     def _report_damage(self, ends_early: bool) -> None:
-        check, self._decoder.damage_check = self._decoder.damage_check, None
+        check = self._decoder.damage_check
+        self._decoder.damage_check = None
         damage = self._decoder.damage or (check and check())
         if ends_early and not damage:
             damage = (
@@ -158,7 +165,8 @@ class Reader:
     def _end_here(self) -> None:
         if not self._position:
             raise self._source.error(_NO_FRAMES)
-        self.frames, self.exact = self._position, True
+        self.frames = self._position
+        self.exact = True
 
     def measure(self) -> int:
         """Make `frames` exact, by decoding the whole file if it is only a guess, and return it."""
@@ -170,7 +178,8 @@ class Reader:
             self.seek(0)
             while len(self.read(_BLOCK_FRAMES)):
                 pass
-            self.frames, self.exact = self._position, True
+            self.frames = self._position
+            self.exact = True
             self.seek(position)
         self._report_damage(False)
         return self.frames

@@ -43,12 +43,15 @@ class SndfileDecoder(Decoder):
     def __init__(self, source: ByteSource, format: str, view: Callable[[], BinaryIO] | None = None) -> None:
         from ecs_audio.clips.formats import libsndfile
 
-        self._source, self._view, self._library = source, view, libsndfile
+        self._source = source
+        self._view = view
+        self._library = libsndfile
         self._calls_back = view is not None or isinstance(source.origin, bytes)
         self._open()
         header = self._file._info
         self.format = format
-        self.frequency, self.channels = header.samplerate, header.channels
+        self.frequency = header.samplerate
+        self.channels = header.channels
         self._claimed_frames: int = header.frames
         self.exact = header.frames < _UNKNOWN_LENGTH
         # A FLAC that was written to a pipe has no length. It takes about a byte a sample.
@@ -63,7 +66,8 @@ class SndfileDecoder(Decoder):
             return
         position = self._position
         if not self._jump(self.frames - 1):
-            present, absent = 0, self.frames - 1
+            present = 0
+            absent = self.frames - 1
             while absent - present > _FLAC_BLOCK_FRAMES:
                 middle = (present + absent) // 2
                 present, absent = (middle, absent) if self._jump(middle) else (present, middle)
@@ -135,7 +139,8 @@ class SndfileDecoder(Decoder):
     def _jump(self, frame: int) -> bool:
         """Goes to the start instead if it fails, as it does near a cut."""
         if self._library.seek(self._open_file(), frame, self._calls_back) == frame:
-            self._position, self._ended = frame, False
+            self._position = frame
+            self._ended = False
             return True
         # The failure leaves the FLAC decoder unusable.
         self.close()

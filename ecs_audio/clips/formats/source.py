@@ -48,7 +48,8 @@ def spelled(path: Any) -> str:
 
 def read_at_most(file: Traversable, limit: int) -> bytes:
     """A file's bytes. Raises OSError, also past `limit`, which is a whole number of MiB."""
-    parts, size = [], 0
+    parts = []
+    size = 0
     try:
         with file.open("rb") as stream:
             while size <= limit and (part := stream.read(_ARCHIVE_READ_BYTES)):
@@ -79,7 +80,8 @@ class ByteSource:
             self._open(os.fspath(origin))
         else:
             self.origin = origin if isinstance(origin, bytes) else self._extract(origin)
-            self.size, self._file = len(self.origin), io.BytesIO(self.origin)
+            self.size = len(self.origin)
+            self._file = io.BytesIO(self.origin)
         self._head = b""
         self._head = self.at(0, _HEAD_BYTES)
 
@@ -155,7 +157,8 @@ class _View(io.RawIOBase):
     """A read-only file that is spliced from pieces as it is read."""
 
     def __init__(self, source: ByteSource, pieces: Sequence[MusicSettings], size: int) -> None:
-        self._source, self._pieces = source, pieces
+        self._source = source
+        self._pieces = pieces
         self._starts = list(accumulate(map(len, pieces), initial=0))
         self._size = max(size, self._starts[-1])
         self._position = 0

@@ -11,7 +11,10 @@ from ecs_audio.clips.formats.sndfile import SndfileDecoder
 from ecs_audio.clips.formats.source import ByteSource
 from ecs_audio.clips.samples import masked_speakers
 
-_PCM, _MPEG, _MP3, _EXTENSIBLE = 0x0001, 0x0050, 0x0055, 0xFFFE
+_PCM = 0x0001
+_MPEG = 0x0050
+_MP3 = 0x0055
+_EXTENSIBLE = 0xFFFE
 _CUE_POINT = struct.Struct("<I16xI")
 _PROBE_BYTES = 1 << 16
 

@@ -13,12 +13,15 @@ class BufferedReader:
     """Keeps the frames that were read last, since seeking is slow. It opens the file when it first needs to."""
 
     def __init__(self, open: Callable[[], Reader], channels: int, reader: Reader | None = None) -> None:
-        self._open, self._channels, self._reader = open, channels, reader
+        self._open = open
+        self._channels = channels
+        self._reader = reader
         self._length: int | None = None
         self._forget(0)
 
     def _forget(self, frame: int) -> None:
-        self._recent, self._recent_first = silence(0, self._channels), frame
+        self._recent = silence(0, self._channels)
+        self._recent_first = frame
 
     def read(self, first: int, count: int) -> Samples:
         """`count` frames from `first`, or fewer at the file's end. The result must not be changed."""
@@ -45,7 +48,8 @@ class BufferedReader:
 
     def close(self) -> None:
         """Closes the file. A later read opens it again."""
-        reader, self._reader = self._reader, None
+        reader = self._reader
+        self._reader = None
         self._forget(0)
         if reader:
             reader.close()

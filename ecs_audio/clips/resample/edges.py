@@ -75,7 +75,8 @@ def _read_edges(content: Content) -> Edges | None:
 
 def _convert_edges(read: Read, length: int, ratio: Ratio) -> Edges | None:
     def convert(first: int, end: int, frames_out: int) -> Samples:
-        frames, context = end - first, ratio.context
+        frames = end - first
+        context = ratio.context
         before = min(context, first)
         samples = read(first - before, before + frames + context)[: length - first + before]
         if len(samples) < before + frames:
@@ -103,9 +104,12 @@ def _extended(samples: Samples, count: int) -> Samples:
         return samples
     known = samples[-_FITTED_FRAMES:].astype(float)
     order = min(_PREDICTOR_ORDER, len(known) - 1)
-    weights, forward, backward = np.eye(order + 1, 1).repeat(known.shape[1], axis=1), known, known
+    weights = np.eye(order + 1, 1).repeat(known.shape[1], axis=1)
+    forward = known
+    backward = known
     for index in range(1, order + 1):
-        forward, backward = forward[1:], backward[:-1]
+        forward = forward[1:]
+        backward = backward[:-1]
         reflection = -2 * (forward * backward).sum(axis=0) / ((forward**2 + backward**2).sum(axis=0) + 1e-12)
         forward, backward = forward + reflection * backward, backward + reflection * forward
         weights[: index + 1] += reflection * weights[index::-1]

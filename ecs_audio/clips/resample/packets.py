@@ -42,16 +42,19 @@ class PacketConverter:
         self._given = 0
 
     def convert(self, block: Samples) -> Samples:
-        period, reach = self._period, 2 * self._delay
+        period = self._period
+        reach = 2 * self._delay
         samples = np.concatenate([self._history, block, np.zeros((period, self._channels), np.float32)])
         frames = len(samples) - reach - period
         windows = sliding_window_view(samples, reach + period, axis=0)[::period]
         step = max(1, _BATCH_FRAMES // period)
         parts = [windows[at : at + step] @ self._weights for at in range(0, len(windows), step)]
         # The last period is unfinished. What its input settles is given now, and the rest the next time.
-        ready, whole = -(-frames * self._period_out // period), frames // period
+        ready = -(-frames * self._period_out // period)
+        whole = frames // period
         result = np.concatenate(parts).transpose(0, 2, 1).reshape(-1, self._channels)[self._given : ready]
-        self._history, self._given = samples[whole * period : reach + frames].copy(), ready - whole * self._period_out
+        self._history = samples[whole * period : reach + frames].copy()
+        self._given = ready - whole * self._period_out
         return np.ascontiguousarray(result)
 
     def flush(self) -> Samples:

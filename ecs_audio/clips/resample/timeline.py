@@ -47,7 +47,8 @@ def convert(samples: Samples, rate_in: int, rate_out: int) -> Samples:
     """
     if rate_in == rate_out or not len(samples):
         return samples
-    frames, channels = converted_length(len(samples), rate_in, rate_out), samples.shape[1]
+    frames = converted_length(len(samples), rate_in, rate_out)
+    channels = samples.shape[1]
     if rate_out // gcd(rate_in, rate_out) > _MAX_EXACT_PHASES:
         return Timeline(reading(samples), Ratio(rate_in, rate_out), channels).frames(0, frames)
     result = resample(samples, rate_in, rate_out)
@@ -83,9 +84,11 @@ class Ratio:
     """Two rates, and the lengths that follow from them. Those with no `out` in their name are in the file's frames."""
 
     def __init__(self, rate_in: int, rate_out: int) -> None:
-        self.rates, self.converts = (rate_in, rate_out), rate_in != rate_out
+        self.rates = (rate_in, rate_out)
+        self.converts = rate_in != rate_out
         common = gcd(rate_in, rate_out)
-        self.period, self.period_out = rate_in // common, rate_out // common
+        self.period = rate_in // common
+        self.period_out = rate_out // common
         self.context = _ceil_div(_CONTEXT_FRAMES * max(rate_in, rate_out), rate_out) if self.converts else 0
         self.stretch = max(_ceil_div(_STRETCH_FRAMES * rate_in, rate_out), 2 * self.context) if self.converts else 0
 
@@ -94,7 +97,9 @@ class Ratio:
         return max(0, loop_end + self.context - self.stretch) // self.period * self.period_out
 
     def seam(self, start: int, end: int) -> LoopPatch:
-        (rate_in, rate_out), period, period_out = self.rates, self.period, self.period_out
+        (rate_in, rate_out) = self.rates
+        period = self.period
+        period_out = self.period_out
         lap = end - start
         # Rounding a short lap would detune it, so several are rounded together.
         if abs(converted(lap, rate_in, rate_out) * rate_in - lap * rate_out) * 2 * _STRETCH_FRAMES > lap * rate_out:
@@ -122,7 +127,9 @@ class Timeline:
     def __init__(
         self, read: Read, ratio: Ratio, channels: int, loop: Loop | None = None, length: int | None = None
     ) -> None:
-        self._read, self._ratio, self.channels = read, ratio, channels
+        self._read = read
+        self._ratio = ratio
+        self.channels = channels
         self._loops = loop is not None
         self._start, self._end = clamp_loop(*(loop or (0, None)), _FAR if length is None else length)
         self._seen_frames = 0
@@ -169,18 +176,22 @@ class Timeline:
         parts = []
         while count > 0 and len(part := block(position, count)):
             parts.append(part)
-            position, count = position + len(part), count - len(part)
+            position = position + len(part)
+            count = count - len(part)
         return join(parts, self.channels)
 
     def _piece(self, position: int, most: int) -> Samples:
         """A block of the first pass, or of the laps that finish it."""
-        ratio, assumed_end = self._ratio, self._end
+        ratio = self._ratio
+        assumed_end = self._end
         if not assumed_end or (not self._loops and position >= self._end_out):
             return silence(0, self.channels)
         index, skipped = divmod(position, ratio.period_out)
         periods = _ceil_div(skipped + min(most, PIECE_FRAMES), ratio.period_out)
         periods = min(periods, _ceil_div(max(_MAX_FILE_PIECE_FRAMES, 4 * ratio.context), ratio.period))
-        first, end, frames_out = index * ratio.period, (index + periods) * ratio.period, periods * ratio.period_out
+        first = index * ratio.period
+        end = (index + periods) * ratio.period
+        frames_out = periods * ratio.period_out
         if self.length is None:
             # Reading further shows whether the seam's piece begins within this one.
             reach = end + ratio.context + ratio.stretch + ratio.period
@@ -190,16 +201,20 @@ class Timeline:
         if self._loops:
             seam = ratio.seam(self._start, self._end)
             if position >= seam.stretch_start:
-                first, end, skipped = seam.file_stretch_start, seam.file_wrap_end, position - seam.stretch_start
+                first = seam.file_stretch_start
+                end = seam.file_wrap_end
+                skipped = position - seam.stretch_start
                 frames_out = seam.wrap_end - seam.stretch_start
             elif end > seam.file_stretch_start:
-                end, frames_out = seam.file_stretch_start, seam.stretch_start - index * ratio.period_out
+                end = seam.file_stretch_start
+                frames_out = seam.stretch_start - index * ratio.period_out
         else:
             most = min(most, self._end_out - position)
         return self._convert(first, end, frames_out)[skipped : skipped + most]
 
     def _convert(self, first: int, end: int, frames_out: int) -> Samples:
-        context, frames = self._ratio.context, end - first
+        context = self._ratio.context
+        frames = end - first
         lead = min(context, first)
         parts = self._unrolled(first - lead, end + context)
         if not self._ratio.converts:
@@ -212,10 +227,12 @@ class Timeline:
 
     def _unrolled(self, first: int, end: int) -> list[Samples]:
         """The file's frames with its laps laid end to end, or silence after its end."""
-        parts, lap = [], self._end - self._start
+        parts = []
+        lap = self._end - self._start
         if self._loops and first >= self._end:
             laps = (first - self._start) // lap
-            first, end = first - laps * lap, end - laps * lap
+            first = first - laps * lap
+            end = end - laps * lap
         if first < self._end:
             parts.append(self._exactly(first, min(end, self._end)))
         beyond = end - max(first, self._end)

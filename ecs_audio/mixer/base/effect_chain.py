@@ -64,8 +64,11 @@ class RunningEffect:
     """One effect's memory in the engine, and what was last sent to it."""
 
     def __init__(self, controller: Controller, effect: Effect, input: Bus) -> None:
-        self._controller, self.effect = controller, effect
-        frequency, planes = controller.format.frequency, controller.format.width + 1  # The last is the send.
+        self._controller = controller
+        self.effect = effect
+        # The last is the send.
+        frequency = controller.format.frequency
+        planes = controller.format.width + 1
         count = len(effect._parameters(frequency))
         self.row = build_effect(type(effect)._kernel, count, *effect._lines(frequency, planes))
         self.params = EffectParams(input=input, effect=self.row, sudden=1)
@@ -79,12 +82,14 @@ class RunningEffect:
 
     def send(self, values: tuple[float, ...], presence: float, following: "RunningEffect") -> None:
         """Sends its parameters, its presence and its place in a list, if any of them has changed."""
-        params, before = self.params, bytes(self.params)
+        params = self.params
+        before = bytes(self.params)
         if values != self._values:
             self._controller.retire(self._targets)
             self._values, self._targets = values, new(EffectTargets, values=np.array(values, np.float32))
             params.targets = self._targets
-        params.next, params.presence = following.row, presence
+        params.next = following.row
+        params.presence = presence
         if bytes(params) != before:
             self._controller.send_effect(params)
 
@@ -100,7 +105,8 @@ class Chain:
     """Keeps one group's running effects in step with its list. A removed one stays linked until it has faded out."""
 
     def __init__(self, controller: Controller, group_params: GroupParams) -> None:
-        self._controller, self._group_params = controller, group_params
+        self._controller = controller
+        self._group_params = group_params
         self._links: list[_Link] = []
         self.ids: set[int] = set()
         """Of the effects that it follows."""
@@ -113,14 +119,18 @@ class Chain:
         return any(link.left_in for link in self._links)
 
     def follow(self, effects: EffectList) -> None:
-        controller, links, rest, self.ids = self._controller, [], self._links, set(map(id, effects))
+        controller = self._controller
+        links = []
+        rest = self._links
+        self.ids = set(map(id, effects))
         for effect in effects:
             match = self._match(rest, effect, effects)
             if match is None:
                 links.append(_Link(controller, effect, self._group_params.group.speakers))
             else:
                 links += [self._leave(link) for link in rest[:match]] + [rest[match]]
-                rest[match].effect, rest = effect, rest[match + 1 :]
+                rest[match].effect = effect
+                rest = rest[match + 1 :]
         links += [self._leave(link) for link in rest]
         self._links = []
         for link in links:

@@ -44,44 +44,71 @@ class Pool:
 
     def __init__(self, controller: Controller) -> None:
         self.capacity = capacity = controller.format.voices
-        self.compiled, self.no_key = controller.compiled, new(KeyRow)
+        self.compiled = controller.compiled
+        self.no_key = new(KeyRow)
         self.row = row = PoolRow(engine=controller.engine, no_key=self.no_key, wake_at=NEVER)
-        row.max_gain, row.max_coordinate = MAX_GAIN, MAX_COORDINATE
+        row.max_gain = MAX_GAIN
+        row.max_coordinate = MAX_COORDINATE
         _fill_blank(row.blank, self.no_key)
         row.slots = table(SlotRow, capacity, stable=False)
         row.links = table(Link, 2 * capacity, stable=False, lazy=True)
         columns(row.slots)["index"] = NONE
-        row.free_slots, row.free_slot_count, row.vacated = np.arange(capacity)[::-1].copy(), capacity, ints(capacity)
+        row.free_slots = np.arange(capacity)[::-1].copy()
+        row.free_slot_count = capacity
+        row.vacated = ints(capacity)
         row.tournaments = table(Tournament, WAITING + 1)
         for tournament in row.tournaments[:WAITING]:
-            tournament.nodes, tournament.size, tournament.sign = ints(2 * capacity), capacity, 1.0
+            tournament.nodes = ints(2 * capacity)
+            tournament.size = capacity
+            tournament.sign = 1.0
         row.tournaments[WAITING].sign = -1.0
-        row.rows, row.free_rows, row.dirty, row.pending = table(VoiceRow, 1, stable=False), ints(0), ints(0), ints(0)
+        row.rows = table(VoiceRow, 1, stable=False)
+        row.free_rows = ints(0)
+        row.dirty = ints(0)
+        row.pending = ints(0)
         row.contenders = ints(0)
         self.size = 0
         self.side_tables: weakref.WeakSet[SideTable] = weakref.WeakSet()
         self.grow()
 
         entry = self.bind
-        self.admit, self.reap = entry(allocator.admit), entry(flush.reap_all)
-        self.is_busy, self.most_messages = entry(flush.is_busy), entry(flush.most_messages)
-        self.settle, self.post = entry(flush.settle), entry(flush.post)
+        self.admit = entry(allocator.admit)
+        self.reap = entry(flush.reap_all)
+        self.is_busy = entry(flush.is_busy)
+        self.most_messages = entry(flush.most_messages)
+        self.settle = entry(flush.settle)
+        self.post = entry(flush.post)
         self.put_frame = entry(setters.put_frame)
-        self.open_voice, self.close_voice = entry(setters.open_voice), entry(setters.close_voice)
-        self.set_start, self.set_options = entry(setters.set_start), entry(setters.set_options)
-        self.set_position, self.set_positions = entry(setters.set_position), entry(setters.set_positions)
-        self.set_gain, self.set_gains = entry(setters.set_gain), entry(setters.set_gains)
-        self.set_pitch, self.set_low_pass = entry(setters.set_pitch), entry(setters.set_low_pass)
-        self.set_cone, self.set_extent = entry(setters.set_cone), entry(setters.set_extent)
-        self.set_keys, self.set_group = entry(setters.set_keys), entry(setters.set_group)
-        self.set_pause, self.add_holds = entry(setters.set_pause), entry(setters.add_holds)
-        self.set_expendable, self.set_leader = entry(setters.set_expendable), entry(setters.set_leader)
-        self.schedule_start, self.schedule_stop = entry(setters.schedule_start), entry(setters.schedule_stop)
-        self.schedule_gain, self.move_voice = entry(setters.schedule_gain), entry(setters.move_voice)
-        self.seek, self.swap_source = entry(setters.seek), entry(setters.swap_source)
-        self.set_source, self.set_limit = entry(setters.set_source), entry(setters.set_limit)
-        self.set_frame, self.frame_of = entry(setters.set_frame), entry(setters.frame_of)
-        self.slot_of, self._inspect = entry(setters.slot_of), entry(setters.inspect)
+        self.open_voice = entry(setters.open_voice)
+        self.close_voice = entry(setters.close_voice)
+        self.set_start = entry(setters.set_start)
+        self.set_options = entry(setters.set_options)
+        self.set_position = entry(setters.set_position)
+        self.set_positions = entry(setters.set_positions)
+        self.set_gain = entry(setters.set_gain)
+        self.set_gains = entry(setters.set_gains)
+        self.set_pitch = entry(setters.set_pitch)
+        self.set_low_pass = entry(setters.set_low_pass)
+        self.set_cone = entry(setters.set_cone)
+        self.set_extent = entry(setters.set_extent)
+        self.set_keys = entry(setters.set_keys)
+        self.set_group = entry(setters.set_group)
+        self.set_pause = entry(setters.set_pause)
+        self.add_holds = entry(setters.add_holds)
+        self.set_expendable = entry(setters.set_expendable)
+        self.set_leader = entry(setters.set_leader)
+        self.schedule_start = entry(setters.schedule_start)
+        self.schedule_stop = entry(setters.schedule_stop)
+        self.schedule_gain = entry(setters.schedule_gain)
+        self.move_voice = entry(setters.move_voice)
+        self.seek = entry(setters.seek)
+        self.swap_source = entry(setters.swap_source)
+        self.set_source = entry(setters.set_source)
+        self.set_limit = entry(setters.set_limit)
+        self.set_frame = entry(setters.set_frame)
+        self.frame_of = entry(setters.frame_of)
+        self.slot_of = entry(setters.slot_of)
+        self._inspect = entry(setters.inspect)
         self.may_be_heard = entry(setters.may_be_heard)
         self._inspected = row.inspected
 
@@ -110,7 +137,8 @@ class Pool:
         """Makes room for more voices."""
         if self.size == MAX_VOICES:
             raise ValueError(f"a mixer has at most {MAX_VOICES:,} voices, with the virtual ones")
-        row, self.size = self.row, min(MAX_VOICES, max(_FIRST_ROWS, self.capacity + 1, 2 * self.size))
+        row = self.row
+        self.size = min(MAX_VOICES, max(_FIRST_ROWS, self.capacity + 1, 2 * self.size))
         row.rows = grown(row.rows, self.size)
         row.free_rows, row.dirty, row.pending, row.contenders = (
             np.resize(old, self.size) for old in (row.free_rows, row.dirty, row.pending, row.contenders)
@@ -124,7 +152,8 @@ class Pool:
     def take_events(self) -> list[int]:
         """For each, in order: its kind, the handle, and the slot or the time."""
         row = self.row
-        count, row.event_count = row.event_count, 0
+        count = row.event_count
+        row.event_count = 0
         return row.events[: EVENT_WORDS * count].tolist()  # type: ignore[no-any-return]
 
     def inspect(self, handle: int) -> VoiceRow:
@@ -162,8 +191,11 @@ def _fill_blank(voice: VoiceRow, no_key: KeyRow) -> None:
     voice.key = voice.second_key = no_key
     voice.wake_at = voice.limit = NEVER
     voice.doppler = voice.cone_gain = voice.panning.coefficient = 1.0
-    voice.is_new, voice.commanded, voice.message = 1, 1, COMMAND
-    transport, commands = voice.transport, voice.commands
+    voice.is_new = 1
+    voice.commanded = 1
+    voice.message = COMMAND
+    transport = voice.transport
+    commands = voice.commands
     transport.stop_at = transport.ends_at = transport.gain_at = NEVER
     transport.start_at = transport.resume_at = UNSET
     transport.envelope.target = transport.low_pass.target = commands.group_pitch.target = 1.0

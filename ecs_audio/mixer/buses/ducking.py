@@ -23,7 +23,8 @@ class Lease(FixedAttributes):
     def release(self) -> None:
         """Safe twice."""
         self._guard.check()
-        undo, self._undo = self._undo, None
+        undo = self._undo
+        self._undo = None
         if undo:
             undo()
 
@@ -47,13 +48,17 @@ class Ducking:
     """The ducks that are in force, and those that wait for another group to be heard."""
 
     def __init__(self, guard: Guard, groups: Groups, pool: Pool, is_heard: Callable[[int], bool]) -> None:
-        self._guard, self._groups, self._pool, self._is_heard = guard, groups, pool, is_heard
+        self._guard = guard
+        self._groups = groups
+        self._pool = pool
+        self._is_heard = is_heard
         self._rules: dict[object, _Duck] = {}
         self._active: dict[Node, dict[object, float]] = {}
 
     def duck(self, node: Node, gain: float, fade: float, under: Node | None = None) -> Lease:
         self._guard.check()
-        token, duck = object(), _Duck(node, gain, fade, under)
+        token = object()
+        duck = _Duck(node, gain, fade, under)
         nodes = [node] if under is None else [node, under]
         for used in nodes:
             used.leases += 1

@@ -37,7 +37,10 @@ class Node:
     """A group's settings. `row` is its bus in the engine, and `state` is what it does to the voices in it."""
 
     def __init__(self, name: str, row: Submix, parent: "Node | None", effects: EffectList) -> None:
-        self.name, self.row, self.parent, self.effects = name, row, parent, effects
+        self.name = name
+        self.row = row
+        self.parent = parent
+        self.effects = effects
         self.children: dict[Node, None] = {}
         self.handles: set[int] = set()
         """Of its own voices."""
@@ -99,7 +102,9 @@ class Groups:
     """A mixer's groups, by name."""
 
     def __init__(self, controller: Controller, guard: Guard, pool: Pool) -> None:
-        self._controller, self._guard, self._pool = controller, guard, pool
+        self._controller = controller
+        self._guard = guard
+        self._pool = pool
         self.nodes: dict[str, Node] = {}
         self._spare: list[Node] = []  # The engine may still refer to a freed group, so its memory is reused.
         self._freed_effects: weakref.WeakValueDictionary[str, EffectList] = weakref.WeakValueDictionary()
@@ -107,7 +112,8 @@ class Groups:
         self._flushed = 0  # Changes with lower serials have been sent.
         self._chains: dict[Node, Chain] = {}
         self._stale_chains: dict[Node, None] = {}
-        self._effect_edits, self._effect_count = edits_since(0)[0], 0
+        self._effect_edits = edits_since(0)[0]
+        self._effect_count = 0
         self.master = self._latest = Node(MASTER, controller.engine.master, None, self._effect_list(MASTER))
         self.nodes[MASTER] = self.master
         self._spread(self.master, pitch=True)
@@ -135,10 +141,12 @@ class Groups:
         effects = self._effect_list(name) if effects is None else effects
         if self._spare:
             node = self._spare.pop()
-            node.name, node.effects = name, effects
+            node.name = name
+            node.effects = effects
         else:
             node = Node(name, build_group(self._controller.engine, self.master.row), self.master, effects)
-        self.nodes[name], self.master.children[node] = node, None
+        self.nodes[name] = node
+        self.master.children[node] = None
         self._spread(node, pitch=True)
         return node
 
@@ -169,14 +177,17 @@ class Groups:
 
     def set_gain(self, node: Node, gain: float, fade: float, at: int | None = None) -> None:
         """A change with no `at` cancels those that are yet to begin. One with it replaces any of the same frame."""
-        now, frames = self._controller.clock(), self._frames(fade)
+        now = self._controller.clock()
+        frames = self._frames(fade)
         if at is None:
             self._begin_changes(node, now)
             aim(node.gain_ramp, now, level(node.gain_ramp, now), gain, frames)
-            node.params.gain, node.params.gain_frames = gain, frames
+            node.params.gain = gain
+            node.params.gain_frames = frames
             if not frames:
                 node.params.gain_from = gain
-            node.changes, node.params.changes = [], 0
+            node.changes = []
+            node.params.changes = 0
         else:
             changes = [change for change in node.changes if change.at != at]
             if len(changes) >= MAX_CHANGES:
@@ -193,12 +204,14 @@ class Groups:
         for row, change in zip(rows, changes, strict=True):
             copy_row(row, change)
         node.changes, node.schedule = changes, new(GainSchedule, changes=rows)
-        node.params.schedule, node.params.changes = node.schedule, len(changes)
+        node.params.schedule = node.schedule
+        node.params.changes = len(changes)
 
     def _begin_changes(self, node: Node, now: int) -> None:
         """Follows the engine, which begins each on its own frame. A late one is kept until it is sent."""
         while node.changes and node.changes[0].at < now and node.changes[0].serial < self._flushed:
-            change, ramp = node.changes.pop(0), node.gain_ramp
+            change = node.changes.pop(0)
+            ramp = node.gain_ramp
             aim(ramp, change.at, level(ramp, max(change.at, ramp.begin)), change.gain, change.frames)
 
     def _find_peak(self, node: Node, now: int) -> None:
@@ -231,7 +244,8 @@ class Groups:
         return round(seconds * self._controller.format.frequency)
 
     def set_trim(self, node: Node, muted: bool, volume: float) -> None:
-        node.muted, node.volume = muted, volume
+        node.muted = muted
+        node.volume = volume
         node.params.trim = 0.0 if muted else volume
         self._send(node)
         self._spread(node)
@@ -262,14 +276,17 @@ class Groups:
             raise ValueError(f"groups nest at most {MAX_DEPTH} deep")
         del node.parent.children[node]
         parent.children[node] = None
-        node.parent, node.params.parent, node.params.moved = parent, parent.row, 1
+        node.parent = parent
+        node.params.parent = parent.row
+        node.params.moved = 1
         self._send(node)
         self._spread(node, pitch=True)
 
     def _spread(self, top: Node, pitch: bool = False) -> None:
         """Works out again what a group and those under it do to their voices."""
         for node in top.family():
-            state, above = node.state, node.parent.state if node.parent else _NO_PARENT
+            state = node.state
+            above = node.parent.state if node.parent else _NO_PARENT
             state.gain = node.peak_gain * above.gain
             state.silenced = node.muted or not node.volume or above.silenced
             state.paused = node.paused or above.paused
@@ -280,8 +297,10 @@ class Groups:
 
     def _multiply_pitch(self, node: Node) -> None:
         """Fades that overlap become one straight line, which ends with the last of them."""
-        now, ramps = self._controller.clock(), [member.pitch for member in node.lineage()]
-        origin, target = math.prod(level(ramp, now) for ramp in ramps), math.prod(ramp.target for ramp in ramps)
+        now = self._controller.clock()
+        ramps = [member.pitch for member in node.lineage()]
+        origin = math.prod(level(ramp, now) for ramp in ramps)
+        target = math.prod(ramp.target for ramp in ramps)
         aim(node.state.pitch, now, origin, target, max(ramp.end for ramp in ramps) - now)
         node.state.pitch_serial = next(_serials)
 
@@ -290,7 +309,8 @@ class Groups:
 
     def before_flush(self) -> None:
         if self._fading:
-            now, self._flushed = self._controller.clock(), next(_serials)
+            now = self._controller.clock()
+            self._flushed = next(_serials)
             for node in list(self._fading):
                 if node.changes or now >= node.gain_ramp.end:
                     self._begin_changes(node, now)
@@ -302,7 +322,8 @@ class Groups:
 
     def _follow_effects(self) -> None:
         self._effect_edits, edited = edits_since(self._effect_edits)
-        stale, self._stale_chains = self._stale_chains, {}
+        stale = self._stale_chains
+        self._stale_chains = {}
         if edited is None or edited:
             stale |= {node: None for node, chain in self._chains.items() if edited is None or edited & chain.ids}
         for node in stale:

@@ -46,7 +46,10 @@ class Audibility:
         self, backend: Backend, controller: Controller, pool: Pool, groups: Groups, usage_warnings: UsageWarnings
     ) -> None:
         self._usage_warnings = usage_warnings
-        self._backend, self._controller, self._pool, self._groups = backend, controller, pool, groups
+        self._backend = backend
+        self._controller = controller
+        self._pool = pool
+        self._groups = groups
 
     def distance(self, voice: Voice) -> float | None:
         row = self._pool.inspect(voice.handle)
@@ -71,7 +74,8 @@ class Audibility:
         return not voice.is_virtual and self.judge(voice)[0] is None
 
     def judge(self, voice: Voice) -> Verdict:
-        backend, row = self._backend, self._pool.inspect(voice.handle)
+        backend = self._backend
+        row = self._pool.inspect(voice.handle)
         transport = row.transport
         if backend.state != "playing":
             return Silence.no_device, backend.failure_reason or "there is no output device"

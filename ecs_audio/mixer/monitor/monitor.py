@@ -80,7 +80,8 @@ class Monitor(FixedAttributes):
 
         None if no window has closed since, or if the mark is over 1,000 windows old (21 s at 48 kHz).
         """
-        peaks, windows = self._core.controller.engine.peaks, self.levels().windows
+        peaks = self._core.controller.engine.peaks
+        windows = self.levels().windows
         first = mark.windows if isinstance(mark, Levels) else mark
         if not max(0, windows - len(peaks) + 24) <= first < windows:
             return None
@@ -89,7 +90,8 @@ class Monitor(FixedAttributes):
     def voice_accounting(self) -> VoiceAccounting:
         """How full the pool is, and with what."""
         core = self._core
-        voices, live = core.voices, core.voices.in_slots()
+        voices = core.voices
+        live = core.voices.in_slots()
         return VoiceAccounting(
             capacity=core.pool.capacity,
             in_use=len(live),

@@ -28,7 +28,8 @@ class Tap:
 
         if path.suffix.lower() not in _FORMATS:
             raise ValueError(f"cannot record to {path}: the name must end in {', '.join(_FORMATS)}")
-        format, (container, codec) = controller.format, _FORMATS[path.suffix.lower()]
+        format = controller.format
+        (container, codec) = _FORMATS[path.suffix.lower()]
         path.touch()  # For an OSError that says why, which libsndfile would not give.
         self._file = soundfile.SoundFile(path, "w", format.frequency, format.channels, codec, format=container)
         self._most = _MAX_WAV_BYTES // (4 * format.channels) if container == "WAV" else 1 << 62
@@ -69,7 +70,9 @@ class Recording:
 
     def __init__(self, controller: Controller, pump: Pump, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
-        self._controller, self._pump, self._tap = controller, pump, Tap(controller, self.path)
+        self._controller = controller
+        self._pump = pump
+        self._tap = Tap(controller, self.path)
         self.active = True
         controller.record(self._tap.source)
         pump.add(self._tap)

@@ -40,7 +40,10 @@ class VoiceInfo:
 
 
 def describe(voice: Voice, voices: Voices, pool: Pool) -> VoiceInfo:
-    clip, node, paused, stopping = voice.entry.clip, voice.node, voices.is_paused(voice), voices.is_stopping(voice)
+    clip = voice.entry.clip
+    node = voice.node
+    paused = voices.is_paused(voice)
+    stopping = voices.is_stopping(voice)
     row = pool.inspect(voice.handle)
     gain = min(MAX_GAIN, row.transport.gain.target * row.gain_factor)
     return VoiceInfo(

@@ -89,10 +89,14 @@ class Arrangement(Content):
 
     def __init__(self, piece: MusicSettings, contents: list[Content], options: PlayOptions) -> None:
         track = contents[0]
-        self.context, self.rate_out = track.context, track.rate_out
-        self.options, self.faders = options, dict[str, Fader]()
+        self.context = track.context
+        self.rate_out = track.rate_out
+        self.options = options
+        self.faders = dict[str, Fader]()
         self.last_lap = None if options.loop else 0
-        self.exit, self.handover, self.joined = FadeOut(), NextTrackStart(), False
+        self.exit = FadeOut()
+        self.handover = NextTrackStart()
+        self.joined = False
         self.track: Callable[[], Driver | None] = lambda: None
         """A weak reference, so that the samples go with the voice and need no collection."""
         self._body: _Parts | None = None
@@ -101,7 +105,9 @@ class Arrangement(Content):
         self.take_up(piece, contents, options)
 
     def take_up(self, piece: MusicSettings, contents: list[Content], options: PlayOptions) -> None:
-        self.piece, self.contents, self.options = piece, contents, options
+        self.piece = piece
+        self.contents = contents
+        self.options = options
         self.faders = {name: self.faders.get(name) or Fader(0.0) for name in piece.layers}
         self._known_frames = -1
 
@@ -129,10 +135,13 @@ class Arrangement(Content):
         return self._grid
 
     def set_last_lap(self, lap: int | None) -> None:
-        self.last_lap, self._known_frames = lap, -1
+        self.last_lap = lap
+        self._known_frames = -1
 
     def _follow_length(self) -> None:
-        track, piece, rate = self.contents[0], self.piece, self.rate_out
+        track = self.contents[0]
+        piece = self.piece
+        rate = self.rate_out
         if track.frames == self._known_frames:
             return
         self._known_frames = track.frames
@@ -181,7 +190,8 @@ class Arrangement(Content):
         return grid
 
     def extent(self, options: PlayOptions) -> tuple[int, int, int]:
-        form, ending = self.form, self._ending
+        form = self.form
+        ending = self._ending
         return form.limit(ending), form.start, NEVER if ending.lap == 0 else form.end_of(0)
 
     # Its sources
@@ -235,7 +245,8 @@ class Arrangement(Content):
         return 1 if not self.context.mixes else content.file.channels if content.file else content.samples().shape[1]
 
     def _make_parts(self, ending: Ending, first: int, are_laps: bool) -> _Parts:
-        parts, pump = _Parts([], [], ending, first, are_laps), self.context.pump
+        parts = _Parts([], [], ending, first, are_laps)
+        pump = self.context.pump
         channels = self._body.sources[0].channels if self._body else max(map(self._channels_of, self.contents))
         for content in self.contents:
             if not are_laps:
@@ -255,10 +266,12 @@ class Arrangement(Content):
     def _update_coda(self, frame: float, soonest: float) -> None:
         """From where the ending that is wanted differs from the body's, a coda takes over."""
         assert self._body
-        form, ending = self.form, self._ending
+        form = self.form
+        ending = self._ending
         if self._coda and self._coda.first <= frame:
             self._body.release()
-            self._body, self._coda = self._coda, None
+            self._body = self._coda
+            self._coda = None
         if self._coda and self._coda.ending != ending:
             self._coda.release()
             self._coda = None
@@ -280,11 +293,15 @@ class Arrangement(Content):
     def rearranged(self, frame: float, soonest: float) -> SampleSource:
         """A source as things stand, for a voice that is at `frame`. A worker can be ready by `soonest`."""
         self._update_coda(frame, soonest)
-        body, coda, exit, handover = self._body, self._coda, self.exit, self.handover
+        body = self._body
+        coda = self._coda
+        exit = self.exit
+        handover = self.handover
         assert body
         layers = table(Layer, len(self.contents))
         for index, (layer, fader) in enumerate(zip(layers, [Fader(1.0), *self.faders.values()], strict=True)):
-            layer.body, layer.coda = body.sources[index], (coda or body).sources[index]
+            layer.body = body.sources[index]
+            layer.coda = (coda or body).sources[index]
             _draw(layer.gain, fader.move)
             _draw(layer.next_gain, fader.pending or Move(0.0, 0.0, NEVER, 0))
         source = new(SampleSource, samples=_NO_SAMPLES, channels=body.sources[0].channels, wrap_end=1)
@@ -292,7 +309,9 @@ class Arrangement(Content):
         source.limit, source.lap_start, source.lap_end = self.extent(self.options)
         if not self.exact and self.exit.lap is None:
             source.limit = NEVER
-        source.layers, source.layer_count, source.coda_at = layers, len(layers), coda.first if coda else NEVER
+        source.layers = layers
+        source.layer_count = len(layers)
+        source.coda_at = coda.first if coda else NEVER
         source.transition = Transition(*handover, exit.fade_at, exit.fade_frames)
         vars(source)["parts"] = body.sources, coda and coda.sources  # Its layers have only their addresses.
         self._source = source

@@ -27,10 +27,13 @@ class Beats:
 
     def note(self, track: Track, until: float, heard: float) -> None:
         """Adds those that a track has passed, short of the frame `until`."""
-        arrangement, playhead, log = track.arrangement, track.playhead, self._log
+        arrangement = track.arrangement
+        playhead = track.playhead
+        log = self._log
         if arrangement is None or (grid := arrangement.grid) is None or not playhead.has_moved:
             return
-        end, oldest = min(playhead.frame, min(until, arrangement.end) - grid.slack), heard - self._kept_frames
+        end = min(playhead.frame, min(until, arrangement.end) - grid.slack)
+        oldest = heard - self._kept_frames
         while (frame := grid.beats.frame_of(track.next_beat)) < end:
             time = playhead.time_of(frame)
             if time >= oldest:

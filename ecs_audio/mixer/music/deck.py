@@ -30,7 +30,9 @@ log = logging.getLogger("ecs_audio")
 MAX_QUEUED = 10_000
 _DEFAULTS = {"loop": True, "group": "music"}
 # Above anything that a game can ask for, so that only newer music takes the slot of music.
-_CURRENT, _WAITING, _OUTGOING = 3 * MAX_PRIORITY, 2.5 * MAX_PRIORITY, 2 * MAX_PRIORITY
+_CURRENT = 3 * MAX_PRIORITY
+_WAITING = 2.5 * MAX_PRIORITY
+_OUTGOING = 2 * MAX_PRIORITY
 _NOTICE_SECONDS = 0.08
 _READY_SECONDS = 5.0  # Queued tracks have voices until there is this much of them, or this many.
 _MAX_READY = 32
@@ -46,8 +48,13 @@ class Deck:
     def __init__(
         self, backend: Backend, pool: Pool, resolver: Resolver, admission: Admission, voices: Voices, groups: Groups
     ) -> None:
-        self._backend, self._pool, self._resolver, self._admission = backend, pool, resolver, admission
-        self._voices, self._groups, self._clock = voices, groups, backend.controller.clock
+        self._backend = backend
+        self._pool = pool
+        self._resolver = resolver
+        self._admission = admission
+        self._voices = voices
+        self._groups = groups
+        self._clock = backend.controller.clock
         notice = voices.frames(_NOTICE_SECONDS) if backend.mixes and not backend.deterministic else 0
         self._rack = MixerParts(backend.controller, pool, voices, admission, Scope(), notice)
         self._planner = Planner(voices, admission, self._drop)
@@ -110,7 +117,9 @@ class Deck:
         if not track.load(clip) and self._admission.has_output:
             return 0
         self.catch_up(commits=True)
-        tracks, change, pending = self.tracks, track.change, self.pending
+        tracks = self.tracks
+        change = track.change
+        pending = self.pending
         self._check(change, track.piece)
         if change.in_step and change.on is None:
             self.set_paused(False)
@@ -123,14 +132,16 @@ class Deck:
             if track.loaded and not self._crossfade_to(track):
                 return 0
             self._let_fade(tracks[: 2 if pending else 1])
-            tracks[: 2 if pending else 1], self._previous = [track], None
+            tracks[: 2 if pending else 1] = [track]
+            self._previous = None
             for queued in tracks[1:]:
                 self._set_paused(queued, False)
         self._relink(tracks.index(track))
         return track.handle
 
     def _crossfade_to(self, track: Track) -> bool:
-        voices, fade = self._voices, track.change.fade
+        voices = self._voices
+        fade = track.change.fade
         queued = {each.handle for each in self.tracks[1:] if each.change.queued}
         outgoing = [voice for voice in self._rack.scope.voices.values() if voice.handle not in queued]
         for old in outgoing:
@@ -186,7 +197,8 @@ class Deck:
     def stop(self, fade: float) -> None:
         self.catch_up(commits=True)
         self._let_fade(self.tracks)
-        self.tracks, self._previous = [], None
+        self.tracks = []
+        self._previous = None
         for voice in list(self._rack.scope.voices.values()):
             self._voices.stop(voice, fade)
 
@@ -213,7 +225,8 @@ class Deck:
         """Puts on the tracks of a snapshot, in place of all the music."""
         self.stop(0.0)
         self._beats.clear()
-        self.outgoing, self.tracks = [], tracks
+        self.outgoing = []
+        self.tracks = tracks
         self._start_first()
         for track in outgoing:
             if _try_to_load(track) and track.resume and track.start(track.resume, _OUTGOING) and track.voice:
@@ -249,7 +262,8 @@ class Deck:
                 send_transition(tracks[0], tracks[1])  # Either's pitch may have changed.
 
     def _read_playheads(self) -> None:
-        heard, tracks = self._backend.heard_frame(), self.tracks
+        heard = self._backend.heard_frame()
+        tracks = self.tracks
         line = [self._previous, *tracks[:_MAX_READY]] if self._previous else tracks[:_MAX_READY]
         for index, track in enumerate(line):
             if not track.voice:
@@ -265,9 +279,11 @@ class Deck:
     def catch_up(self, commits: bool = False) -> None:
         """With `commits`, a change that is too near to be called off counts as made."""
         self._read_playheads()
-        tracks, has_changed = self.tracks, False
+        tracks = self.tracks
+        has_changed = False
         while tracks and (tracks[0].is_over or self._has_handed_over(commits)):
-            old, has_changed = tracks.pop(0), True
+            old = tracks.pop(0)
+            has_changed = True
             self._previous = old if tracks and tracks[0].mark is not None else None
             if old.handle:
                 old.set_priority(_OUTGOING)
@@ -289,7 +305,8 @@ class Deck:
                 self._relink(index - 1)
                 return self.catch_up(commits)
             if track.needs_replanning:
-                track.needs_replanning, self._previous = False, self._previous if index else None
+                track.needs_replanning = False
+                self._previous = self._previous if index else None
                 self._relink(index)
             if not track.voice:
                 break
@@ -329,7 +346,8 @@ class Deck:
         self._link_queue()
 
     def _link_queue(self) -> None:
-        tracks, ready = self.tracks, 0.0
+        tracks = self.tracks
+        ready = 0.0
         for index, (leader, follower) in enumerate(pairwise(tracks[:_MAX_READY]), 1):
             if not leader.voice or (ready > _READY_SECONDS and not follower.voice):
                 return
@@ -357,10 +375,14 @@ class Deck:
         self.catch_up()
         if not self.tracks:
             return None
-        heard, track, until = self._backend.heard_frame(), self.tracks[0], math.inf
-        previous, mark = self._previous, track.mark
+        heard = self._backend.heard_frame()
+        track = self.tracks[0]
+        until = math.inf
+        previous = self._previous
+        mark = track.mark
         if previous and previous.arrangement and mark is not None and heard < previous.playhead.time_of(mark):
-            track, until = previous, mark - 1e-3
+            track = previous
+            until = mark - 1e-3
         grid = track.arrangement.grid if track.arrangement else None
         return grid.beat_at(min(until, track.playhead.heard(heard)), track.next_beat) if grid else None
 

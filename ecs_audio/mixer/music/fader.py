@@ -34,10 +34,12 @@ class Fader:
 
     def reach(self, frame: float) -> None:
         if self.pending and self.pending.begin <= frame:
-            self.move, self.pending = self.pending, None
+            self.move = self.pending
+            self.pending = None
 
     def move_now(self, frame: int, gain: float, frames: int) -> None:
-        self.move, self.pending = Move(self.move.level_at(frame), gain, frame, frames), None
+        self.move = Move(self.move.level_at(frame), gain, frame, frames)
+        self.pending = None
 
     def move_on(self, on: Boundary, frame: int, gain: float, frames: int) -> None:
         self.on, self.pending = on, Move(self.move.level_at(frame), gain, frame, frames)

@@ -18,7 +18,10 @@ class Ticks:
     def __init__(
         self, first: float, period: float, slack: float, form: LoopLayout | None, last_lap: int | None
     ) -> None:
-        self._first, self.period, self._form, self._last_lap = first, period, form, last_lap
+        self._first = first
+        self.period = period
+        self._form = form
+        self._last_lap = last_lap
         if form:
             self._in_intro, self._in_file = (
                 max(0, math.ceil((frame - slack - first) / period)) for frame in (form.start, form.end_of(0))
@@ -48,7 +51,8 @@ class BeatGrid:
 
     def __init__(self, piece: MusicSettings, form: LoopLayout, last_lap: int | None, frequency: int) -> None:
         assert piece.bpm
-        self._form, self._first = form, piece.first_beat * frequency
+        self._form = form
+        self._first = piece.first_beat * frequency
         beat = 60 * frequency / piece.bpm
         self.slack = min(_SLACK_SECONDS * frequency, beat / 4)
         """A beat this near to an end is the first of what follows."""

@@ -66,7 +66,9 @@ class Music(FixedAttributes):
         Unless `restart`, asking for the pending track does nothing, and asking for the playing one cancels a change.
         If a clip cannot be loaded, the old track plays on. With no device it returns 0, and starts when one appears.
         """
-        deck, fade, on = self._deck, checked("fade", fade, Seconds), _checked_boundary(on)
+        deck = self._deck
+        fade = checked("fade", fade, Seconds)
+        on = _checked_boundary(on)
         request, piece = deck.resolve(clip, options)
         newest = self._newest()
         if not restart and newest and newest.name == request.name:
@@ -95,7 +97,9 @@ class Music(FixedAttributes):
 
     def set_layer(self, name: str, gain: float, fade: float = 0.0, on: "Boundary | None" = None) -> None:
         """Moves the gain of a layer of the newest request, now or from a boundary. With no music it does nothing."""
-        gain, fade, on = checked("gain", gain, Gain), checked("fade", fade, Seconds), _checked_boundary(on)
+        gain = checked("gain", gain, Gain)
+        fade = checked("fade", fade, Seconds)
+        on = _checked_boundary(on)
         self._core.guard.check()
         if track := self._newest():
             was_planned = track.fader(name).pending is not None

@@ -18,17 +18,22 @@ class Planner:
     """Gives a track that is to follow another its mark, and a voice that waits for that."""
 
     def __init__(self, voices: Voices, admission: Admission, drop: Callable[[Track], None]) -> None:
-        self._voices, self._admission, self._drop = voices, admission, drop
+        self._voices = voices
+        self._admission = admission
+        self._drop = drop
 
     def link(self, leader: Track, follower: Track, priority: float, needs_voice: bool = False) -> bool:
         """With no slot for the follower, the leader still ends at the boundary, unless `needs_voice`."""
-        old, new, rate = leader.arrangement, follower.arrangement, self._voices.frequency
+        old = leader.arrangement
+        new = follower.arrangement
+        rate = self._voices.frequency
         if old is None:  # A feed has no boundary but its end.
             follower.mark = math.inf
             return self._give_voice(leader, follower, None, priority)
         if old.grid is None:  # An edit may have taken its bpm since.
             follower.change = follower.change._replace(on="end", in_step=False)
-        change, mark = follower.change, follower.mark
+        change = follower.change
+        mark = follower.mark
         if change.on == "end":
             leader.measure()
         plays_out = not change.fade or old.form.rings or old.last_lap is not None
@@ -38,7 +43,8 @@ class Planner:
             follower.measure()
             new.joined = True
 
-        entry, is_restored = None, mark is not None and follower.resume and follower.resume.seconds is not None
+        entry = None
+        is_restored = mark is not None and follower.resume and follower.resume.seconds is not None
         if new and change.in_step and not is_restored:
             mark = leader.soonest if change.on is None else old.boundary(change.on, _after(leader))
             follower.anchor = _same_beat(old, mark, new)
@@ -51,7 +57,8 @@ class Planner:
             soonest = max(_after(leader), leader.soonest + _pickup(leader, follower) - 0.25 * leader.speed)
             mark = old.boundary(change.on or "end", soonest)
             if mark < leader.soonest:  # Only its tail is left.
-                mark, joins = soonest, False
+                mark = soonest
+                joins = False
         follower.mark = mark
         if ends:
             old.exit = FadeOut(old.form.lap_at(mark - 1), joins)
@@ -62,7 +69,9 @@ class Planner:
 
     def _give_voice(self, leader: Track, follower: Track, entry: int | None, priority: float) -> bool:
         """One that has begun, or must now enter elsewhere, is replaced."""
-        voices, voice, resume = self._voices, follower.voice, follower.resume
+        voices = self._voices
+        voice = follower.voice
+        resume = follower.resume
         assert leader.voice
         if not leader.voice.superseded:
             voices.supersede(leader.voice, expendable=False)
@@ -106,7 +115,8 @@ def _same_beat(old: Arrangement, frame: float, new: Arrangement) -> float:
 
 def send_transition(leader: Track, follower: Track, always: bool = False) -> None:
     """Tells the engine where the follower starts, if that has changed."""
-    old, mark = leader.arrangement, follower.mark
+    old = leader.arrangement
+    mark = follower.mark
     if old is None or mark is None:
         return
     joins = old.exit.joins
@@ -126,7 +136,8 @@ def time_of_next(on: Boundary, tracks: list[Track], previous: Track | None, cloc
         ahead = first.start_at + 0.5 * previous.speed - previous.playhead.frame
         time = previous.playhead.time_after(previous.playhead.time, ahead)
     for track, follower in zip(tracks, [*tracks[1:], None], strict=True):
-        arrangement, playhead = track.arrangement, track.playhead
+        arrangement = track.arrangement
+        playhead = track.playhead
         if not (arrangement and track.handle) or (arrangement.grid is None and on != "end"):
             return None
         soonest = _after(track) if track is first else track.anchor

@@ -15,10 +15,12 @@ class Playhead:
     """A frame of a voice's unrolled timeline, and the clock at which it was there. It outlasts the voice."""
 
     def __init__(self, controller: Controller, pool: Pool) -> None:
-        self._controller, self._pool = controller, pool
+        self._controller = controller
+        self._pool = pool
         self._voice: Voice | None = None
         self._slot = NONE
-        self.speed, self.is_running = 1.0, False
+        self.speed = 1.0
+        self.is_running = False
         self.jump(0.0)
 
     def follow(self, voice: Voice) -> None:
@@ -26,7 +28,8 @@ class Playhead:
 
     def jump(self, frame: float) -> None:
         self.frame = self.origin = self._heard = frame
-        self.time, self.is_running = self._controller.clock(), False
+        self.time = self._controller.clock()
+        self.is_running = False
 
     @property
     def has_moved(self) -> bool:
@@ -42,24 +45,30 @@ class Playhead:
         """Whether a new source is for a voice that was virtual and has got a slot, rather than for a seek."""
         assert self._voice
         slot = self._pool.slot_of(self._voice.handle)
-        returns, self._slot = bool(slot != self._slot), slot
+        returns = bool(slot != self._slot)
+        self._slot = slot
         return returns
 
     def read(self, is_live: bool) -> None:
-        voice, controller = self._voice, self._controller
+        voice = self._voice
+        controller = self._controller
         if voice is None or controller.taken() < voice.sought_commit:
             return
         if is_live and self._pool.slot_of(voice.handle) == NONE:
             row = self._pool.inspect(voice.handle)
-            self.frame, self.time, self._slot = row.frame, row.time, NONE
+            self.frame = row.frame
+            self.time = row.time
+            self._slot = NONE
         elif self.slot:
             self.frame, self.time = controller.playhead(self._slot)
-            state, report = controller.engine.states[self._slot], controller.engine.reports[self._slot]
+            state = controller.engine.states[self._slot]
+            report = controller.engine.reports[self._slot]
             self.is_running = bool(state.moving)
             if self.has_moved:
                 self.speed = state.step / ONE or self.speed
             if report.ended == voice.handle:
-                self.time, self.is_running = report.ended_at, True
+                self.time = report.ended_at
+                self.is_running = True
 
     def time_of(self, frame: float) -> float:
         """When a frame that it has just passed was mixed."""
@@ -75,9 +84,11 @@ class Playhead:
         """When its live voice will have gone some frames on from a time, through any fade of the pitch."""
         assert self._voice
         row = self._pool.inspect(self._voice.handle)
-        transport, tick = copy.copy(row.transport), self._controller.engine.ramp
+        transport = copy.copy(row.transport)
+        tick = self._controller.engine.ramp
         if not transport.running:  # A voice that has just been started.
-            transport.running, waited = 1, int(time) - transport.halted_at
+            transport.running = 1
+            waited = int(time) - transport.halted_at
             transport.pitch.begin += waited
             transport.pitch.end += waited * bool(transport.pitch.end)
         while True:
@@ -85,4 +96,5 @@ class Playhead:
             speed = pitch * row.rate
             if until == NEVER or (until - time) * speed >= frames:
                 return time + frames / speed
-            frames, time = frames - (until - time) * speed, until
+            frames = frames - (until - time) * speed
+            time = until

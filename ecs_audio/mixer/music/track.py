@@ -64,7 +64,11 @@ class Track:
         variation: Variation,
         change: Change,
     ) -> None:
-        self._rack, self.given, self.request, self.piece, self.variation = rack, given, request, piece, variation
+        self._rack = rack
+        self.given = given
+        self.request = request
+        self.piece = piece
+        self.variation = variation
         self.change = change
         self.faders = {name: Fader(0.0) for name in piece.layers}
         self.loaded: tuple[Entry, Content] | None = None
@@ -74,7 +78,8 @@ class Track:
         self.paused = False
         """For when it gets a voice."""
         self.resume: Start | None = None
-        self.last_lap, self.exit = None if request.options.loop else 0, FadeOut()
+        self.last_lap = None if request.options.loop else 0
+        self.exit = FadeOut()
         """For its arrangement. With `resume`, they are what a snapshot puts back."""
         self.before_jump: Callable[[], None] = lambda: None
 
@@ -99,7 +104,8 @@ class Track:
     @property
     def is_over(self) -> bool:
         """Whether its voice has ended, or been stopped."""
-        voice, voices = self.voice, self._rack.voices
+        voice = self.voice
+        voices = self._rack.voices
         return voice is not None and (voice.handle not in voices.live or voices.is_stopping(voice))
 
     @property
@@ -117,7 +123,8 @@ class Track:
     @property
     def soonest(self) -> float:
         """The first of its frames at which something can still be made to happen."""
-        rack, voice = self._rack, self.voice
+        rack = self._rack
+        voice = self.voice
         is_under_way = (self.has_begun or self.is_due) and voice and voice.sought_commit <= rack.controller.sent
         return self.playhead.frame + (rack.notice * self.speed if rack.notice and is_under_way else 0.0)
 
@@ -135,12 +142,14 @@ class Track:
                 self.loaded = loaded
                 if type(loaded[1]) is not Fed:
                     self.arrangement = Arrangement(self.piece, contents, self.request.options)
-                    self.arrangement.faders, self.arrangement.exit = self.faders, self.exit
+                    self.arrangement.faders = self.faders
+                    self.arrangement.exit = self.exit
                     self.arrangement.set_last_lap(self.last_lap)
         return self.loaded is not None
 
     def _contents(self, piece: MusicSettings, track: Content, options: PlayOptions) -> list[Content] | None:
-        admission, contents = self._rack.admission, [track]
+        admission = self._rack.admission
+        contents = [track]
         for path in piece.layers.values():
             if (loaded := admission.fetch(self.request, Variation(path))) is None:
                 return None
@@ -159,9 +168,12 @@ class Track:
     def start(self, start: Start, priority: float) -> bool:
         """Gives a loaded track a new voice, unless that is refused."""
         assert self.loaded
-        rack, arrangement, options = self._rack, self.arrangement, copy.copy(self.request.options)
+        rack = self._rack
+        arrangement = self.arrangement
+        options = copy.copy(self.request.options)
         options.priority = priority
-        request, loaded = msgspec.structs.replace(self.request, options=options), self.loaded
+        request = msgspec.structs.replace(self.request, options=options)
+        loaded = self.loaded
         if arrangement:
             arrangement.track = weakref.ref(self)
             loaded = loaded[0], arrangement
@@ -169,7 +181,9 @@ class Track:
         if voice is None:
             return False
         rack.admission.usage_warnings.started(voice.handle)
-        voice.request, self.resume, self.needs_replanning = self.request, None, False
+        voice.request = self.request
+        self.resume = None
+        self.needs_replanning = False
         self.playhead.follow(voice)
         if self.paused:
             rack.voices.set_paused(voice, True)
@@ -183,7 +197,8 @@ class Track:
             old.track = weakref.ref(former)
             self.faders = {name: Fader(fader.target) for name, fader in self.faders.items()}
             self.arrangement = Arrangement(self.piece, old.contents, old.options)
-            self.arrangement.faders, self.arrangement.joined = self.faders, old.joined
+            self.arrangement.faders = self.faders
+            self.arrangement.joined = old.joined
             self.arrangement.set_last_lap(None if old.last_lap is None else 0)
         return former
 
@@ -203,18 +218,23 @@ class Track:
 
     def note_fade(self) -> None:
         """Looks whether the engine has begun the fade of its exit. From then on it counts as stopped."""
-        voice, arrangement = self.voice, self.arrangement
+        voice = self.voice
+        arrangement = self.arrangement
         if voice and arrangement and arrangement.exit.fade_frames and self.handle:
             slot = self.playhead.slot
             if slot and slot.faded and slot.transport.ends_at < NEVER:
                 own = self._copy_ramps(slot.transport)
-                own.envelope, own.ends_at = slot.transport.envelope, slot.transport.ends_at
-                arrangement.exit, voice.stopped = FadeOut(), True
+                own.envelope = slot.transport.envelope
+                own.ends_at = slot.transport.ends_at
+                arrangement.exit = FadeOut()
+                voice.stopped = True
 
     def _copy_ramps(self, engines: Transport) -> Transport:
         """Corrects the pool's copy of the transport, which knows nothing of transitions, and returns it."""
         own = self._rack.pool.unsent_row(self.handle).transport
-        own.running, own.begun, own.halted_at = engines.running, 1, engines.halted_at
+        own.running = engines.running
+        own.begun = 1
+        own.halted_at = engines.halted_at
         for name in ("gain", "envelope", "pitch", "low_pass"):
             if getattr(own, name).target == getattr(engines, name).target:  # Else a change is on its way.
                 setattr(own, name, getattr(engines, name))
@@ -234,7 +254,10 @@ class Track:
 
     def rearrange(self, crossfades: bool = False) -> None:
         """Sends what has changed in its arrangement."""
-        voice, arrangement, rack, frame = self.voice, self.arrangement, self._rack, self.playhead.frame
+        voice = self.voice
+        arrangement = self.arrangement
+        rack = self._rack
+        frame = self.playhead.frame
         if not (voice and arrangement and self.handle):
             return
         if voice.is_virtual:
@@ -264,7 +287,9 @@ class Track:
 
     def set_layer(self, name: str, gain: float, fade: float, on: Boundary | None) -> bool:
         """Returns whether anything changed."""
-        fader, arrangement, ramp = self.faders[name], self.arrangement, self._rack.controller.engine.ramp
+        fader = self.faders[name]
+        arrangement = self.arrangement
+        ramp = self._rack.controller.engine.ramp
         frame = self.playhead.frame
         fader.reach(self.soonest if self.playhead.has_moved else frame - 1)
         if on is not None and on != "end" and arrangement:
@@ -331,7 +356,8 @@ class Track:
 
     def take_edit(self, piece: MusicSettings, content: Content, options: PlayOptions) -> None:
         """Takes up other files or another tempo, in step. What does not fit is logged, and changes nothing."""
-        arrangement, voice = self.arrangement, self.voice
+        arrangement = self.arrangement
+        voice = self.voice
         assert arrangement and voice
         try:
             contents = self._contents(piece, content, options)
@@ -342,10 +368,13 @@ class Track:
         same_loop = (options.loop_start, options.end) == (old.loop_start, old.end)
         if not contents or (same_loop and piece == self.piece and contents == arrangement.contents):
             return
-        form, frame = arrangement.form, self.playhead.frame
+        form = arrangement.form
+        frame = self.playhead.frame
         arrangement.take_up(piece, contents, options)
         is_alike = arrangement.form == form and list(piece.layers) == list(self.piece.layers)
-        self.piece, self.faders, self.needs_replanning = piece, arrangement.faders, True
+        self.piece = piece
+        self.faders = arrangement.faders
+        self.needs_replanning = True
         if is_alike:
             self.rearrange(crossfades=True)
             self.next_beat = grid.beats.count_before(frame) if (grid := arrangement.grid) else 0

@@ -8,7 +8,9 @@ from ecs_audio.options import PlayOptions, require_distances
 Axes = Literal["y_up", "z_up", "screen"]
 Point = tuple[float, float, float]
 
-REF_METRES, MAX_METRES, SCREEN_PAN_METRES = 1.0, 50.0, 10.0
+REF_METRES = 1.0
+MAX_METRES = 50.0
+SCREEN_PAN_METRES = 10.0
 SCREEN_SCALE = 32.0
 # Ahead and up. On a screen, ahead is the top edge and up is towards the player.
 _AT_REST: dict[str, tuple[Point, Point]] = {
@@ -36,11 +38,13 @@ class Geometry:
         self.ground = "xz" if axes == "y_up" else "xy"
         self.scale = scale or (SCREEN_SCALE if axes == "screen" else 1.0)
         self.pan_reach = SCREEN_PAN_METRES * self.scale if axes == "screen" else 0.0
-        self._near, self._far = REF_METRES * self.scale, MAX_METRES * self.scale
+        self._near = REF_METRES * self.scale
+        self._far = MAX_METRES * self.scale
 
     def distances(self, options: PlayOptions) -> tuple[float, float]:
         """Those between which a voice fades. Raises ValueError if they are the wrong way round."""
-        near, far = options.ref_distance or self._near, options.max_distance or self._far
+        near = options.ref_distance or self._near
+        far = options.max_distance or self._far
         if near >= far:
             require_distances(near, far)
         return near, far

@@ -17,10 +17,13 @@ class Level:
     """Keeps a space's row on its Walls, with a search for each listener and a way for each voice."""
 
     def __init__(self, pool: Pool, geometry: Geometry, space: SpaceRow) -> None:
-        self._pool, self._geometry, self._space = pool, geometry, space
+        self._pool = pool
+        self._geometry = geometry
+        self._space = space
         self._row = space.level = new(LevelRow, searches=table(Search, MAX_LISTENERS))
         self._searches: list[Search] = []
-        self._begin_frame, self._find_route = pool.bind(level.begin_frame), pool.bind(loudness.find_route)
+        self._begin_frame = pool.bind(level.begin_frame)
+        self._find_route = pool.bind(loudness.find_route)
         self.walls: Walls | None = None
         self._version = 0
         self._had_pass = False
@@ -41,9 +44,13 @@ class Level:
             self._searches.append(search)
 
     def _replace(self, walls: Walls | None) -> None:
-        row, self.walls, self._space.has_walls = self._row, walls, walls is not None
+        row = self._row
+        self.walls = walls
+        self._space.has_walls = walls is not None
         if walls is not None:
-            row.grid, row.tile, (row.origin_x, row.origin_y) = grid_of(walls), walls.tile, walls.origin
+            row.grid = grid_of(walls)
+            row.tile = walls.tile
+            (row.origin_x, row.origin_y) = walls.origin
             row.on_xz = (walls.plane or self._geometry.ground) == "xz"
         for search in self._searches:
             search.hurry = 2
@@ -68,7 +75,8 @@ class Level:
         listener = self._find_route(handle)
         if listener < 0:
             return None
-        row, search = self._row, self._searches[listener]
+        row = self._row
+        search = self._searches[listener]
         count = search.point_count if search.scratch.kind == ROUND else 0
         corners = [(point.x + search.left, point.y + search.top) for point in search.points[:count][1:-1]]
         points = [(search.listener.x, search.listener.y), *corners, (search.source.x, search.source.y)]

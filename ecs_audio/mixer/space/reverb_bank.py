@@ -37,22 +37,29 @@ class ReverbBank:
         """Takes a weight for each reverb that is to be fed from now on."""
         if wanted == self._wanted:
             return
-        self._wanted, weights = wanted, {}
+        self._wanted = wanted
+        weights = {}
         strongest = heapq.nlargest(MAX_FED, wanted, key=lambda settings: wanted[settings][1])
         kept = {settings: running for running, settings in self._settings.items() if settings in strongest}
         for settings in strongest:
             reverb, weight = wanted[settings]
             running = kept[settings] = kept.get(settings) or self._find_free(reverb, list(kept.values()))
             self._settings.pop(running, None)
-            self._settings[running], running.effect, weights[running] = settings, reverb, weight
+            self._settings[running] = settings
+            running.effect = reverb
+            weights[running] = weight
 
-        controller, gain = self._controller, _GAINS[self._controller.format.channels]
+        controller = self._controller
+        gain = _GAINS[self._controller.format.channels]
         for running, following in zip(self._running, self._running[1:] + self._running[:1], strict=True):
             decay, damping, wet = self._settings[running]
             decay *= 1 + DAMPED_STRETCH * min(1.0, damping / Reverb.damping)
             running.send((decay, damping, wet * gain, 0.0), weights.get(running, 0.0), following)
-        draft, controller.changed = controller.draft, True
-        draft.reverb, draft.reverbs, draft.sending = self._running[0].row, len(self._running), bool(wanted)
+        draft = controller.draft
+        controller.changed = True
+        draft.reverb = self._running[0].row
+        draft.reverbs = len(self._running)
+        draft.sending = bool(wanted)
 
     def _find_free(self, reverb: Reverb, taken: list[RunningEffect]) -> RunningEffect:
         """Its own if it was only edited; else one that sleeps, a new one, or the one with the oldest tail."""

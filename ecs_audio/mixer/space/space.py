@@ -26,7 +26,8 @@ class Space:
     """The poses of up to four listeners, which every voice in it refers to."""
 
     def __init__(self, pool: Pool, geometry: Geometry) -> None:
-        self._pool, self._geometry = pool, geometry
+        self._pool = pool
+        self._geometry = geometry
         self.row = new(SpaceRow, poses=table(Pose, MAX_LISTENERS))
         self.level: Level | None = None
         """Made when the space first has walls."""
@@ -120,7 +121,8 @@ class Space:
                 pose.right_x, pose.right_y, pose.right_z = right
                 pose.up_x, pose.up_y, pose.up_z = top
                 pose.front_x, pose.front_y, pose.front_z = front
-        self.row.listeners, self._seen = len(poses), seen
+        self.row.listeners = len(poses)
+        self._seen = seen
         self._pool.rate_places()
 
 
@@ -132,9 +134,11 @@ class Spaces:
     """Makes spaces, and knows which one is current."""
 
     def __init__(self, pool: Pool, geometry: Geometry, air: float, split_screen: bool) -> None:
-        self._pool, self.geometry = pool, geometry
+        self._pool = pool
+        self.geometry = geometry
         self.most_listeners = MAX_LISTENERS if split_screen else 1
-        pool.row.pan_reach, pool.row.air = geometry.pan_reach, air * AIR_DECIBELS / geometry.scale
+        pool.row.pan_reach = geometry.pan_reach
+        pool.row.air = air * AIR_DECIBELS / geometry.scale
         self.listener = Listener()
         """For games with no world, and worlds with no Listener."""
         self.walls: Walls | None = None

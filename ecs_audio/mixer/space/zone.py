@@ -60,7 +60,8 @@ class Zone:
             raise ValueError(f"reverb must be a Reverb, not {value!r:.80}")
         elif name != "reverb" and type(self) is Zone:
             raise AttributeError(f"a Zone has no field {name!r}")
-        fields, is_made = vars(self), "_shapes" in vars(self)
+        fields = vars(self)
+        is_made = "_shapes" in vars(self)
         if is_made and name in ("size", "radius"):
             other = "radius" if name == "size" else "size"
             if value is not None:

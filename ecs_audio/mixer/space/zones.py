@@ -20,8 +20,10 @@ class ZoneTable:
     """The Zones of one space, as rows of ZONE_FIELDS."""
 
     def __init__(self, zones: list[Zone], y_up: bool) -> None:
-        self.zones, self._y_up = zones, y_up
-        self.found, self.depths = np.zeros(len(zones), np.int64).data, np.zeros(len(zones)).data
+        self.zones = zones
+        self._y_up = y_up
+        self.found = np.zeros(len(zones), np.int64).data
+        self.depths = np.zeros(len(zones)).data
         self._rows = np.zeros((len(zones), len(ZONE_FIELDS)))
         self._edits = -1
         self._moved: tuple[NDArray[np.intp], NDArray[np.float64]] | None = None
@@ -50,7 +52,9 @@ class Zones:
     """Sends the engine the reverbs that the listeners of every space are in."""
 
     def __init__(self, controller: Controller, pool: Pool, geometry: Geometry) -> None:
-        self._pool, self._y_up, self._bank = pool, geometry.axes == "y_up", ReverbBank(controller)
+        self._pool = pool
+        self._y_up = geometry.axes == "y_up"
+        self._bank = ReverbBank(controller)
         self._find = library.bind(find_zones, controller.compiled)
         self.tables: dict[Space, ZoneTable] = {}
         """Only for the spaces that have Zones and are heard."""
@@ -98,7 +102,8 @@ class Zones:
     def _weigh(table: ZoneTable, count: int, reverbs: dict[Settings, Reverb]) -> dict[Settings, float]:
         """The smallest Zone takes its depth as its share, and each larger one does so of what is left."""
         weights: dict[Settings, float] = {}
-        found, left = list(zip(table.found[:count], table.depths[:count], strict=True)), 1.0
+        found = list(zip(table.found[:count], table.depths[:count], strict=True))
+        left = 1.0
         if count > 1:
             found.sort(key=lambda item: table.size_of(item[0]))
         for index, depth in found:

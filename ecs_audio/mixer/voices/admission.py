@@ -59,8 +59,14 @@ class Admission:
         spaces: Spaces,
         usage_warnings: UsageWarnings,
     ) -> None:
-        self._backend, self._guard, self._library, self._resolver = backend, guard, library, resolver
-        self._pool, self._voices, self._groups, self._spaces = pool, voices, groups, spaces
+        self._backend = backend
+        self._guard = guard
+        self._library = library
+        self._resolver = resolver
+        self._pool = pool
+        self._voices = voices
+        self._groups = groups
+        self._spaces = spaces
         self.capture = Capture(pool, voices)
         self.usage_warnings = usage_warnings
         self.last_refusal: Refusal | None = None
@@ -104,7 +110,8 @@ class Admission:
             return 0
         self.usage_warnings.started(voice.handle)
         if on_end is not None and (callbacks := self._voices.callbacks()):
-            callbacks.waiting[voice.handle], voice.has_callback = on_end, True
+            callbacks.waiting[voice.handle] = on_end
+            voice.has_callback = True
         if options.after:
             leader = self._voices.live.get(options.after)
             if leader is not None and leader is not voice and (scope.cap is None or leader.scope is scope):
@@ -143,7 +150,9 @@ class Admission:
         entity: int | None = None,
     ) -> Voice | None:
         """Returns None for a voice that is refused."""
-        voices, pool, options = self._voices, self._pool, request.options
+        voices = self._voices
+        pool = self._pool
+        options = request.options
         entry, content = loaded
         replaced = 0 if start.name is None else scope.named(start.name)
         if scope.cap is not None and len(scope.voices) >= scope.cap and not replaced:
@@ -151,7 +160,8 @@ class Admission:
             if len(scope.voices) >= scope.cap:
                 self.refuse(Refusal.owner_limit)
                 return None
-        is_feed, frame = type(content) is Fed, 0.0
+        is_feed = type(content) is Fed
+        frame = 0.0
         if is_feed or start.seconds is not None or options.start or variation.start:
             frame = self._first_frame(request, variation, content, start)
 
@@ -195,7 +205,8 @@ class Admission:
         voices.live[handle] = scope.voices[handle] = voice
         voice.node.handles.add(handle)
         if start.name is not None:
-            voice.name, scope.names[start.name] = start.name, voice
+            voice.name = start.name
+            scope.names[start.name] = voice
         voices.started += 1
         entry.voices += 1
         entry.used = next(self._library.ticks)
@@ -247,7 +258,8 @@ class Admission:
             self._pool.close_voice(voice.handle)
 
     def _first_frame(self, request: Request, variation: Variation, content: Content, start: Start) -> float:
-        options, frequency = request.options, self._voices.frequency
+        options = request.options
+        frequency = self._voices.frequency
         if type(content) is Fed:
             return content.first_frame()
         if start.seconds is not None:

@@ -71,7 +71,8 @@ class Captions:
         caption = None if voice.is_virtual else self._measure(voice)
         if caption is not None:
             row = self._pool.inspect(voice.handle)
-            transport, now = row.transport, row.time
+            transport = row.transport
+            now = row.time
             if transport.paused or transport.waiting or max(transport.start_at, transport.resume_at) > now:
                 return None
             if type(voice.content) is Fed:
@@ -84,20 +85,25 @@ class Captions:
 
     def _has_played(self, handle: int, feed: Fed) -> bool:
         """Whether samples wait in a feed, or any have gone through it since the last look."""
-        first, written = feed.first_frame(), feed.ring.written
-        before, self._fed[handle] = self._fed.get(handle, first), written
+        first = feed.first_frame()
+        written = feed.ring.written
+        before = self._fed.get(handle, first)
+        self._fed[handle] = written
         return min(first, before) < written
 
     def _measure(self, voice: Voice) -> Caption | None:
-        row, text = self._pool.inspect(voice.handle), voice.options.caption
+        row = self._pool.inspect(voice.handle)
+        text = voice.options.caption
         if text is None or row.loudness < AUDIBLE:
             return None
-        left, right = row.panning.left**2, row.panning.right**2
+        left = row.panning.left**2
+        right = row.panning.right**2
         pan = row.panning.side if row.placement == POSITIONED else (right - left) / (right + left)
         return Caption(text, voice.entity, pan, row.loudness)
 
     def _linger(self, caption: Caption, since: float) -> None:
-        key, now = caption[:2], self._pool.row.game_time
+        key = caption[:2]
+        now = self._pool.row.game_time
         until, old = self._lingering.pop(key, (0.0, caption))
         # Of two sounds that begin together, the louder says where to look.
         together = until == since + LEAST_SECONDS == now + LEAST_SECONDS and old.gain > caption.gain

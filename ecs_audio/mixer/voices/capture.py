@@ -40,10 +40,14 @@ class Capture:
     """Reads a voice's state, which changes nothing, and writes it to a voice that is about to be admitted."""
 
     def __init__(self, pool: Pool, voices: Voices) -> None:
-        self._pool, self._voices, self._frequency = pool, voices, voices.frequency
+        self._pool = pool
+        self._voices = voices
+        self._frequency = voices.frequency
         # Each `inspect` fills the same row, and ctypes is slow to make these views of it.
         self._transport = transport = pool.row.inspected.transport
-        self._gain, self._pitch, self._low_pass = transport.gain, transport.pitch, transport.low_pass
+        self._gain = transport.gain
+        self._pitch = transport.pitch
+        self._low_pass = transport.low_pass
         self._envelope = transport.envelope
 
     def start_of(self, voice: Voice, basis: Basis | None = None, positions: bool = True) -> Start:
@@ -51,7 +55,8 @@ class Capture:
         if basis is None:
             asked = voice.request.options
             basis = Basis(asked, (asked.x, asked.y, asked.z, asked.gain, asked.pitch), voice.request.positioned)
-        playheads, row = self._voices.playheads, self._pool.inspect(voice.handle)
+        playheads = self._voices.playheads
+        row = self._pool.inspect(voice.handle)
         frame = playheads.position(voice) if voice.sources else playheads.in_clip(voice, row.frame)
         time = ramp_time(self._transport, row.time)
         fields = self._settings(voice, row, time, basis)
@@ -99,7 +104,9 @@ class Capture:
 
     def _read_schedule(self, row: VoiceRow, time: int, basis: Basis, fields: dict[str, Any]) -> Fade:
         """Adds what is yet to come to the fields, and returns what is left of the fade-in."""
-        transport, seconds, paused = self._transport, self._seconds, self._transport.paused
+        transport = self._transport
+        seconds = self._seconds
+        paused = self._transport.paused
         now = transport.paused_at if paused else row.time
         if transport.equal_power:
             fields["equal_power"] = True
@@ -143,7 +150,10 @@ class Capture:
 
     def apply(self, voice: Voice, state: VoiceState) -> None:
         """For a voice whose row is filled in, and which has not been admitted yet."""
-        pool, voices, handle, frames = self._pool, self._voices, voice.handle, self._voices.frames
+        pool = self._pool
+        voices = self._voices
+        handle = voice.handle
+        frames = self._voices.frames
         voice.options = options = copy.copy(voice.options)
         for name in HANDLE_OPTIONS:
             if (value := getattr(state, name)) is not None:
@@ -152,7 +162,8 @@ class Capture:
         if state.place:
             voices.move(voice, *state.place)
 
-        row, now = pool.unsent_row(handle), pool.row.now
+        row = pool.unsent_row(handle)
+        now = pool.row.now
         transport = row.transport
         for ramp, course, convert in (
             (transport.gain, state.gain, float),

@@ -17,7 +17,8 @@ def keys_of(voice: Voice) -> tuple[str | None, str | None]:
     """Its `key`, and its catalogue id if that entry has a limit."""
     if voice.superseded:
         return None, None
-    key, entry = voice.options.key, voice.request.entry
+    key = voice.options.key
+    entry = voice.request.entry
     return key, voice.request.name if entry and entry.limit and voice.request.name != key else None
 
 
@@ -25,7 +26,8 @@ class Limits:
     """Has a row for each key that has a limit, and points voices at those of their keys."""
 
     def __init__(self, pool: Pool) -> None:
-        self._pool, self._no_key = pool, pool.no_key
+        self._pool = pool
+        self._no_key = pool.no_key
         self.by_key: dict[str, Limit] = {}
         self._rows: dict[Any, KeyRow] = {}
 
@@ -36,7 +38,9 @@ class Limits:
         if limit is not None:
             self.by_key[key] = limit
             row = self._rows[key] = old or new(KeyRow, started_at=-math.inf, first=NONE, last=NONE)
-            row.voices, row.cooldown, row.replace = limit.voices, limit.cooldown, _REPLACE[limit.replace]
+            row.voices = limit.voices
+            row.cooldown = limit.cooldown
+            row.replace = _REPLACE[limit.replace]
         if (old is None) != (limit is None):
             for voice in voices:
                 if key in (voice.options.key, voice.request.name):

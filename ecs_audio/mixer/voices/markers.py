@@ -36,11 +36,15 @@ class Markers:
     """Follows the voices that have markers and someone to tell. A game with none pays for one test a frame."""
 
     def __init__(self, pool: Pool, playheads: Playheads, frequency: int) -> None:
-        self._pool, self._playheads, self._frequency = pool, playheads, frequency
+        self._pool = pool
+        self._playheads = playheads
+        self._frequency = frequency
         self._find_passed = pool.bind(find_passed)
         self.cursors: dict[int, _Cursor] = {}
         # For each cursor: its handle, and the frame of its next marker.
-        self._handles, self._next_frames, self._passed = array("q"), array("d"), array("q")
+        self._handles = array("q")
+        self._next_frames = array("d")
+        self._passed = array("q")
         self.mixed: list[tuple[float, int, Voice, str]] = []
         """A heap of those that have been mixed, by the time on the clock."""
         self._order = itertools.count()
@@ -48,7 +52,8 @@ class Markers:
 
     def _markers_of(self, voice: Voice) -> list[Marker]:
         """A catalogue's markers take the place of the file's."""
-        entry, content = voice.request.entry, voice.content
+        entry = voice.request.entry
+        content = voice.content
         if entry is not None and entry.markers:
             return sorted((round(seconds * self._frequency, 6), name) for name, seconds in entry.markers.items())
         if content.file is not None and content.file.cue_points:
@@ -114,7 +119,8 @@ class Markers:
     def take_finished(self) -> list[int]:
         """The handles that have ended, and have no marker left to be heard."""
         waiting = {voice.handle for _, _, voice, _ in self.mixed} if self._ended else set()
-        ended, self._ended = self._ended, [handle for handle in self._ended if handle in waiting]
+        ended = self._ended
+        self._ended = [handle for handle in self._ended if handle in waiting]
         return [handle for handle in ended if handle not in waiting]
 
     def _scan(self, cursor: _Cursor) -> None:
@@ -127,7 +133,8 @@ class Markers:
         self._move(cursor, frame)
 
     def _move(self, cursor: _Cursor, frame: float) -> None:
-        voice, cursor.frame = cursor.voice, frame
+        voice = cursor.voice
+        cursor.frame = frame
         cursor.extent, cursor.speed = self._playheads.extent(voice), self._playheads.speed(voice)
         # While it is changing regions, its frame may fall.
         settled = cursor.extent == self._playheads.extent(voice, newest=True)
@@ -154,13 +161,16 @@ class Markers:
 
 def _from(cursor: _Cursor, first: float) -> Iterator[Marker]:
     """The markers on an unrolled timeline, from a frame on."""
-    markers, (limit, lap_start, lap_end) = cursor.markers, cursor.extent
+    markers = cursor.markers
+    (limit, lap_start, lap_end) = cursor.extent
     lap = lap_end - lap_start
     offset = 0 if first < lap_end else (first - lap_start) // lap * lap
     index = bisect.bisect_left(markers, (first - offset,))
-    lap_index, end = bisect.bisect_left(markers, (lap_start,)), bisect.bisect_left(markers, (min(limit + 1, lap_end),))
+    lap_index = bisect.bisect_left(markers, (lap_start,))
+    end = bisect.bisect_left(markers, (min(limit + 1, lap_end),))
     while True:
         yield from ((frame + offset, name) for frame, name in itertools.islice(markers, index, end))
         if lap_end == NEVER or lap_index >= end:
             return
-        index, offset = lap_index, offset + lap
+        index = lap_index
+        offset = offset + lap

@@ -26,13 +26,16 @@ class Playheads:
     """The audio thread reports where a voice in a slot is. The pool works out where a virtual one is."""
 
     def __init__(self, controller: Controller, pool: Pool) -> None:
-        self._controller, self._pool, self._frequency = controller, pool, controller.format.frequency
+        self._controller = controller
+        self._pool = pool
+        self._frequency = controller.format.frequency
         self.virtual_feeds: dict[Voice, Fed] = {}
 
     def attach(self, voice: Voice, frame: float) -> None:
         """Gives a voice that has got a slot a source, from a frame of its clip's unrolled timeline."""
         source = voice.content.source(voice.options, frame)
-        voice.sources, voice.sought = (source,), frame
+        voice.sources = (source,)
+        voice.sought = frame
         voice.sources_commit = voice.sought_commit = self._controller.sent + 1
         self._pool.set_source(voice.handle, source)
         if voice.leader or voice.followers:
@@ -72,7 +75,8 @@ class Playheads:
 
     def seek(self, voice: Voice, frame: float) -> None:
         if len(voice.sources) == 1 and voice.content.shares_sources:
-            voice.sought, voice.sought_commit = frame, self._controller.sent + 1
+            voice.sought = frame
+            voice.sought_commit = self._controller.sent + 1
         elif voice.sources:
             self.drop_sources(voice)
             self.attach(voice, frame)
@@ -83,7 +87,8 @@ class Playheads:
         if voice.content.takes_change(options, content):
             voice.options = options
             return
-        controller, frame = self._controller, self.position(voice)
+        controller = self._controller
+        frame = self.position(voice)
         same_samples = content is None and voice.content.frequency == self._frequency
         content = voice.content = content or voice.content
         voice.options = options
@@ -110,7 +115,8 @@ class Playheads:
 
     def _forget_swapped_sources(self, voice: Voice) -> None:
         """Keeps only the sources that the engine may be on, or about to take."""
-        controller, (*earlier, last) = self._controller, voice.sources
+        controller = self._controller
+        (*earlier, last) = voice.sources
         if self._pool.inspect(voice.handle).commands.swap:
             voice.content.release(last)
             voice.sources = tuple(earlier)

@@ -71,7 +71,9 @@ class Poller:
 
     def set_place(self, row: int, x: float, y: float, z: float) -> None:
         polled = self._rows[row]
-        polled.x, polled.y, polled.z = x, y, z
+        polled.x = x
+        polled.y = y
+        polled.z = z
 
     def set_gap(self, row: int, gap: float) -> None:
         """For a Sound that is out of range by this much."""

@@ -40,4 +40,6 @@ class RandomStream:
 
     def replace(self, generator: "np.random.Generator") -> None:
         """Goes on from one that nobody else has."""
-        self._generator, self._is_shared, self._unused = generator, False, []
+        self._generator = generator
+        self._is_shared = False
+        self._unused = []

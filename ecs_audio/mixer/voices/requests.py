@@ -74,7 +74,8 @@ class Resolver:
         self.random = RandomStream(seed)
 
     def reseed(self, seed: Any) -> None:
-        self.random, self.last_variants = RandomStream(seed), {}
+        self.random = RandomStream(seed)
+        self.last_variants = {}
 
     def resolve(
         self,
@@ -86,12 +87,14 @@ class Resolver:
     ) -> Request:
         """Raises ValueError or TypeError, and changes nothing. `parsed` is `given`, if that has been checked."""
         if isinstance(clip, Clip):
-            name, entry = clip.path, None
+            name = clip.path
+            entry = None
         else:
             name = clip if type(clip) is str and 0 < len(clip) <= MAX_NAME else name_of(clip)
             entry = self.catalogue.get(name)
         if entry is not None or defaults:
-            asked, parsed = (dict(given), defaults), None
+            asked = (dict(given), defaults)
+            parsed = None
             declared = {**entry.options, "gain": 1.0, "pitch": 1.0} if entry else {}
             given = {**(defaults or {}), **declared, **given}
         options = parsed or parse_options(given, schema)
@@ -102,7 +105,8 @@ class Resolver:
             positioned = True if options.x or options.y or options.z or options.extent else asks_for_place(given)
         if entry is None:
             return Request(name, options, positioned)
-        gain, pitch = entry.options.get("gain", 1.0), entry.options.get("pitch", 1.0)
+        gain = entry.options.get("gain", 1.0)
+        pitch = entry.options.get("pitch", 1.0)
         return Request(name, options, positioned, entry, gain, pitch, asked)
 
     def files_of(self, clip: ClipLike) -> tuple[tuple[str, ...], bool | None]:
@@ -113,9 +117,11 @@ class Resolver:
 
     def vary(self, request: Request) -> Variation:
         """Drawn whether or not the voice is then admitted, so that a server and its clients stay in step."""
-        path, options = request.name, request.options
+        path = request.name
+        options = request.options
         if request.entry is not None:
-            paths, index = request.entry.paths, 0
+            paths = request.entry.paths
+            index = 0
             if len(paths) > 1:
                 last = self.last_variants.get(request.name)
                 choices = len(paths) if last is None else len(paths) - 1

@@ -49,12 +49,16 @@ class UsageWarnings:
     """Watches how a mixer is driven. It tells a mistake from a slow or unusual frame by how long it goes on."""
 
     def __init__(self, backend: Backend, controller: Controller, pool: Pool, spaces: Spaces) -> None:
-        self._backend, self._clock, self._pool, self._spaces = backend, controller.clock, pool, spaces
+        self._backend = backend
+        self._clock = controller.clock
+        self._pool = pool
+        self._spaces = spaces
         self._frequency = controller.format.frequency
         self._unsent_frames = round(UNSENT_SECONDS * self._frequency)
         self._said: set[str] = set()
         self._first_unsent = 0
-        self._unsent_clock, self._unsent_time = 0, 0.0
+        self._unsent_clock = 0
+        self._unsent_time = 0.0
         self._timer: threading.Timer | None = None
         self._updates = self._updated_clock = self._odd_steps = 0
         self.range_checks = _MOST_RANGE_CHECKS
@@ -110,7 +114,8 @@ class UsageWarnings:
 
     def updated(self, dt: float | None) -> None:
         clock = self._clock()
-        mixed, self._updated_clock = (clock - self._updated_clock) / self._frequency, clock
+        mixed = (clock - self._updated_clock) / self._frequency
+        self._updated_clock = clock
         self._updates += 1
         # A server may well skip whole seconds, so there only pygame's integers count.
         is_odd = dt is not None and 2 <= dt <= 1000 and (type(dt) is int or (self._backend.mixes and mixed < dt / 10))
@@ -118,10 +123,13 @@ class UsageWarnings:
         if self._odd_steps == _STEPS_IN_MILLISECONDS:
             self.warn(_MILLISECONDS, dt)
         if self._far_warning and self._updates >= self._far_warning[0]:
-            (_, arguments), self._far_warning, self.range_checks = self._far_warning, None, 0
+            (_, arguments) = self._far_warning
+            self._far_warning = None
+            self.range_checks = 0
             self.warn(_PIXELS, *arguments)
         if self._earless and self._updates >= self._earless[0]:
-            (_, space), self._earless = self._earless, None
+            (_, space) = self._earless
+            self._earless = None
             if space.lacks_listener:
                 self.warn(_NO_LISTENER)
 
@@ -129,14 +137,16 @@ class UsageWarnings:
 
     def check_range(self, handle: int, space: Space, has_own_range: bool) -> None:
         """A game is warned only if none of its first placed sounds is in range."""
-        row, geometry = self._pool.inspect(handle), self._spaces.geometry
+        row = self._pool.inspect(handle)
+        geometry = self._spaces.geometry
         self.range_checks -= 1
         no_ears = space.lacks_listener
         if no_ears and geometry.axes == "screen" and row.distance:
             self.missing_listener(space)
         if row.in_range or has_own_range:
             if row.distance:  # One on the listener says nothing of the units.
-                self.range_checks, self._far_warning = 0, None
+                self.range_checks = 0
+                self._far_warning = None
         elif self._far_warning is None and row.distance > 2 * row.max_distance:
             due = self._updates + _UPDATES_OUT_OF_RANGE
             if geometry.scale == 1 and geometry.axes == "y_up" and not row.z:

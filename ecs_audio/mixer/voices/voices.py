@@ -44,11 +44,15 @@ class Voices:
     def __init__(
         self, controller: Controller, guard: Guard, pool: Pool, geometry: Geometry, callbacks: Callbacks
     ) -> None:
-        self._controller, self._guard, self._pool, self._geometry = controller, guard, pool, geometry
+        self._controller = controller
+        self._guard = guard
+        self._pool = pool
+        self._geometry = geometry
         self.callbacks = weakref.ref(callbacks)
         self.frequency = controller.format.frequency
         self.live: dict[int, Voice] = {}
-        self.limits, self.playheads = Limits(pool), Playheads(controller, pool)
+        self.limits = Limits(pool)
+        self.playheads = Playheads(controller, pool)
         self.markers = Markers(pool, self.playheads, self.frequency)
         self.captions = Captions(pool)
         self.started = self.stolen = 0
@@ -65,7 +69,9 @@ class Voices:
 
     def write_options(self, voice: Voice, positioned: bool | None) -> None:
         """Carries a voice's options to its row. With `positioned` None, it stays placed as it is."""
-        options, request, variation = voice.options, voice.request, voice.variation
+        options = voice.options
+        request = voice.request
+        variation = voice.variation
         near, far = self._geometry.distances(options)
         self._pool.set_options(
             voice.handle,
@@ -218,7 +224,8 @@ class Voices:
 
     def take_events(self) -> None:
         """Catches up with what the pool has decided."""
-        events, pool = iter(self._pool.take_events()), self._pool
+        events = iter(self._pool.take_events())
+        pool = self._pool
         for kind, handle, detail in zip(events, events, events, strict=True):
             voice = self.live[handle]
             if kind == GAINED_SLOT:
@@ -238,7 +245,8 @@ class Voices:
                     self.follow(follower, voice)
 
     def _forget(self, voice: Voice, ended_at: int) -> None:
-        handle, scope = voice.handle, voice.scope
+        handle = voice.handle
+        scope = voice.scope
         del self.live[handle], scope.voices[handle]
         voice.node.handles.remove(handle)
         voice.entry.voices -= 1
@@ -247,7 +255,8 @@ class Voices:
         if voice.leader is not None and voice.leader.followers:
             del voice.leader.followers[handle]
         if voice.followers:  # They go on waiting for whatever it still waited for.
-            followers, voice.followers = voice.followers, None
+            followers = voice.followers
+            voice.followers = None
             for follower in followers.values():
                 self.follow(follower, voice.leader, ended_at)
         self.playheads.drop_sources(voice)

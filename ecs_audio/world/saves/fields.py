@@ -53,7 +53,8 @@ class Converter:
             return _as_json(self._call(coded_as, 0, item), _as_list) if coded_as else _as_list(item)
 
         def check(kind: Any, data: Any) -> Any:
-            coded_as, origin = self._coded_as(kind), typing.get_origin(kind) or kind
+            coded_as = self._coded_as(kind)
+            origin = typing.get_origin(kind) or kind
             if encoded and origin is not object and isinstance(encoded[-1], origin):
                 item = encoded.pop()
                 if self._coded_as(type(item)) is not coded_as:

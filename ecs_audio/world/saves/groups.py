@@ -16,7 +16,9 @@ _UNTOUCHED = SavedGroup(gain=1.0, muted=False, paused=False)
 
 def save_group(core: Core, node: Node, positions: bool) -> dict[str, Any]:
     """Without `positions`, each fade and scheduled change is at its end."""
-    groups, frequency, now = core.groups, core.voices.frequency, core.controller.clock()
+    groups = core.groups
+    frequency = core.voices.frequency
+    now = core.controller.clock()
     fade = groups.fade_of(node)
     saved: dict[str, Any] = {"gain": node.gain, "muted": node.muted, "paused": node.paused}
     if node.parent and node.parent.parent:
@@ -51,7 +53,9 @@ def _kind_of(effect: Effect) -> str:
 
 def prepare_groups(core: Core, saved: Mapping[str, SavedGroup], also_needed: Iterable[str]) -> Callable[[], None]:
     """Checks the groups, the master among them, and changes nothing. Returns what restores them."""
-    groups, effects, needed = core.groups, {}, {*saved, *also_needed}
+    groups = core.groups
+    effects = {}
+    needed = {*saved, *also_needed}
     with blaming("groups"):
         for _ in range(2):  # Making room may free an unused group that the snapshot names.
             groups.require_room(len(needed - groups.nodes.keys()))
@@ -106,7 +110,8 @@ def _move(core: Core, saved: Mapping[str, str]) -> None:
 
 
 def _set(core: Core, node: Node, saved: SavedGroup) -> None:
-    groups, now = core.groups, core.controller.clock()
+    groups = core.groups
+    now = core.controller.clock()
     for setter, target, fade in (
         (groups.set_gain, saved.gain, saved.fade),
         (groups.set_pitch, saved.pitch, saved.pitch_fade),

@@ -20,7 +20,8 @@ def good_fields(world: WorldAudio, sound: Sound, emitter: Emitter | None) -> dic
         numbers = zip(POLLED_NUMBERS, world.poller.values(emitter.row), strict=True)
         # Before a first voice, a default may only mean that no good value has been read.
         heard = {name: value for name, value in numbers if emitter.last_handle or value != DEFAULTS[name]}
-    request, earlier = emitter and emitter.request, playback_of(sound).last_good
+    request = emitter and emitter.request
+    earlier = playback_of(sound).last_good
     fields = {}
     for name, value in fields_of(sound).items():
         candidates = [value, *(source[name] for source in (heard, earlier) if name in source)]
@@ -40,7 +41,8 @@ def good_fields(world: WorldAudio, sound: Sound, emitter: Emitter | None) -> dic
 
 
 def save_listener(world: WorldAudio, entity: int, ears: Listener) -> dict[str, Any]:
-    hearing, last = world.listeners.entities, world.space.last_good
+    hearing = world.listeners.entities
+    last = world.space.last_good
     heard = last[hearing.index(entity)] if entity in hearing[: len(last)] else (0.0, 0.0, 0.0, None, None)
     kinds = {"x": Coordinate, "y": Coordinate, "z": Coordinate, "forward": _Direction, "up": _Direction}
     saved = {

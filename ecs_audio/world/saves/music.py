@@ -108,7 +108,9 @@ def save_music(core: Core, positions: bool) -> dict[str, Any] | None:
 
 
 def _save_track(core: Core, track: "Track", positions: bool, follows: bool) -> dict[str, Any]:
-    rate, given, arrangement = core.voices.frequency, track.given, track.arrangement
+    rate = core.voices.frequency
+    given = track.given
+    arrangement = track.arrangement
     options = storable({name: value for name, value in given.items() if name not in PIECE_TYPES})
     saved: dict[str, Any] = {"clip": track.name, "options": options, "draw": save_variation(track.variation)}
     if piece := {name: value for name, value in given.items() if name in PIECE_TYPES}:
@@ -143,7 +145,8 @@ def _save_move(move: "Move", rate: int) -> SavedMove:
 
 
 def _save_outgoing(core: Core, track: "Track") -> dict[str, Any]:
-    saved, rate = _save_track(core, track, True, follows=False), core.voices.frequency
+    saved = _save_track(core, track, True, follows=False)
+    rate = core.voices.frequency
     exit = track.arrangement.exit if track.arrangement else None
     if exit and (exit.lap is not None or exit.fade_frames):
         saved["exit"] = as_json(SavedExit(exit.lap, exit.joins, exit.fade_at / rate, exit.fade_frames / rate))
@@ -154,7 +157,8 @@ def prepare_music(core: Core, saved: SavedMusic | None) -> Callable[[], None]:
     """Checks the music and changes nothing. Returns what puts it on, for when the groups have been restored."""
     if saved is None:
         return lambda: core.deck.restore([], []) if core.deck else None
-    deck, rate = core.open_deck(), core.voices.frequency
+    deck = core.open_deck()
+    rate = core.voices.frequency
     if saved.change or any(not each.change or not each.change.queued for each in saved.following[1:]):
         raise ValueError("only the first of `following` can be a `change` that is not queued")
     tracks = [_load_track(deck, each, rate) for each in (saved, *saved.following)]
@@ -175,20 +179,23 @@ def _load_track(deck: "Deck", saved: SavedTrack, rate: int) -> "Track":
 
     if unknown := saved.piece.keys() - PIECE_TYPES.keys():
         raise ValueError(f"`piece` has the unknown field {min(unknown)!r}")
-    given, change = given_options(saved.options) | saved.piece, saved.change or SavedChange()
+    given = given_options(saved.options) | saved.piece
+    change = saved.change or SavedChange()
     how = Change(change.on, change.fade, change.in_step, change.queued)
     request, piece = deck.resolve(saved.clip, given)
     track = deck.make_track(given, request, piece, how, request.refit(load_variation(saved.draw)))
     track.resume = start = msgspec.structs.replace(load_start(saved), equal_power=True)
     track.mark = None if change.mark is None else round(change.mark * rate, 6)
-    track.anchor, track.has_begun = round(change.anchor * rate, 6), change.begun or not saved.change
+    track.anchor = round(change.anchor * rate, 6)
+    track.has_begun = change.begun or not saved.change
     loops = start.state.loop if start.state and start.state.loop is not None else track.request.options.loop
     track.last_lap = None if loops else saved.last_lap or 0
     if exit := saved.exit:
         track.exit = FadeOut(exit.lap, exit.joins, round(exit.fade_at * rate, 6), round(exit.fade * rate))
     for name, layer in saved.layers.items():
         if fader := track.faders.get(name):  # The catalogue may have lost it since.
-            fader.move, fader.on = load_move(layer.move), layer.on
+            fader.move = load_move(layer.move)
+            fader.on = layer.on
             is_timed = layer.on == "end" or track.piece.bpm
             fader.pending = load_move(layer.pending) if layer.pending and is_timed else None
     return track

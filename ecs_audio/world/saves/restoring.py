@@ -33,8 +33,10 @@ _Built = list[tuple[Any, Any]]
 def restore_world(
     data: Any, entities: Mapping[int, int] | None, components: Iterable[type], codecs: Codecs | None
 ) -> dict[int, int]:
-    world, converter = current_world_audio(), Converter(components, codecs)
-    core, sounds = world.core, SoundLoader(world, converter)
+    world = current_world_audio()
+    converter = Converter(components, codecs)
+    core = world.core
+    sounds = SoundLoader(world, converter)
     saved = read(core, data)
     built = _build_entities(saved.entities, sounds, converter)
     given = None if entities is None else _read_mapping(entities)

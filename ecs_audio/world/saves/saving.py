@@ -24,8 +24,10 @@ from ecs_audio.world.world_audio import WorldAudio
 
 
 def save_world(positions: bool, components: Iterable[type], codecs: Codecs | None) -> dict[str, Any]:
-    world, converter = current_world_audio(), Converter(components, codecs)
-    core, sounds = world.core, SoundSaver(world, converter, positions)
+    world = current_world_audio()
+    converter = Converter(components, codecs)
+    core = world.core
+    sounds = SoundSaver(world, converter, positions)
     world.take_endings()
     saved = {
         "version": VERSION,
@@ -52,7 +54,8 @@ def save_world(positions: bool, components: Iterable[type], codecs: Codecs | Non
 
 def _save_entities(world: WorldAudio, converter: Converter, sounds: SoundSaver) -> list[dict[str, Any]]:
     entities: dict[int, dict[str, Any]] = {}
-    deleted, disabled = esper_private.dying(), esper_private.holders(Disabled)
+    deleted = esper_private.dying()
+    disabled = esper_private.holders(Disabled)
     kind: Any
     for kind in [*sound_types(), Sounds, Listener, Disabled, *converter.kinds.values()]:
         is_sound = issubclass(kind, Sound)

@@ -43,12 +43,15 @@ class SoundSaver:
     """Saves the Sounds of one snapshot, and notes which voices went with them."""
 
     def __init__(self, world: WorldAudio, converter: Converter, positions: bool) -> None:
-        self._world, self._converter, self._positions = world, converter, positions
+        self._world = world
+        self._converter = converter
+        self._positions = positions
         self._subclasses = _Subclasses()
         self.voices: set[Voice] = set()
 
     def save(self, entity: int, sound: Sound, aliased: bool, disabled: bool) -> dict[str, Any]:
-        emitter, playback = self._world.tracker.find(entity, sound), playback_of(sound)
+        emitter = self._world.tracker.find(entity, sound)
+        playback = playback_of(sound)
         saved = self._fields(sound, emitter)
         if playback.voice < 0:
             saved["finished"] = True
@@ -74,7 +77,9 @@ class SoundSaver:
             return _save_fields({name: good.pop(name, default) for name, default in CONTROLS.items()}, good)
 
     def _progress(self, emitter: Emitter) -> Resume:
-        core, voice, request = self._world.core, emitter.voice, emitter.request
+        core = self._world.core
+        voice = emitter.voice
+        request = emitter.request
         if voice is None or request is None:
             patience = None if emitter.deadline is None else emitter.deadline - core.game_time
             if patience is not None and patience < 0:
@@ -145,7 +150,8 @@ class _Subclasses:
     def hints(self, kind: type[Sound]) -> dict[str, Any]:
         """The types of the fields that it adds."""
         if kind not in self._hints:
-            hints, names = get_type_hints(kind), [field.name for field in dataclasses.fields(kind)]
+            hints = get_type_hints(kind)
+            names = [field.name for field in dataclasses.fields(kind)]
             self._hints[kind] = {name: hints[name] for name in names if name not in _SOUND_FIELDS}
         return self._hints[kind]
 
@@ -154,7 +160,9 @@ class SoundLoader:
     """Makes the Sounds of one snapshot."""
 
     def __init__(self, world: WorldAudio, converter: Converter) -> None:
-        self._world, self._converter, self._subclasses = world, converter, _Subclasses()
+        self._world = world
+        self._converter = converter
+        self._subclasses = _Subclasses()
 
     def load(self, saved: SavedSound) -> Sound:
         subclass = saved.subclass

@@ -50,7 +50,9 @@ def save_voices(world: WorldAudio, with_sounds: Set[Voice]) -> list[dict[str, An
 
 def _start_of(world: WorldAudio, voice: Voice) -> Start | None:
     """None for a voice that has nothing left to play."""
-    core, options, leader = world.core, voice.options, voice.leader
+    core = world.core
+    options = voice.options
+    leader = voice.leader
     fade_out = fade_out_of(voice.tag.sound) if isinstance(voice.tag, Emitter) else None
     if fade_out == 0.0 or type(voice.content) is Fed:
         return None
@@ -71,7 +73,8 @@ def _last_writes(world: WorldAudio, emitter: Any) -> dict[str, Any]:
     """The numbers that the next pass would send, before it stops the voice of a Sound that is still there."""
     if not world.still_has(emitter) or esper.has_component(emitter.entity, Disabled):
         return {}
-    written, sent = written_to(emitter.entity, emitter.sound, world.positions), world.poller.values(emitter.row)
+    written = written_to(emitter.entity, emitter.sound, world.positions)
+    sent = world.poller.values(emitter.row)
     numbers = tuple(
         first_good(FIELD_TYPES[name], written[name], old)[0] for name, old in zip(POLLED_NUMBERS, sent, strict=True)
     )
@@ -88,7 +91,8 @@ def _options_of(world: WorldAudio, voice: Voice) -> dict[str, Any]:
 
 def resolve_voices(world: WorldAudio, saved: list[SavedVoice]) -> list[Request]:
     """Checks them, and changes nothing."""
-    requests, names = [], set[str | None]()
+    requests = []
+    names = set[str | None]()
     for index, voice in enumerate(saved):
         with blaming(f"voices[{index}]"):
             requests.append(world.core.resolver.resolve(voice.clip, given_options(voice.options)))
@@ -103,14 +107,18 @@ def resolve_voices(world: WorldAudio, saved: list[SavedVoice]) -> list[Request]:
 def start_voices(
     world: WorldAudio, saved: list[SavedVoice], requests: list[Request], present_id: Callable[[int], int | None]
 ) -> None:
-    admission, voices = world.core.admission, world.core.voices
+    admission = world.core.admission
+    voices = world.core.voices
     started: dict[int, Voice] = {}
     # Those that are superseded go first, as they count against their keys until they are marked.
     for index in sorted(range(len(saved)), key=lambda index: not saved[index].superseded):
-        each, request = saved[index], requests[index]
-        variation, start = request.refit(load_variation(each.draw)), load_start(each)
+        each = saved[index]
+        request = requests[index]
+        variation = request.refit(load_variation(each.draw))
+        start = load_start(each)
         start = msgspec.structs.replace(start, name=each.name, persistent=start.persistent or request.options.loop)
-        entity, loaded = present_id(each.entity) if each.entity else None, admission.fetch(request, variation)
+        entity = present_id(each.entity) if each.entity else None
+        loaded = admission.fetch(request, variation)
         voice = admission.start(world.scope, request, variation, loaded, start, entity) if loaded else None
         if voice is None:
             continue

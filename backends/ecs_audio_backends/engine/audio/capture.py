@@ -41,8 +41,11 @@ class Intake(Row):
 @logic
 def capture(intake: Intake, block: Floats) -> None:
     """Takes in interleaved frames."""
-    ring, backlog, converted = intake.ring, intake.backlog, intake.converted
-    width, done = backlog.width, 0
+    ring = intake.ring
+    backlog = intake.backlog
+    converted = intake.converted
+    width = backlog.width
+    done = 0
     frames = len(block) // width if intake.open and not ring.paused else 0
     while True:
         ready = intake.filled
@@ -53,7 +56,8 @@ def capture(intake: Intake, block: Floats) -> None:
             count = min(ready, PIECE_FRAMES, ring.frames - at)
             travelled = intake.phase + intake.step * count
             for channel in range(width):
-                waiting, target = plane(backlog, channel, intake.filled), plane(converted, channel, (count + 3) & -4)
+                waiting = plane(backlog, channel, intake.filled)
+                target = plane(converted, channel, (count + 3) & -4)
                 if intake.step == ONE:
                     copy(target, waiting[0:count])
                 else:

@@ -17,7 +17,8 @@ from .voices.update import finish, halt_voice
 def take_commits(engine: Engine) -> None:
     sent = engine.sent
     if sent != engine.taken:
-        last, commit = engine.commit, engine.commits[sent % len(engine.commits)]
+        last = engine.commit
+        commit = engine.commits[sent % len(engine.commits)]
         for index in range(last.group_params, commit.group_params):
             take_group_params(engine, engine.group_params[index % len(engine.group_params)])
         for index in range(last.effect_params, commit.effect_params):
@@ -45,7 +46,8 @@ def take_commits(engine: Engine) -> None:
 @logic
 def _link_to_leader(engine: Engine, params: VoiceParams) -> None:
     if params.kind >= COMMAND and params.after and params.after_slot >= 0:
-        leader, follower = engine.slots[params.after_slot], params.slot + 1
+        leader = engine.slots[params.after_slot]
+        follower = params.slot + 1
         if leader.handle == params.after:
             leader.follower = follower if leader.follower == 0 or leader.follower == follower else MANY
             engine.states[params.after_slot].due = engine.now
@@ -54,7 +56,8 @@ def _link_to_leader(engine: Engine, params: VoiceParams) -> None:
 @logic
 def _reroute(engine: Engine, changes_bus: bool) -> None:
     for index in range(engine.slots_used):
-        slot, state = engine.slots[index], engine.states[index]
+        slot = engine.slots[index]
+        state = engine.states[index]
         if slot.alive:
             if changes_bus and slot.panning.positioned:
                 halt_voice(engine, slot, state, engine.now, True)
@@ -64,7 +67,9 @@ def _reroute(engine: Engine, changes_bus: bool) -> None:
 
 @logic
 def _take_voice_params(engine: Engine, params: VoiceParams) -> None:
-    now, slot, state = engine.now, engine.slots[params.slot], engine.states[params.slot]
+    now = engine.now
+    slot = engine.slots[params.slot]
+    state = engine.states[params.slot]
     if params.kind == VACATE or params.kind == START:
         if slot.alive:
             halt_voice(engine, slot, state, now, True)
@@ -102,7 +107,8 @@ def _start(engine: Engine, slot: Slot, state: MixState, params: VoiceParams) -> 
 
 @logic
 def _command(engine: Engine, slot: Slot, state: MixState, params: VoiceParams) -> None:
-    now, commands = engine.now, params.commands
+    now = engine.now
+    commands = params.commands
     if commands.seek >= 0.0 or params.group is not slot.group:
         halt_voice(engine, slot, state, now, True)
     slot.source = params.source

@@ -17,7 +17,8 @@ def render_chunk(engine: Engine, wanted: int) -> int:
 
     With `engine.mixing` off, time passes and every rule runs, but no sample is touched.
     """
-    now, master = engine.now, engine.master
+    now = engine.now
+    master = engine.master
     frames = min(wanted, engine.chunk - now % engine.chunk if engine.mixing else MAX_SKIP)
     clear(master.speakers.samples if engine.mixing else engine.peaks)
     engine.chunk_end = now + frames
@@ -39,7 +40,8 @@ def render_chunk(engine: Engine, wanted: int) -> int:
 
 @logic
 def _record(engine: Engine, frames: int) -> None:
-    source, bus = engine.commit.recorder, engine.master.speakers
+    source = engine.commit.recorder
+    bus = engine.master.speakers
     written = source.written
     for channel in range(bus.width):
         block = plane(bus, channel, frames)

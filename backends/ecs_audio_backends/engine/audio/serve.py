@@ -42,13 +42,17 @@ def serve(context: CallbackContext, output: Floats, frames: int, flags: int, dac
 
 @logic
 def _fill(context: CallbackContext, output: Floats, frames: int) -> None:
-    engine, done = context.engine, 0
-    mix, backlog, sinc = engine.master.speakers, context.backlog, context.sinc
+    engine = context.engine
+    done = 0
+    mix = engine.master.speakers
+    backlog = context.backlog
+    sinc = context.sinc
     # Converting the rate can overshoot the limiter's ceiling, and runs a little behind the slider's ramp.
     settled = engine.slider.end == 0 or engine.now - context.filled >= engine.slider.end + sinc.taps
     ceiling = (engine.slider.target if settled else 1.0) if engine.limiter.span else math.inf
     while done < frames:
-        bus, count = mix, frames - done
+        bus = mix
+        count = frames - done
         missing = count
         if context.step != ONE:
             count = min(count, CONVERT_FRAMES)
@@ -70,7 +74,8 @@ def _fill(context: CallbackContext, output: Floats, frames: int) -> None:
                 continue
             count = made
         else:
-            bus, travelled = context.converted, context.phase + context.step * count
+            bus = context.converted
+            travelled = context.phase + context.step * count
             for channel in range(mix.width):
                 waiting = plane(backlog, channel, context.filled)
                 resample_sinc(plane(bus, channel, (count + 3) & -4), waiting, context.phase, context.step, sinc)

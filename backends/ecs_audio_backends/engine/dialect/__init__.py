@@ -83,7 +83,8 @@ class _Span:
     """Writes a span's address and length. It has no `__get__`, so a read finds the items in the row's own dict."""
 
     def __init__(self, name: str, item: type) -> None:
-        self._name, self._item = name, item
+        self._name = name
+        self._item = item
 
     def __set__(self, row: Row, items: Any) -> None:
         if issubclass(self._item, Row):
@@ -101,28 +102,42 @@ def row(cls: type[AnyRow]) -> type[AnyRow]:
     """Lays out a subclass of `Row` from its annotations."""
     hints = typing.get_type_hints(cls, localns={cls.__name__: cls}, include_extras=True)
     del hints["layout"]
-    fields, kinds = [], {}
+    fields = []
+    kinds = {}
     for name, hint in hints.items():
-        stored, target = name, None
+        stored = name
+        target = None
         ctype: Any
         if hint in (int, float):
-            kind, ctype = hint.__name__, ctypes.c_int64 if hint is int else ctypes.c_double
+            kind = hint.__name__
+            ctype = ctypes.c_int64 if hint is int else ctypes.c_double
         elif hint == Shared:
-            kind, ctype = "shared", ctypes.c_int64
+            kind = "shared"
+            ctype = ctypes.c_int64
         elif hint == Boxed:
-            kind, ctype, stored = "boxed", ctypes.py_object, "_" + name
+            kind = "boxed"
+            ctype = ctypes.py_object
+            stored = "_" + name
             setattr(cls, name, property(lambda self, stored=stored: unbox(getattr(self, stored))))  # type: ignore[misc]
         elif hint == Gains:
-            kind, ctype = "gains", ctypes.c_float * MAX_WIDTH
+            kind = "gains"
+            ctype = ctypes.c_float * MAX_WIDTH
         elif typing.get_origin(hint) is Annotated:
-            kind, ctype, stored, target = "ref", ctypes.c_int64, "_" + name, typing.get_args(hint)[0]
+            kind = "ref"
+            ctype = ctypes.c_int64
+            stored = "_" + name
+            target = typing.get_args(hint)[0]
             setattr(cls, name, _ref_property(stored, target if "foreign" in hint.__metadata__ else None))
         elif hint in SPAN_ITEMS or typing.get_origin(hint) is list:
-            kind, ctype, stored = "span", ctypes.c_int64 * 2, "_" + name
+            kind = "span"
+            ctype = ctypes.c_int64 * 2
+            stored = "_" + name
             target = SPAN_ITEMS.get(hint) or typing.get_args(hint)[0]
             setattr(cls, name, _Span(name, target))
         else:
-            kind, ctype, target = "row", hint, hint
+            kind = "row"
+            ctype = hint
+            target = hint
         fields.append((stored, ctype))
         kinds[name] = kind, target, stored
     size = sum(ctypes.sizeof(ctype) for _, ctype in fields)
@@ -137,7 +152,8 @@ def row(cls: type[AnyRow]) -> type[AnyRow]:
 def new(cls: type[AnyRow], **values: Any) -> AnyRow:
     """A row that others may refer to for as long as the caller holds it."""
     made = cls(**values)
-    address, known = ctypes.addressof(made), _rows_by_address
+    address = ctypes.addressof(made)
+    known = _rows_by_address
     known[address] = weakref.ref(made, lambda dead: known.pop(address) if known.get(address) is dead else None)
     return made
 

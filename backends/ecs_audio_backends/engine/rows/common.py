@@ -6,7 +6,8 @@ NEVER = 1 << 62
 ONE = 1 << 32  # A step or a phase of one frame, in fixed point.
 MAX_CHUNK = 256
 STRIDE = MAX_CHUNK + 16  # Room for kernels that round their work up.
-MIN_PITCH, MAX_PITCH = 1 / 256, 16.0
+MIN_PITCH = 1 / 256
+MAX_PITCH = 16.0
 METER_FRAMES = 1024
 AMBISONIC_WIDTH = 16  # Third-order ambisonics.
 

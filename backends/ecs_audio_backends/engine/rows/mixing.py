@@ -5,7 +5,9 @@ from .common import Bus
 from .groups import Submix
 from .sources import SampleSource
 
-JOINS_IN, JOINS_OUT = 1, 2  # Another voice ends where this one starts, or starts where it ends.
+# Another voice ends where this one starts, or starts where it ends.
+JOINS_IN = 1
+JOINS_OUT = 2
 BATCH = 4  # The runs that the compiled mix adds to a bus in one pass.
 LOOKAHEAD = 3 * BATCH  # How many runs ahead it begins to fetch their samples.
 

@@ -7,7 +7,9 @@ from .sources import SampleSource
 
 STAMP_BITS = 20  # A playhead is a frame above the low bits of the clock, so that one store publishes both.
 STAMP_MASK = (1 << STAMP_BITS) - 1
-UNSET, CANCEL = -1, -2  # For any command, and for a time.
+# For any command, and for a time.
+UNSET = -1
+CANCEL = -2
 NO_SWAP, SWAP, CROSSFADE, REARRANGE = range(4)  # Ways to take another source of the same clip, or of the same layers.
 VACATE, MOVE, COMMAND, START = range(4)  # What a VoiceParams carries. Each has all that the one before has.
 MANY = EVERY = -1

@@ -13,9 +13,12 @@ def wrap(frame: int, start: int, end: int) -> int:
 @logic
 def stored_frames(source: SampleSource, frame: int, count: int) -> Floats:
     """Up to `count` interleaved frames from an unrolled one: as many as lie together in memory."""
-    channels, shared, last = source.channels, len(source.samples), source.wrap_end
+    channels = source.channels
+    shared = len(source.samples)
+    last = source.wrap_end
     at = wrap(frame, source.wrap_start, last)
-    start, end = at * channels, (at + count if at + count < last else last) * channels
+    start = at * channels
+    end = (at + count if at + count < last else last) * channels
     if start < shared:
         return source.samples[start : end if end < shared else shared]
     return source.rest[start - shared : end - shared]

@@ -81,7 +81,9 @@ def next_scheduled(transport: Transport) -> int:
 @logic
 def take_scheduled(transport: Transport, now: int, ramp: int) -> bool:
     """Carries out what has come due. Returns whether the gain took a new course."""
-    due, time, changes = transport.paused_at if transport.paused else now, ramp_time(transport, now), False
+    due = transport.paused_at if transport.paused else now
+    time = ramp_time(transport, now)
+    changes = False
     if transport.gain_at <= due:
         transport.gain_at = NEVER
         changes = _fade_gain(transport, time, -1.0, transport.next_gain, transport.next_gain_frames)
@@ -137,7 +139,8 @@ def gain_at(transport: Transport, time: int) -> float:
 @logic
 def pitch_span(transport: Transport, now: int, tick: int) -> tuple[float, int]:
     """The pitch, and until when it holds. A fade is a step on each tick, so it is the same however it is cut up."""
-    own, group = transport.pitch, transport.group_pitch
+    own = transport.pitch
+    group = transport.group_pitch
     if not transport.running:
         return level(own, transport.halted_at) * level(group, now), NEVER
     if now >= own.end and now >= group.end:

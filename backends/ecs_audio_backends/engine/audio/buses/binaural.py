@@ -11,12 +11,14 @@ _SIDE_CHANNELS = 0b111000110010  # The ambisonic channels that change sign betwe
 @logic
 def decode_ambisonic(engine: Engine, ambisonic: Bus, speakers: Bus, frames: int) -> None:
     """The head is symmetric, so one filter a channel serves both ears."""
-    now, taps = engine.now, engine.hrtf_taps
+    now = engine.now
+    taps = engine.hrtf_taps
     if ambisonic.used_until + taps <= now:
         return
     speakers.used_until = max(speakers.used_until, ambisonic.used_until + taps)
     rounded = (frames + 15) & -16
-    mid, side = engine.scratch[0:rounded], engine.scratch[STRIDE : STRIDE + rounded]
+    mid = engine.scratch[0:rounded]
+    side = engine.scratch[STRIDE : STRIDE + rounded]
     clear(engine.scratch[0 : 2 * STRIDE])
     for channel in range(ambisonic.width):
         history = ambisonic.samples[channel * ambisonic.stride : (channel + 1) * ambisonic.stride]

@@ -28,7 +28,8 @@ def _link_after(before: Submix, group: Submix) -> None:
 
 @logic
 def take_group_params(engine: Engine, params: GroupParams) -> None:
-    group, now = params.group, engine.now
+    group = params.group
+    now = engine.now
     smooth = engine.ramp if group.speakers.used_until >= now else 0  # What is silent need not ramp.
     if params.moved and params.parent is not group.parent:
         group.former = group.parent
@@ -67,7 +68,10 @@ def _smooth_from(gain: Ramp, present: float, now: int, frames: int) -> None:
 @logic
 def _take_schedule(engine: Engine, group: Submix, params: GroupParams, smooth: int) -> None:
     """Skips the changes that an earlier schedule began. One that arrives late joins its fade part-way."""
-    now, known, present, late = engine.now, group.newest_change, level(group.gain, engine.now), False
+    now = engine.now
+    known = group.newest_change
+    present = level(group.gain, engine.now)
+    late = False
     group.changes = params.changes
     group.next_change = 0
     for index in range(params.changes):
@@ -104,12 +108,14 @@ def mix_groups(engine: Engine, frames: int) -> None:
     _count_inputs(engine)
     # A group is ready once all its inputs are mixed. One lap does it, unless a group is changing parents.
     while master.inputs >= 0:
-        start, progress = master.next, False
+        start = master.next
+        progress = False
         while master.inputs >= 0:
             group = start
             while group.inputs == 0:
                 _mix_group(engine, group, frames)
-                group, progress = group.parent, True
+                group = group.parent
+                progress = True
             if start is master:
                 break
             start = start.next
@@ -150,7 +156,8 @@ def _end_crossfades(engine: Engine) -> None:
     group = engine.master.next
     while group is not engine.master:
         if group.crossfading and group.inputs > 0:
-            before, after = _former_gain(engine, group.former), _former_gain(engine, group.parent)
+            before = _former_gain(engine, group.former)
+            after = _former_gain(engine, group.parent)
             aim(group.share, engine.now, before / after if after > 1e-6 else 1.0, 1.0, group.share.end - engine.now)
             group.crossfading = _CUT
         group = group.next
@@ -166,7 +173,8 @@ def _end_crossfades(engine: Engine) -> None:
 @logic
 def _former_gain(engine: Engine, group: Submix) -> float:
     """From a group's input to the master, as the tree was before its latest moves."""
-    gain, now = 1.0, engine.now
+    gain = 1.0
+    now = engine.now
     for _ in range(MAX_DEPTH):
         if group is not engine.master:
             gain *= level(group.gain, now) * level(group.duck, now) * level(group.trim, now)
@@ -176,7 +184,8 @@ def _former_gain(engine: Engine, group: Submix) -> float:
 
 @logic
 def _mix_group(engine: Engine, group: Submix, frames: int) -> None:
-    now, speakers = engine.now, group.speakers
+    now = engine.now
+    speakers = group.speakers
     _play_residue(speakers, now, frames)
     if engine.decoding:
         _play_residue(group.ambisonic, now, frames)
@@ -205,7 +214,8 @@ def _mix_group(engine: Engine, group: Submix, frames: int) -> None:
 
 @logic
 def _apply_gains(engine: Engine, group: Submix, bus: Bus, frames: int) -> None:
-    now, done = engine.now, 0
+    now = engine.now
+    done = 0
     while done < frames:
         until = min(frames, _begin_changes(engine, group, now + done) - now)
         for channel in range(bus.width):
@@ -249,7 +259,8 @@ def _play_residue(bus: Bus, now: int, frames: int) -> None:
         return
     bus.used_until = max(bus.used_until, bus.residue_until)
     for channel in range(bus.width):
-        block, slope = plane(bus, channel, frames), bus.residue[channel]
+        block = plane(bus, channel, frames)
+        slope = bus.residue[channel]
         for index in range(min(frames, left)):
             block[index] += slope * (left - index)
 

@@ -13,7 +13,9 @@ OVERSHOOT = 1.05  # The release heads a little past 1, so that it gets there.
 @logic
 def limit(engine: Engine, bus: Bus, frames: int) -> None:
     limiter = engine.limiter
-    span, delayed, loudest = limiter.span, limiter.delayed, 0.0
+    span = limiter.span
+    delayed = limiter.delayed
+    loudest = 0.0
     for channel in range(bus.width):
         loudest = max(loudest, sane_peak(plane(bus, channel, frames)))
     if not span:

@@ -11,7 +11,8 @@ from .limiter import limit
 
 @logic
 def finish_mix(engine: Engine, frames: int) -> None:
-    now, bus = engine.now, engine.master.speakers
+    now = engine.now
+    bus = engine.master.speakers
     if engine.commit.mono or level(engine.mono, now):
         _fold_to_mono(engine, bus, frames)
     limit(engine, bus, frames)
@@ -30,7 +31,8 @@ def take_mono(engine: Engine) -> None:
 @logic
 def _fold_to_mono(engine: Engine, bus: Bus, frames: int) -> None:
     """Crossfades to the same signal on both front speakers, and silence on the others."""
-    mono, change = engine.scratch[0:frames], engine.scratch[STRIDE : STRIDE + frames]
+    mono = engine.scratch[0:frames]
+    change = engine.scratch[STRIDE : STRIDE + frames]
     clear(mono)
     for channel in range(bus.width):
         add(mono, plane(bus, channel, frames), engine.mono_weights[channel], 0.0)

@@ -29,7 +29,8 @@ def add(target: Floats, source: Floats, gain: float, slope: float) -> None:
 
 
 def butterfly(first: Floats, second: Floats) -> None:
-    first[:], second[:] = first + second, first - second
+    first[:] = first + second
+    second[:] = first - second
 
 
 def peak(block: Floats) -> float:

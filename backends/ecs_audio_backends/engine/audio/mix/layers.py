@@ -39,7 +39,8 @@ def _ready_until(part: SampleSource, frame: int) -> int:
 @logic
 def gather_layers(source: SampleSource, frame: int) -> None:
     """Tells the layers' workers where the voice is, and lets it go only as far as all of them have got."""
-    written, stalled = NEVER, 0
+    written = NEVER
+    stalled = 0
     for index in range(source.layer_count):
         layer = source.layers[index]
         ready = _ready_until(layer.body, frame)
@@ -47,11 +48,13 @@ def gather_layers(source: SampleSource, frame: int) -> None:
             ready = max(source.coda_at, _ready_until(layer.coda, frame))
         written = min(written, ready)
         stalled |= layer.body.stalled
-    source.written, source.stalled = written, stalled
+    source.written = written
+    source.stalled = stalled
     if source.coda_at == NEVER:  # A stream may learn its length late.
         body = source.layers[0].body
         source.limit = min(source.limit, body.limit)
-        source.lap_start, source.lap_end = body.lap_start, body.lap_end
+        source.lap_start = body.lap_start
+        source.lap_end = body.lap_end
 
 
 @logic
@@ -69,12 +72,15 @@ def mix_layers(target: Floats, source: SampleSource, first: int, edge: int) -> N
     shift = source.channels - 1
     end = min(edge, first + (len(target) >> shift))
     for index in range(source.layer_count):
-        layer, frame = source.layers[index], max(first, source.first)
+        layer = source.layers[index]
+        frame = max(first, source.first)
         while frame < end:
             part = _part_at(source, layer, frame)
             until = min(end, _corner_after(layer.gain, frame), _corner_after(layer.next_gain, frame))
             until = min(until, _corner_after(layer.smoothing, frame), source.coda_at if frame < source.coda_at else end)
-            gain, begins, ends = layer_gain(layer, frame), part.first, min(part.written, part.limit)
+            gain = layer_gain(layer, frame)
+            begins = part.first
+            ends = min(part.written, part.limit)
             slope = (layer_gain(layer, until - 1) - gain) / max(1, until - 1 - frame)
             if frame < begins:
                 until = min(until, begins)

@@ -44,11 +44,14 @@ def decimate(target: Floats, source: Floats, stride: int, weights: Floats) -> No
 def resample_band_limited(engine: Engine, target: Floats, source: Floats, run: MixState) -> None:
     """`source` is one side of the frames that the run reads."""
     sinc = sinc_for(engine, run.step)
-    stride, phase, step = sinc.stride, run.phase, run.step
+    stride = sinc.stride
+    phase = run.phase
+    step = run.step
     if stride > 1:
         # The frames that are kept lie at multiples of the stride on the source, so the cut into runs changes nothing.
         lead = run.frame % stride
-        phase, step = ((lead << 32) + phase) // stride, step // stride
+        phase = ((lead << 32) + phase) // stride
+        step = step // stride
         decimated = engine.decimated[0 : (((phase + step * (len(target) - 1)) >> 32) + sinc.taps + 7) & -8]
         decimate(decimated, source[(SPARE_STRIDES + 1) * stride - lead : len(source)], stride, sinc.decimator)
         source = decimated
@@ -84,7 +87,11 @@ def _render(engine: Engine, runs: list[MixState], frames: int) -> tuple[Floats, 
     """A row for each side of each run, over the whole chunk, and the run that each row belongs to."""
     signals = np.zeros((2 * len(runs), frames), np.float32)
     owners: list[int] = []
-    pitched, sources, starts, steps, size = [], [], [], [], 0
+    pitched = []
+    sources = []
+    starts = []
+    steps = []
+    size = 0
     unfinished = []  # Runs that must be filtered or moved to their place in the chunk, and their first rows.
     for index, run in enumerate(runs):
         if run.frames < frames or is_filtered(run):
@@ -105,7 +112,8 @@ def _render(engine: Engine, runs: list[MixState], frames: int) -> tuple[Floats, 
     if pitched:
         signals[pitched] = _resample_cubic(engine, sources, starts, steps, frames)
     for run, row in unfinished:
-        rows, offset = signals[row : row + 1 + run.split], run.time - engine.now
+        rows = signals[row : row + 1 + run.split]
+        offset = run.time - engine.now
         interleaved = rows[:, : run.frames].T.flatten()
         if is_filtered(run):
             low_pass(engine, run, interleaved, interleaved)
@@ -116,15 +124,19 @@ def _render(engine: Engine, runs: list[MixState], frames: int) -> tuple[Floats, 
 
 def mix(engine: Engine, frames: int) -> None:
     """Adds each run to its bus, for the chunk that begins at `engine.now`."""
-    runs, table = engine.runs[: engine.run_count], columns(engine.runs)
+    runs = engine.runs[: engine.run_count]
+    table = columns(engine.runs)
     signals, owners = _render(engine, runs, frames)
     rows = np.array(owners)
     for row, owner in enumerate(owners):
         if sends(run := runs[owner]):
             mark_send(run)
-            target, share = plane(run.group.send, 0, frames), 0.5 if run.split else 1.0
+            target = plane(run.group.send, 0, frames)
+            share = 0.5 if run.split else 1.0
             add(target, signals[row], share * send_at(run, engine.now), share * send_slope(run))
-    gains, slopes, buses = table["gains"].take(rows, 0), table["slopes"].take(rows, 0), table["_bus"][rows]
+    gains = table["gains"].take(rows, 0)
+    slopes = table["slopes"].take(rows, 0)
+    buses = table["_bus"][rows]
     if len(owners) > len(runs):
         rights = np.flatnonzero(rows[1:] == rows[:-1]) + 1
         gains[rights, 0] = slopes[rights, 0] = gains[rights - 1, 1] = slopes[rights - 1, 1] = 0.0
@@ -133,8 +145,10 @@ def mix(engine: Engine, frames: int) -> None:
         gains += slopes * (engine.now - table["began"][rows, None])
     owner_by_bus = dict(zip(buses.tolist(), owners, strict=True))
     for address, owner in owner_by_bus.items():
-        bus, chosen = runs[owner].bus, buses == address if len(owner_by_bus) > 1 else slice(None)
-        planes, batch = bus.samples.reshape(bus.width, -1)[:, bus.lead : bus.lead + frames], signals[chosen]
+        bus = runs[owner].bus
+        chosen = buses == address if len(owner_by_bus) > 1 else slice(None)
+        planes = bus.samples.reshape(bus.width, -1)[:, bus.lead : bus.lead + frames]
+        batch = signals[chosen]
         planes += gains[chosen, : bus.width].T @ batch
         if ramping:
             planes += (slopes[chosen, : bus.width].T @ batch) * COUNTING[:frames]

@@ -40,7 +40,8 @@ def one_pole(target: Floats, source: Floats, sides: int, coefficient: float, slo
     The target may be the source. The tuned body needs a number of frames that is a multiple of 4.
     """
     coefficients = coefficient + slope * COUNTING[: len(target) // sides, None].astype(float)
-    outputs, decays = coefficients * source[: len(target)].reshape(-1, sides), 1.0 - coefficients
+    outputs = coefficients * source[: len(target)].reshape(-1, sides)
+    decays = 1.0 - coefficients
     outputs[0] += decays[0] * last[:sides]
     span = 1
     while span < len(outputs):  # A prefix scan: each pass doubles the frames that an output has heard.
@@ -53,14 +54,18 @@ def one_pole(target: Floats, source: Floats, sides: int, coefficient: float, slo
 @logic
 def low_pass(engine: Engine, run: MixState, target: Floats, source: Floats) -> None:
     """A voice's low-pass, over a run's interleaved frames."""
-    memory, sides, last = engine.memories[run.memory], 1 + run.split, engine.scratch[0:2]
+    memory = engine.memories[run.memory]
+    sides = 1 + run.split
+    last = engine.scratch[0:2]
     if memory.until == run.time and run.time != run.fresh_at:
-        last[0], last[1] = memory.left, memory.right
+        last[0] = memory.left
+        last[1] = memory.right
     else:
         last[0], last[1] = source[0], source[sides - 1]
     slope = run.coefficient_slope
     one_pole(target, source, sides, run.coefficient + slope * (run.time - run.began), slope, last)
-    left, right = float(target[sides * (run.frames - 1)]), float(target[sides * run.frames - 1])
+    left = float(target[sides * (run.frames - 1)])
+    right = float(target[sides * run.frames - 1])
     memory.left = left if abs(left) > _NEGLIGIBLE else 0.0
     memory.right = right if abs(right) > _NEGLIGIBLE else 0.0
     memory.until = run.time + run.frames

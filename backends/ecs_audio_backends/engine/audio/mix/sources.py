@@ -28,7 +28,8 @@ def _extent(run: MixState, taps: int) -> tuple[int, int]:
 @logic
 def frames_in_place(run: MixState, taps: int) -> Floats:
     """The interleaved frames that a run reads, if they lie in one piece. Else an empty span where they begin."""
-    source, (first, count) = run.source, _extent(run, taps)
+    source = run.source
+    (first, count) = _extent(run, taps)
     if first + count > source.wrap_end and count > source.wrap_end - source.wrap_start:
         return source.samples[0:0]  # A short loop is in the cache already, so its place is not worth a division.
     if first < source.first:
@@ -75,7 +76,8 @@ def _gather(target: Floats, run: MixState, first: int) -> None:
 
 @logic
 def _overlay(target: Floats, samples: Floats, at: int) -> None:
-    start, end = max(0, at), min(len(target), at + len(samples))
+    start = max(0, at)
+    end = min(len(target), at + len(samples))
     if start < end:
         copy(target[start:end], samples[start - at : end - at])
 
@@ -90,15 +92,20 @@ def _extrapolate(target: Floats, run: MixState, first: int, last: int, direction
     centre = (last - first) * channels
     spare = target[centre + direction * channels : centre + (direction + 1) * channels]
     for channel in range(channels):
-        outer, middle, product, energy = 0.0, 0.0, 0.0, 1e-30
+        outer = 0.0
+        middle = 0.0
+        product = 0.0
+        energy = 1e-30
         for distance in range(_FITTED_FRAMES):
             inner = _sample(spare, run, last - direction * distance, channel)
             if distance >= 2:
                 product += middle * (outer + inner)
                 energy += 2.0 * middle * middle
-            outer, middle = middle, inner
+            outer = middle
+            middle = inner
         cosine = max(-1.0, min(1.0, product / energy))
-        before, now = 1.0, cosine
+        before = 1.0
+        now = cosine
         for distance in range(1, count + 1):
             mirrored = _sample(spare, run, last - direction * distance, channel)
             target[centre + direction * distance * channels + channel] = 2.0 * now * target[centre + channel] - mirrored
@@ -108,10 +115,12 @@ def _extrapolate(target: Floats, run: MixState, first: int, last: int, direction
 @logic
 def _sample(spare: Floats, run: MixState, frame: int, channel: int) -> float:
     """Reads through `spare`, which is one frame long, and leaves it as it was."""
-    left, right = float(spare[0]), float(spare[len(spare) - 1])
+    left = float(spare[0])
+    right = float(spare[len(spare) - 1])
     _gather(spare, run, frame)
     sample = float(spare[channel])
-    spare[0], spare[len(spare) - 1] = left, right
+    spare[0] = left
+    spare[len(spare) - 1] = right
     return sample
 
 
@@ -120,7 +129,8 @@ def stitch(target: Floats, source: SampleSource, first: int, edge: int) -> None:
     """Fills `target` with the frames from `first`. Those before the source's first, or from `edge` on, are silent."""
     shift = source.channels - 1  # Between frames and samples, for one channel or two.
     count = len(target) >> shift
-    done, stop = 0, count
+    done = 0
+    stop = count
     if first < source.first:
         done = min(count, source.first - first)
         clear(target[0 : done << shift])
@@ -134,7 +144,8 @@ def stitch(target: Floats, source: SampleSource, first: int, edge: int) -> None:
         frames = stored_frames(source, at, lap_end - done)
         copy(target[done << shift : lap_end << shift], frames)
         size = len(frames) >> shift or 1
-        done, at = done + size, at + size if at + size < source.wrap_end else source.wrap_start
+        done = done + size
+        at = at + size if at + size < source.wrap_end else source.wrap_start
     while done < stop:  # A short loop: each copy doubles the laps.
         size = min(stop, 2 * done - laps_start) - done if done > laps_start else 1
         copy(target[done << shift : stop << shift], target[laps_start << shift : (laps_start + size) << shift])

@@ -50,14 +50,16 @@ def _splats(quad: Quad) -> Quads:
 
 @logic
 def _dot(samples: Quads, gains: Quads) -> Quad:
-    (a, b, c, d), (p, q, r, s) = samples, gains
+    (a, b, c, d) = samples
+    (p, q, r, s) = gains
     total: Quad = a * p + b * q + c * r + d * s
     return total
 
 
 @logic
 def _add_dot(total: Quad, samples: Quads, gains: Quads) -> Quad:
-    (a, b, c, d), (p, q, r, s) = samples, gains
+    (a, b, c, d) = samples
+    (p, q, r, s) = gains
     added: Quad = total + a * p + b * q + c * r + d * s
     return added
 
@@ -77,7 +79,8 @@ def _two_channels(a: Quad, b: Quad, c: Quad, d: Quad, upper: int) -> tuple[Quads
 @logic
 def _add_ramps(left: Floats, right: Floats, at: int, x: Quads, t: Quad, a: Quads, b: Quads, p: Quads, q: Quads) -> None:
     """The gains are `a + p * t` on the left, and `b + q * t` on the right."""
-    one, other = _add_dot(load(left, at), x, a), _add_dot(load(right, at), x, b)
+    one = _add_dot(load(left, at), x, a)
+    other = _add_dot(load(right, at), x, b)
     store(left, at, one + _dot(x, p) * t)
     store(right, at, other + _dot(x, q) * t)
 
@@ -85,11 +88,16 @@ def _add_ramps(left: Floats, right: Floats, at: int, x: Quads, t: Quad, a: Quads
 @logic
 def _add_mono(engine: Engine, runs: Runs, signals: Spans, first: int, ramping: int, frames: int) -> None:
     """Two channels a pass."""
-    (r0, r1, r2, r3), now, counting = runs, engine.now, engine.counting
-    near, far = _sources(engine.lanes, first + BATCH), _sources(engine.lanes, first + LOOKAHEAD)
+    (r0, r1, r2, r3) = runs
+    now = engine.now
+    counting = engine.counting
+    near = _sources(engine.lanes, first + BATCH)
+    far = _sources(engine.lanes, first + LOOKAHEAD)
     for channel in range(0, max(r0.width, r1.width, r2.width, r3.width), 2):
-        left, right = plane(r0.bus, channel, frames), plane(r0.bus, channel + 1, frames)
-        at, upper = channel & -4, channel & 2
+        left = plane(r0.bus, channel, frames)
+        right = plane(r0.bus, channel + 1, frames)
+        at = channel & -4
+        upper = channel & 2
         a, b = _two_channels(_gains(r0, at, now), _gains(r1, at, now), _gains(r2, at, now), _gains(r3, at, now), upper)
         if ramping:
             p, q = _two_channels(
@@ -110,7 +118,8 @@ def _add_mono(engine: Engine, runs: Runs, signals: Spans, first: int, ramping: i
                     index = line + 4 * lane
                     _fetch(near, far, lane, line)
                     x = _load_all(signals, index)
-                    one, other = _add_dot(load(left, index), x, a), _add_dot(load(right, index), x, b)
+                    one = _add_dot(load(left, index), x, a)
+                    other = _add_dot(load(right, index), x, b)
                     store(left, index, one)
                     store(right, index, other)
     for lane in range(BATCH):  # A read that begins within a line ends in one more.
@@ -120,10 +129,17 @@ def _add_mono(engine: Engine, runs: Runs, signals: Spans, first: int, ramping: i
 @logic
 def _add_split(engine: Engine, runs: Runs, signals: Spans, first: int, ramping: int, frames: int) -> None:
     """Interleaved signals, whose sides are parted only after they are summed."""
-    (r0, r1, r2, r3), now, counting = runs, engine.now, engine.counting
-    near, far = _sources(engine.lanes, first + BATCH), _sources(engine.lanes, first + LOOKAHEAD)
-    left, right = plane(r0.bus, 0, frames), plane(r0.bus, 1, frames)
-    g0, g1, g2, g3 = _gains(r0, 0, now), _gains(r1, 0, now), _gains(r2, 0, now), _gains(r3, 0, now)
+    (r0, r1, r2, r3) = runs
+    now = engine.now
+    counting = engine.counting
+    near = _sources(engine.lanes, first + BATCH)
+    far = _sources(engine.lanes, first + LOOKAHEAD)
+    left = plane(r0.bus, 0, frames)
+    right = plane(r0.bus, 1, frames)
+    g0 = _gains(r0, 0, now)
+    g1 = _gains(r1, 0, now)
+    g2 = _gains(r2, 0, now)
+    g3 = _gains(r3, 0, now)
     for rises in range(1 + ramping):
         gains = lows(g0, g0), lows(g1, g1), lows(g2, g2), lows(g3, g3)
         for line in range(0, 2 * frames, 16):
@@ -139,15 +155,21 @@ def _add_split(engine: Engine, runs: Runs, signals: Spans, first: int, ramping: 
                 else:
                     store(left, index, load(left, index) + evens(one, other))
                     store(right, index, load(right, index) + odds(one, other))
-        g0, g1, g2, g3 = load(r0.slopes, 0), load(r1.slopes, 0), load(r2.slopes, 0), load(r3.slopes, 0)
+        g0 = load(r0.slopes, 0)
+        g1 = load(r1.slopes, 0)
+        g2 = load(r2.slopes, 0)
+        g3 = load(r3.slopes, 0)
     for lane in range(BATCH):
         _fetch(near, far, lane, 2 * frames)
 
 
 @logic
 def _add_sends(engine: Engine, runs: Runs, signals: Spans, ramping: int, frames: int) -> None:
-    (r0, r1, r2, r3), now, counting = runs, engine.now, engine.counting
-    target, split = plane(r0.group.send, 0, frames), r0.split
+    (r0, r1, r2, r3) = runs
+    now = engine.now
+    counting = engine.counting
+    target = plane(r0.group.send, 0, frames)
+    split = r0.split
     sends = quad_of(send_at(r0, now), send_at(r1, now), send_at(r2, now), send_at(r3, now))
     for rises in range(1 + ramping):
         gains = _splats(sends * splat(0.5 if split else 1.0))
@@ -172,9 +194,13 @@ def _member(engine: Engine, first: int, place: int, end: int) -> tuple[MixState,
 @logic
 def add_batch(engine: Engine, first: int, end: int, sending: bool, frames: int) -> None:
     """Adds the lanes from `first` to `end`, which share a bus and a `split`. `frames` is a multiple of 16."""
-    (r0, s0), (r1, s1) = _member(engine, first, first, end), _member(engine, first, first + 1, end)
-    (r2, s2), (r3, s3) = _member(engine, first, first + 2, end), _member(engine, first, first + 3, end)
-    runs, signals, ramping = (r0, r1, r2, r3), (s0, s1, s2, s3), r0.ramping | r1.ramping | r2.ramping | r3.ramping
+    (r0, s0) = _member(engine, first, first, end)
+    (r1, s1) = _member(engine, first, first + 1, end)
+    (r2, s2) = _member(engine, first, first + 2, end)
+    (r3, s3) = _member(engine, first, first + 3, end)
+    runs = (r0, r1, r2, r3)
+    signals = (s0, s1, s2, s3)
+    ramping = r0.ramping | r1.ramping | r2.ramping | r3.ramping
     if r0.split:
         _add_split(engine, runs, signals, first, ramping, frames)
     else:

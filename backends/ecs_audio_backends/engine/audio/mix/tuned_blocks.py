@@ -13,14 +13,16 @@ from .blocks import clear, plane
 
 @replaces(blocks.scale)
 def scale(block: Floats, gain: float, slope: float) -> None:
-    start, rise = np.float32(gain), np.float32(slope)
+    start = np.float32(gain)
+    rise = np.float32(slope)
     for index in range(len(block)):
         block[index] *= start + rise * np.float32(np.int32(index)) if slope else start
 
 
 @replaces(blocks.add)
 def add(target: Floats, source: Floats, gain: float, slope: float) -> None:
-    start, rise = np.float32(gain), np.float32(slope)
+    start = np.float32(gain)
+    rise = np.float32(slope)
     for index in range(len(source)):
         target[index] += source[index] * (start + rise * np.float32(np.int32(index)) if slope else start)
 
@@ -28,7 +30,8 @@ def add(target: Floats, source: Floats, gain: float, slope: float) -> None:
 @replaces(blocks.butterfly)
 def butterfly(first: Floats, second: Floats) -> None:
     for index in range(0, len(first), 4):
-        one, other = load(first, index), load(second, index)
+        one = load(first, index)
+        other = load(second, index)
         store(first, index, one + other)
         store(second, index, one - other)
 
@@ -44,7 +47,8 @@ def peak(block: Floats) -> float:
 
 @replaces(blocks.energy)
 def energy(block: Floats) -> float:
-    sums, whole = splat(0.0), len(block) & -4
+    sums = splat(0.0)
+    whole = len(block) & -4
     for index in range(0, whole, 4):
         sums = sums + load(block, index) * load(block, index)
     total = float(sums[0] + sums[1] + sums[2] + sums[3])
@@ -57,11 +61,17 @@ def energy(block: Floats) -> float:
 @replaces(blocks.convolve)
 def convolve(target: Floats, source: Floats, weights: Floats) -> None:
     for index in range(0, len(target), 16):
-        a, b, c, d = load(target, index), load(target, index + 4), load(target, index + 8), load(target, index + 12)
+        a = load(target, index)
+        b = load(target, index + 4)
+        c = load(target, index + 8)
+        d = load(target, index + 12)
         for tap in range(len(weights)):
-            weight, at = splat(weights[tap]), index + tap
-            a, b = a + weight * load(source, at), b + weight * load(source, at + 4)
-            c, d = c + weight * load(source, at + 8), d + weight * load(source, at + 12)
+            weight = splat(weights[tap])
+            at = index + tap
+            a = a + weight * load(source, at)
+            b = b + weight * load(source, at + 4)
+            c = c + weight * load(source, at + 8)
+            d = d + weight * load(source, at + 12)
         store(target, index, a)
         store(target, index + 4, b)
         store(target, index + 8, c)
@@ -70,11 +80,16 @@ def convolve(target: Floats, source: Floats, weights: Floats) -> None:
 
 @replaces(blocks.interleave)
 def interleave(target: Floats, bus: Bus, frames: int, matrix: Floats, ceiling: float) -> None:
-    width, top = bus.width, np.float32(ceiling)
+    width = bus.width
+    top = np.float32(ceiling)
     channels = len(matrix) // width
     if channels == 2 and width == 2:
-        left, right = plane(bus, 0, frames), plane(bus, 1, frames)
-        a, b, c, d = matrix[0], matrix[1], matrix[2], matrix[3]
+        left = plane(bus, 0, frames)
+        right = plane(bus, 1, frames)
+        a = matrix[0]
+        b = matrix[1]
+        c = matrix[2]
+        d = matrix[3]
         for index in range(frames):
             target[2 * index] = a * left[index] + b * right[index]
             target[2 * index + 1] = c * left[index] + d * right[index]
@@ -82,7 +97,9 @@ def interleave(target: Floats, bus: Bus, frames: int, matrix: Floats, ceiling: f
         clear(target)
         for cell in range(len(matrix)):
             if matrix[cell]:
-                source, weight, channel = plane(bus, cell % width, frames), matrix[cell], cell // width
+                source = plane(bus, cell % width, frames)
+                weight = matrix[cell]
+                channel = cell // width
                 for index in range(frames):
                     target[index * channels + channel] += weight * source[index]
     for index in range(len(target)):

@@ -27,7 +27,9 @@ def _scan(scaled: Quad, decays: tuple[Quad, Quad, Quad], before: Quad) -> Quad:
 def one_pole(target: Floats, source: Floats, sides: int, coefficient: float, slope: float, last: Floats) -> None:
     frames = quad_of(0.0, 1.0, 2.0, 3.0)
     coefficients = splat(coefficient) + splat(slope) * frames
-    decays, left, right = _decays(coefficients), splat(last[0]), splat(last[1])
+    decays = _decays(coefficients)
+    left = splat(last[0])
+    right = splat(last[1])
     if sides == 1 and not slope:
         for index in range(0, len(target), 4):
             left = _scan(load(source, index) * coefficients, decays, left)
@@ -38,7 +40,8 @@ def one_pole(target: Floats, source: Floats, sides: int, coefficient: float, slo
             left = _scan(load(source, index) * coefficients, decays, left)
             store(target, index, left)
         else:
-            one, other = load(source, index), load(source, index + 4)
+            one = load(source, index)
+            other = load(source, index + 4)
             left = _scan(evens(one, other) * coefficients, decays, left)
             right = _scan(odds(one, other) * coefficients, decays, right)
             store(target, index, zip_lows(left, right))

@@ -14,10 +14,12 @@ from .tuned_resampling import resample_cubic, resample_stereo
 
 @logic
 def _blend_sides(target: Floats, source: Floats, left: float, ahead: Floats) -> Floats:
-    frames, right = len(source) >> 1, 1.0 - left
+    frames = len(source) >> 1
+    right = 1.0 - left
     for index in range(0, frames - 3, 4):
         prefetch(ahead, 2 * index)
-        one, other = load(source, 2 * index), load(source, 2 * index + 4)
+        one = load(source, 2 * index)
+        other = load(source, 2 * index + 4)
         store(target, index, evens(one, other) * splat(left) + odds(one, other) * splat(right))
     index = frames & -4
     while index < frames:
@@ -29,10 +31,16 @@ def _blend_sides(target: Floats, source: Floats, left: float, ahead: Floats) -> 
 @logic
 def _render(engine: Engine, run: MixState, lane: Lane, ahead: Floats, frames: int) -> Floats:
     """A run's signal over a chunk that is rounded up to `frames`. A split run's is interleaved."""
-    taps, sides, scratch = taps_for(engine, run), 1 + run.split, lane.scratch
-    offset, count, folds = (run.time - engine.now) * sides, (run.frames + 7) & -8, run.source.channels > sides
-    whole, target = scratch[0 : frames * sides], scratch[offset : offset + count * sides]
-    filtered, fills = is_filtered(run), run.frames == frames
+    taps = taps_for(engine, run)
+    sides = 1 + run.split
+    scratch = lane.scratch
+    offset = (run.time - engine.now) * sides
+    count = (run.frames + 7) & -8
+    folds = run.source.channels > sides
+    whole = scratch[0 : frames * sides]
+    target = scratch[offset : offset + count * sides]
+    filtered = is_filtered(run)
+    fills = run.frames == frames
     source = lane.source
     if not len(source):
         source = stitch_frames(run, taps, target if taps == 1 and not folds else engine.stitched)
@@ -65,15 +73,18 @@ def _render(engine: Engine, run: MixState, lane: Lane, ahead: Floats, frames: in
 @logic
 def _chain(engine: Engine) -> int:
     """Links the runs so that those which can share a pass follow each other, and returns the first."""
-    runs, first = engine.runs, -1
+    runs = engine.runs
+    first = -1
     for index in range(engine.run_count):
         run = runs[index]
         bus = run.bus
         leader = (bus.last_split if run.split else bus.last_single) - 1
         if leader < 0:
-            run.next_run, first = first, index
+            run.next_run = first
+            first = index
         else:
-            run.next_run, runs[leader].next_run = runs[leader].next_run, index
+            run.next_run = runs[leader].next_run
+            runs[leader].next_run = index
         if run.split:
             bus.last_split = index + 1
         else:
@@ -84,21 +95,31 @@ def _chain(engine: Engine) -> int:
 @logic
 def _queue(engine: Engine) -> None:
     """Gives each run a lane, in the order of the mix. The samples of those to come can then be fetched early."""
-    runs, lanes, index = engine.runs, engine.lanes, _chain(engine)
+    runs = engine.runs
+    lanes = engine.lanes
+    index = _chain(engine)
     for place in range(engine.run_count):
-        run, lane = runs[index], lanes[place]
+        run = runs[index]
+        lane = lanes[place]
         lane.run, lane.source = index, frames_in_place(run, taps_for(engine, run))
         index = run.next_run
 
 
 @replaces(mixing.mix)
 def mix(engine: Engine, frames: int) -> None:
-    runs, lanes, count = engine.runs, engine.lanes, engine.run_count
-    first, rounded = 0, (frames + 15) & -16
+    runs = engine.runs
+    lanes = engine.lanes
+    count = engine.run_count
+    first = 0
+    rounded = (frames + 15) & -16
     _queue(engine)
     while first < count:
-        leader, place, sending = runs[lanes[first].run], first, False
-        bus, split, end = leader.bus, leader.split, min(count, first + BATCH)
+        leader = runs[lanes[first].run]
+        place = first
+        sending = False
+        bus = leader.bus
+        split = leader.split
+        end = min(count, first + BATCH)
         while place < end:
             lane = lanes[place]
             run = runs[lane.run]

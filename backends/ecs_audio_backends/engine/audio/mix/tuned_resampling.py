@@ -9,7 +9,8 @@ from .runs import CUBIC_BITS, SINC_BITS
 
 _DECIMATOR_AHEAD = 384  # Frames. A high pitch crosses cache lines so fast that it pays to ask for them early.
 _CUBIC_SHIFT = 32 - CUBIC_BITS
-_SINC_SHIFT, _SINC_MASK = 32 - SINC_BITS, (1 << SINC_BITS) - 1
+_SINC_SHIFT = 32 - SINC_BITS
+_SINC_MASK = (1 << SINC_BITS) - 1
 
 
 @logic
@@ -30,12 +31,21 @@ def _weights(row: Floats, tap: int, between: Quad) -> Quad:
 
 @replaces(mixing.resample_sinc)
 def resample_sinc(target: Floats, source: Floats, phase: int, step: int, sinc: Sinc) -> None:
-    taps, weights = sinc.taps, sinc.weights
+    taps = sinc.taps
+    weights = sinc.weights
     for index in range(0, len(target), 4):
-        p0, p1, p2, p3 = phase, phase + step, phase + 2 * step, phase + 3 * step
-        r0, r1 = _sinc_row(weights, taps, p0), _sinc_row(weights, taps, p1)
-        r2, r3 = _sinc_row(weights, taps, p2), _sinc_row(weights, taps, p3)
-        b0, b1, b2, b3 = _between(p0), _between(p1), _between(p2), _between(p3)
+        p0 = phase
+        p1 = phase + step
+        p2 = phase + 2 * step
+        p3 = phase + 3 * step
+        r0 = _sinc_row(weights, taps, p0)
+        r1 = _sinc_row(weights, taps, p1)
+        r2 = _sinc_row(weights, taps, p2)
+        r3 = _sinc_row(weights, taps, p3)
+        b0 = _between(p0)
+        b1 = _between(p1)
+        b2 = _between(p2)
+        b3 = _between(p3)
         t0 = t1 = t2 = t3 = splat(0.0)
         tap = 0
         while tap < taps:
@@ -56,11 +66,16 @@ def decimate(target: Floats, source: Floats, stride: int, weights: Floats) -> No
         t0 = t1 = t2 = t3 = t4 = t5 = t6 = t7 = splat(0.0)
         tap = 0
         while tap < len(weights):
-            weight, at = load(weights, tap), index * stride + tap
-            t0, t1 = t0 + load(source, at) * weight, t1 + load(source, at + stride) * weight
-            t2, t3 = t2 + load(source, at + 2 * stride) * weight, t3 + load(source, at + 3 * stride) * weight
-            t4, t5 = t4 + load(source, at + 4 * stride) * weight, t5 + load(source, at + 5 * stride) * weight
-            t6, t7 = t6 + load(source, at + 6 * stride) * weight, t7 + load(source, at + 7 * stride) * weight
+            weight = load(weights, tap)
+            at = index * stride + tap
+            t0 = t0 + load(source, at) * weight
+            t1 = t1 + load(source, at + stride) * weight
+            t2 = t2 + load(source, at + 2 * stride) * weight
+            t3 = t3 + load(source, at + 3 * stride) * weight
+            t4 = t4 + load(source, at + 4 * stride) * weight
+            t5 = t5 + load(source, at + 5 * stride) * weight
+            t6 = t6 + load(source, at + 6 * stride) * weight
+            t7 = t7 + load(source, at + 7 * stride) * weight
             tap += 4
         store(target, index, pair_sums(pair_sums(t0, t1), pair_sums(t2, t3)))
         store(target, index + 4, pair_sums(pair_sums(t4, t5), pair_sums(t6, t7)))
@@ -81,16 +96,19 @@ def resample_cubic(engine: Engine, target: Floats, source: Floats, position: int
     for index in range(0, len(target), 8):
         for half in range(0, 8, 4):
             prefetch(skip_bytes(ahead, position >> 30 & mask), 0)
-            a, b = _cubic_frame(source, cubic, position, mask), _cubic_frame(source, cubic, position + step, mask)
+            a = _cubic_frame(source, cubic, position, mask)
+            b = _cubic_frame(source, cubic, position + step, mask)
             position += 2 * step
-            c, d = _cubic_frame(source, cubic, position, mask), _cubic_frame(source, cubic, position + step, mask)
+            c = _cubic_frame(source, cubic, position, mask)
+            d = _cubic_frame(source, cubic, position + step, mask)
             position += 2 * step
             store(target, index + half, pair_sums(pair_sums(a, b), pair_sums(c, d)))
 
 
 @logic
 def _stereo_frame(source: Floats, cubic: Floats, position: int) -> Quad:
-    at, row = (position >> 32) << 1, (position >> _CUBIC_SHIFT & ((1 << CUBIC_BITS) - 1)) << 3
+    at = (position >> 32) << 1
+    row = (position >> _CUBIC_SHIFT & ((1 << CUBIC_BITS) - 1)) << 3
     return load(source, at) * load(cubic, row) + load(source, at + 4) * load(cubic, row + 4)
 
 
@@ -101,6 +119,7 @@ def resample_stereo(engine: Engine, target: Floats, source: Floats, position: in
     for index in range(0, len(target), 8):
         prefetch(ahead, position >> 31)
         for half in range(0, 8, 4):
-            first, second = _stereo_frame(source, cubic, position), _stereo_frame(source, cubic, position + step)
+            first = _stereo_frame(source, cubic, position)
+            second = _stereo_frame(source, cubic, position + step)
             store(target, index + half, lows(first, second) + highs(first, second))
             position += 2 * step

@@ -27,7 +27,8 @@ def join_cohort(engine: Engine, slot: Slot, state: MixState) -> None:
 
 @logic
 def _holds_up(engine: Engine, slot: Slot, state: MixState) -> bool:
-    source, transport = state.source, slot.transport
+    source = state.source
+    transport = slot.transport
     if source.layer_count:
         gather_layers(source, state.frame)
     step = step_of(transport.pitch.target * transport.group_pitch.target * slot.panning.rate)
@@ -38,7 +39,8 @@ def _holds_up(engine: Engine, slot: Slot, state: MixState) -> bool:
 @logic
 def release_cohorts(engine: Engine) -> None:
     """It decides for all at once, as the workers go on writing meanwhile."""
-    slots, count = engine.slots, engine.slots_used
+    slots = engine.slots
+    count = engine.slots_used
     for index in range(count):
         slot = slots[index]
         if slot.alive and slot.cohort > 0 and _holds_up(engine, slot, engine.states[index]):

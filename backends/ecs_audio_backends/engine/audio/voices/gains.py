@@ -40,10 +40,14 @@ def start_gains(engine: Engine, slot: Slot, state: MixState, now: int, keeps_att
 @logic
 def aim_pan(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
     """Glides to a new place over the time since the last move, so that a path is smooth at any frame rate."""
-    panning, pan, pan_from, pan_to = slot.panning, engine.pan, slot.pan_from, slot.pan_to
+    panning = slot.panning
+    pan = engine.pan
+    pan_from = slot.pan_from
+    pan_to = slot.pan_to
     slot.stale = 0
     find_pan(engine, panning)
-    frames, interval = max(engine.ramp, panning.glide, slot.glide.end - now), now - slot.moved_at
+    frames = max(engine.ramp, panning.glide, slot.glide.end - now)
+    interval = now - slot.moved_at
     if panning.positioned and interval < STILL_SECONDS * engine.frequency:
         frames = max(frames, min(interval, int(MAX_GLIDE_SECONDS * engine.frequency)))
     send = panning.send * engine.commit.sending
@@ -72,7 +76,8 @@ def _coefficient_at(slot: Slot, time: int) -> float:
 def aim_gains(engine: Engine, slot: Slot, state: MixState, now: int, tick: int) -> int:
     """Draws a straight line from the present gains to those at the next corner, and returns when to draw again."""
     transport = slot.transport
-    gain_end, envelope_end = next_corner(transport.gain, now), next_corner(transport.envelope, now)
+    gain_end = next_corner(transport.gain, now)
+    envelope_end = next_corner(transport.envelope, now)
     glide_end = next_corner(slot.glide, now)
     filter_end = min(next_corner(slot.coefficient, now), next_corner(transport.low_pass, now))
     corner = min(gain_end, envelope_end, glide_end, filter_end)
@@ -83,13 +88,15 @@ def aim_gains(engine: Engine, slot: Slot, state: MixState, now: int, tick: int) 
         # A whole ramp ahead, so that a line redrawn between ticks is never steep.
         corner = min(corner, tick if tick - now >= engine.ramp else tick + engine.ramp)
     steady = corner == NEVER
-    gain, progress = gain_at(transport, corner), level(slot.glide, corner)
-    gains, slopes, pan_from, pan_to = state.gains, state.slopes, slot.pan_from, slot.pan_to
+    gain = gain_at(transport, corner)
+    progress = level(slot.glide, corner)
+    gains = state.gains
+    slopes = state.slopes
+    pan_from = slot.pan_from
+    pan_to = slot.pan_to
     per_frame = 1.0 / (corner - now)
-    send, coefficient = (
-        gain * (slot.send_to * progress + slot.send_from * (1.0 - progress)),
-        _coefficient_at(slot, corner),
-    )
+    send = gain * (slot.send_to * progress + slot.send_from * (1.0 - progress))
+    coefficient = _coefficient_at(slot, corner)
     if steady:
         state.send = send
     if steady or (filter_end == NEVER and now >= slot.settle):

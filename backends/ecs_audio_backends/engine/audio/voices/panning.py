@@ -10,7 +10,8 @@ from ...rows.voices import Panning
 @logic
 def find_pan(engine: Engine, panning: Panning) -> None:
     """Fills `engine.pan` with all of a voice's gain that comes from where it is."""
-    pan, gain = engine.pan, panning.left
+    pan = engine.pan
+    gain = panning.left
     if not panning.positioned or engine.channels == 1:
         pan[0] = gain
         pan[1] = panning.right
@@ -26,7 +27,10 @@ def find_pan(engine: Engine, panning: Panning) -> None:
 @logic
 def _encode_ambisonic(engine: Engine, gain: float, x: float, y: float, z: float) -> None:
     """Real spherical harmonics to third order (ACN, SN3D), with x ahead, y left and z up."""
-    pan, xx, yy, zz = engine.pan, x * x, y * y, z * z
+    pan = engine.pan
+    xx = x * x
+    yy = y * y
+    zz = z * z
     band = 0.6123724356957945 * gain * (4.0 * zz - xx - yy)
     pan[0] = gain
     pan[1] = gain * y
@@ -49,13 +53,15 @@ def _encode_ambisonic(engine: Engine, gain: float, x: float, y: float, z: float)
 @logic
 def _pan_between_speakers(engine: Engine, gain: float, side: float, front: float) -> None:
     """Pulkki's pairwise panning, with the power that has no horizontal direction shared among all speakers."""
-    pan, count = engine.pan, len(engine.speakers)
+    pan = engine.pan
+    count = len(engine.speakers)
     focus = min(1.0, side * side + front * front)
     for channel in range(engine.channels):
         pan[channel] = 0.0
     total = 1e-300
     for index in range(count):
-        this, following = engine.speakers[index], engine.speakers[(index + 1) % count]
+        this = engine.speakers[index]
+        following = engine.speakers[(index + 1) % count]
         near = front * following.side - side * following.front
         far = side * this.front - front * this.side
         if near > 0.0 and far >= 0.0:

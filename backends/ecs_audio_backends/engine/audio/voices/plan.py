@@ -12,8 +12,12 @@ from .update import update_voice
 @logic
 def advance(engine: Engine, index: int) -> int:
     """Plans the states from `index` on until the table of runs is full. Returns where to go on, or -1."""
-    states, reports, voices = engine.states, engine.reports, len(engine.slots)
-    room, slots_used, end = len(engine.runs), engine.slots_used, engine.chunk_end
+    states = engine.states
+    reports = engine.reports
+    voices = len(engine.slots)
+    room = len(engine.runs)
+    slots_used = engine.slots_used
+    end = engine.chunk_end
     while True:
         if index < slots_used:
             state = states[index]
@@ -57,11 +61,13 @@ def advance(engine: Engine, index: int) -> int:
 
 @logic
 def _note_run(engine: Engine, state: MixState, frames: int) -> None:
-    bus, count = state.bus, engine.run_count
+    bus = state.bus
+    count = engine.run_count
     if bus.used_until < engine.chunk_end:
         if bus.used_until <= engine.now:
             wake(engine, state.group)
         bus.used_until = max(bus.used_until, state.time + frames)
-    run, engine.run_count = engine.runs[count], count + 1
+    run = engine.runs[count]
+    engine.run_count = count + 1
     copy_row(run, state)
     run.frames = frames

@@ -12,7 +12,9 @@ from ..mix.sources import last_frame
 def rebase(state: MixState, now: int) -> None:
     """Makes `gains` the present ones."""
     if state.ramping:
-        gains, slopes, elapsed = state.gains, state.slopes, now - state.began
+        gains = state.gains
+        slopes = state.slopes
+        elapsed = now - state.began
         for channel in range(state.width):
             gains[channel] += slopes[channel] * elapsed
         state.send += state.send_slope * elapsed
@@ -36,7 +38,8 @@ def halt(engine: Engine, state: MixState, now: int, has_more: bool) -> None:
             copy_row(tail, state)
             state.memory = spare
             if is_filtered(state) and not (has_more and state.step):  # What stays is the filter's last output.
-                tail.coefficient, tail.step = 0.0, 0
+                tail.coefficient = 0.0
+                tail.step = 0
             tail.time = now
             tail.due = now + engine.ramp
             tail.ramping = 1
@@ -51,11 +54,14 @@ def halt(engine: Engine, state: MixState, now: int, has_more: bool) -> None:
 
 @logic
 def _leave_residue(engine: Engine, state: MixState, now: int) -> None:
-    source, bus = state.source, state.bus
+    source = state.source
+    bus = state.bus
     last = max(source.first, min(state.frame, state.edge) - 1)
-    left, right = last_frame(source, last, 0), last_frame(source, last, 1)
+    left = last_frame(source, last, 0)
+    right = last_frame(source, last, 1)
     if is_filtered(state):
-        left, right = engine.memories[state.memory].left, engine.memories[state.memory].right
+        left = engine.memories[state.memory].left
+        right = engine.memories[state.memory].right
     if not state.split:
         left = right = 0.5 * (left + right)
     # The bus plays its residue from the start of this chunk, so cancel the part that is not due yet.

@@ -86,7 +86,8 @@ def update_voice(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
     if state.frame < source.skip_to:  # A feed has dropped its oldest frames.
         halt_voice(engine, slot, state, now, True)
         state.frame = source.skip_to
-    written, limit = source.written, source.limit
+    written = source.written
+    limit = source.limit
     spare = NEVER  # Frames that it can play before it runs dry.
     if source.kind != WHOLE:
         source.read = state.frame
@@ -163,7 +164,8 @@ def _set_going(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
 @logic
 def _take_filter(engine: Engine, slot: Slot, state: MixState) -> None:
     """Lets a low-pass go on across a join. Only the runs of one bus and layout are sure to be mixed in order."""
-    leader, last = engine.slots[slot.after_slot], engine.states[slot.after_slot]
+    leader = engine.slots[slot.after_slot]
+    last = engine.states[slot.after_slot]
     has_played = leader.handle == slot.after and not leader.alive and leader.transport.begun
     if has_played and last.bus is state.bus and last.split == state.split:
         state.memory, last.memory, state.fresh_at = last.memory, state.memory, -1
@@ -175,10 +177,14 @@ def _end(engine: Engine, slot: Slot, state: MixState, now: int, played_out: bool
     if transport.ends_at <= now < max(slot.settle, transport.envelope.end):  # A change or a pause delayed its fade.
         halt(engine, state, now, True)
     elif played_out and slot.cut and not slot.follower:  # A cut would click, so the last frame stays and fades.
-        state.frame, state.phase, state.step = max(0, state.source.limit - 1), 0, 0
+        state.frame = max(0, state.source.limit - 1)
+        state.phase = 0
+        state.step = 0
         halt(engine, state, now, True)
     if played_out and not slot.started_follower:
-        slot.started_follower, slot.started_follower_at, slot.carries = EVERY, now, 1
+        slot.started_follower = EVERY
+        slot.started_follower_at = now
+        slot.carries = 1
         slot.overshoot = _overshoot(state, float(state.source.limit), state.step) if state.moving else 0.0
     report = engine.reports[state.index]
     report.ended_at = now
@@ -227,7 +233,8 @@ def _take_over(engine: Engine, slot: Slot, state: MixState, now: int, step: int)
         _skip(state, leader.overshoot if leader.carries and step != ONE else float(int(leader.overshoot)), step)
         if is_started:  # If its stream is late, it skips ahead to stay on the beat.
             slot.transport.start_at = now
-        own, fade = slot.transport.envelope, leader.transport.envelope
+        own = slot.transport.envelope
+        fade = leader.transport.envelope
         if is_started and slot.joined and not own.end and fade.target == 1.0 and now < fade.end:
             aim(own, slot.transport.halted_at, level(fade, now), 1.0, fade.end - now)  # The fade-in goes on.
 
@@ -240,13 +247,16 @@ def _overshoot(state: MixState, frame: float, step: int) -> float:
 
 @logic
 def _follow_transition(engine: Engine, slot: Slot, state: MixState, now: int, step: int) -> None:
-    transition, transport = state.source.transition, slot.transport
+    transition = state.source.transition
+    transport = slot.transport
     if (
         transition.follower
         and slot.started_follower != transition.follower
         and _overshoot(state, transition.start_at, step) >= 0.0
     ):
-        slot.started_follower, slot.started_follower_at, slot.carries = transition.follower, now, transition.joins
+        slot.started_follower = transition.follower
+        slot.started_follower_at = now
+        slot.carries = transition.joins
         slot.overshoot = _overshoot(state, transition.start_at, step)
         _wake_followers(engine, slot, now)
     if transition.fade_frames and not slot.faded and _overshoot(state, transition.fade_at, step) >= 0.0:
@@ -263,7 +273,8 @@ def _follow_transition(engine: Engine, slot: Slot, state: MixState, now: int, st
 
 @logic
 def _frames_until_transition(slot: Slot, state: MixState) -> int:
-    transition, frames = state.source.transition, float(FAR)
+    transition = state.source.transition
+    frames = float(FAR)
     if transition.follower and slot.started_follower != transition.follower:
         frames = min(frames, -_overshoot(state, transition.start_at, state.step))
     if transition.fade_frames and not slot.faded:
@@ -275,12 +286,14 @@ def _frames_until_transition(slot: Slot, state: MixState) -> int:
 @logic
 def _swap_source(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
     """Moves to another source of the same clip, at the same place, once that place is on it."""
-    old, source = state.source, slot.source
+    old = state.source
+    source = slot.source
     frame = wrap(state.frame, old.lap_start, old.lap_end)
     if source.layer_count:  # Music counts on through its laps.
         frame = state.frame
         gather_layers(source, frame)
-    written, limit = source.written, source.limit
+    written = source.written
+    limit = source.limit
     if frame >= source.first and (written >= limit or written > frame + 64 * engine.ramp):
         if slot.swap == CROSSFADE or frame >= min(limit, source.lap_end):
             halt_voice(engine, slot, state, now, True)

@@ -18,9 +18,12 @@ BLEND_RATIO = 1.35  # A listener who is this many times as far as the nearest ha
 @logic
 def rate_voice(pool: PoolRow, row: VoiceRow) -> None:
     """Sets a voice's distance, panning and loudness."""
-    panning, was_walled, row.walled = row.panning, row.walled, 0
+    panning = row.panning
+    was_walled = row.walled
+    row.walled = 0
     if row.placement == POSITIONED:
-        space, was_in_range = row.space, _is_within_range(row)
+        space = row.space
+        was_in_range = _is_within_range(row)
         row.in_range = _measure(row)
         if not row.in_range:
             row.distance_gain = panning.left = panning.right = panning.send = 0.0
@@ -75,7 +78,9 @@ def _is_within_range(row: VoiceRow) -> bool:
 @logic
 def _offset(row: VoiceRow, pose: Pose) -> tuple[float, float, float]:
     """From a listener to the nearest point of a voice's extent."""
-    x, y, z = row.x - pose.x, row.y - pose.y, row.z - pose.z
+    x = row.x - pose.x
+    y = row.y - pose.y
+    z = row.z - pose.z
     if _has_extent(row):
         return x - _clamp(x, row.extent_x), y - _clamp(y, row.extent_y), z - _clamp(z, row.extent_z)
     return x, y, z
@@ -106,12 +111,15 @@ def _clamp(value: float, most: float) -> float:
 @logic
 def _hear(pool: PoolRow, row: VoiceRow, listener: int, panning: Panning) -> float:
     """Fills in how one listener hears a voice, and returns the gain of its straight distance and its cone."""
-    space, occlusion = row.space, row.occlusion
+    space = row.space
+    occlusion = row.occlusion
     pose = space.poses[listener]
     x, y, z = _heard_offset(row, pose)
     distance = math.sqrt(x * x + y * y + z * z)
     fall = straight_fall = _distance_gain(row, distance)
-    leaving_x, leaving_y, leaving_z = -x, -y, -z
+    leaving_x = -x
+    leaving_y = -y
+    leaving_z = -z
     if space.has_walls and row.walls and distance <= row.max_distance:
         way = way_of(pool, row, listener, x, y, z)
         occlusion += way.occlusion
@@ -121,7 +129,8 @@ def _hear(pool: PoolRow, row: VoiceRow, listener: int, panning: Panning) -> floa
             x, y, z = in_space(space.level, way.offset, y, z)
             distance = math.sqrt(x * x + y * y + z * z)
             fall = _distance_gain(row, distance)
-    cone, gain = _cone_gain(row, leaving_x, leaving_y, leaving_z, distance), row.gain_factor * occlusion_gain(occlusion)
+    cone = _cone_gain(row, leaving_x, leaving_y, leaving_z, distance)
+    gain = row.gain_factor * occlusion_gain(occlusion)
     panning.left = panning.right = gain * fall * cone
     send = pose.in_zone * (1.0 if row.send < 0.0 else row.send)
     panning.send = gain * math.sqrt(fall) * send if send else 0.0
@@ -142,7 +151,8 @@ def _hear(pool: PoolRow, row: VoiceRow, listener: int, panning: Panning) -> floa
 @entry
 def find_route(pool: PoolRow, handle: int) -> int:
     """Traces a voice for the nearest listener, and returns which that is. NONE if walls do not apply to it."""
-    row, nearest = pool.rows[handle & INDEX_MASK], 0
+    row = pool.rows[handle & INDEX_MASK]
+    nearest = 0
     if row.placement != POSITIONED or not (row.walls and row.space.has_walls):
         return NONE
     poses = row.space.poses
@@ -157,7 +167,9 @@ def find_route(pool: PoolRow, handle: int) -> int:
 @logic
 def _blend_listeners(pool: PoolRow, row: VoiceRow) -> None:
     """Split screen: the nearest listener hears, and any that is about as near has a share."""
-    space, one, panning = row.space, pool.nearest, row.panning
+    space = row.space
+    one = pool.nearest
+    panning = row.panning
     width = (BLEND_RATIO - 1.0) * max(row.distance, row.ref_distance)
     total = fall = gain = send = coefficient = side = front = up = 0.0
     for listener in range(space.listeners):
@@ -166,16 +178,19 @@ def _blend_listeners(pool: PoolRow, row: VoiceRow) -> None:
         if share > 0.0:
             total += share
             fall += share * _hear(pool, row, listener, one)
-            gain, send, coefficient = (
-                gain + share * one.left,
-                send + share * one.send,
-                coefficient + share * one.coefficient,
-            )
-            side, front, up = side + share * one.side, front + share * one.front, up + share * one.up
+            gain = gain + share * one.left
+            send = send + share * one.send
+            coefficient = coefficient + share * one.coefficient
+            side = side + share * one.side
+            front = front + share * one.front
+            up = up + share * one.up
     row.distance_gain = fall / total
     panning.left = panning.right = gain / total
-    panning.send, panning.coefficient = send / total, coefficient / total
-    panning.side, panning.front, panning.up = _clamp(side / total, 1.0), front / total, up / total
+    panning.send = send / total
+    panning.coefficient = coefficient / total
+    panning.side = _clamp(side / total, 1.0)
+    panning.front = front / total
+    panning.up = up / total
 
 
 @logic

@@ -19,9 +19,12 @@ def find_zones(pose: Pose, zones: Doubles, found: Ints, depths: Doubles) -> int:
         x = abs(pose.x - zones[at]) - zones[at + 3]
         y = abs(pose.y - zones[at + 1]) - zones[at + 4]
         z = abs(pose.z - zones[at + 2]) - zones[at + 5]
-        radius, fade = zones[at + 6], zones[at + 7]
+        radius = zones[at + 6]
+        fade = zones[at + 7]
         if x <= radius + fade and y <= radius + fade and z <= radius + fade:  # False for a place that is NaN.
-            x, y, z = max(0.0, x), max(0.0, y), max(0.0, z)
+            x = max(0.0, x)
+            y = max(0.0, y)
+            z = max(0.0, z)
             outside = math.sqrt(x * x + y * y + z * z) - radius
             if outside <= 0.0 or outside < fade:
                 found[count] = index

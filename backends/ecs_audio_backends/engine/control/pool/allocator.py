@@ -103,7 +103,8 @@ def _key_victim(pool: PoolRow, row: VoiceRow, key: KeyRow, leaving: int, also_le
     # While a listing lasts nothing changes, so many virtual loops can share one search.
     is_shared = pool.listing != 0 and also_leaving == NONE
     if not (is_shared and key.searched_in == pool.listing and key.searched_for == row.priority):
-        key.searched_in, key.searched_for = pool.listing if is_shared else 0, row.priority
+        key.searched_in = pool.listing if is_shared else 0
+        key.searched_for = row.priority
         key.found = _first_to_go(pool, key, row.priority, leaving, also_leaving)
     if key.found != NONE and (oldest or _is_twice(row.loudness, pool.rows[key.found].loudness)):
         return key.found
@@ -113,9 +114,11 @@ def _key_victim(pool: PoolRow, row: VoiceRow, key: KeyRow, leaving: int, also_le
 @logic
 def _first_to_go(pool: PoolRow, key: KeyRow, priority: float, leaving: int, also_leaving: int) -> int:
     """Of a key's voices that have no higher priority, the oldest or the quietest."""
-    found, link = NONE, key.first
+    found = NONE
+    link = key.first
     while link != NONE:
-        index, link = holder_of(pool, link), pool.links[link].next
+        index = holder_of(pool, link)
+        link = pool.links[link].next
         holder = pool.rows[index]
         if index != leaving and index != also_leaving and holder.priority <= priority:
             if key.replace == REPLACE_OLDEST:
@@ -205,9 +208,11 @@ def reap(pool: PoolRow) -> None:
     engine = pool.engine
     endings = engine.endings
     if endings != pool.endings:
-        pool.endings, pool.now = endings, engine.clock
+        pool.endings = endings
+        pool.now = engine.clock
         for slot in range(pool.slots_used):
-            index, report = pool.slots[slot].index, engine.reports[slot]
+            index = pool.slots[slot].index
+            report = engine.reports[slot]
             if index != NONE and report.ended == pool.rows[index].handle:
                 add_event(pool, ENDED, pool.rows[index], report.ended_at)
                 free_row(pool, pool.rows[index])
@@ -248,8 +253,11 @@ def _note_refusal(pool: PoolRow, row: VoiceRow, refusal: int) -> None:
 @logic
 def _list_hopefuls(pool: PoolRow) -> int:
     """Enters the virtual voices that may get a slot in their tournament, and returns how many have a key."""
-    waiting, count, keyed = pool.tournaments[WAITING], 0, 0
-    nodes, kept = waiting.nodes, 0
+    waiting = pool.tournaments[WAITING]
+    count = 0
+    keyed = 0
+    nodes = waiting.nodes
+    kept = 0
     pool.listings += 1
     pool.listing = pool.listings
     for position in range(pool.contender_count):
@@ -267,7 +275,8 @@ def _list_hopefuls(pool: PoolRow) -> int:
                 keyed += _is_keyed(row)
                 nodes[count] = index
                 count += 1
-    pool.contender_count, pool.listing = kept, 0
+    pool.contender_count = kept
+    pool.listing = 0
     for leaf in range(count):
         nodes[count + leaf] = nodes[leaf]
     waiting.size = count
@@ -277,7 +286,8 @@ def _list_hopefuls(pool: PoolRow) -> int:
 
 @logic
 def _leaf_of_winner(pool: PoolRow) -> int:
-    waiting, node = pool.tournaments[WAITING], 1
+    waiting = pool.tournaments[WAITING]
+    node = 1
     while node < waiting.size:
         node = 2 * node + (waiting.nodes[2 * node] != waiting.nodes[1])
     return node - waiting.size
@@ -289,7 +299,8 @@ def rebalance(pool: PoolRow) -> None:
     pool.unbalanced = 0
     if pool.live == len(pool.slots) - pool.free_slot_count:
         return
-    waiting, keyed = pool.tournaments[WAITING], _list_hopefuls(pool)
+    waiting = pool.tournaments[WAITING]
+    keyed = _list_hopefuls(pool)
     for _ in range(waiting.size):
         row = pool.rows[waiting.nodes[1]]
         set_leaf(pool, waiting, _leaf_of_winner(pool), NONE)

@@ -59,7 +59,8 @@ def _track_axis(axis: Axis, place: float, seconds: float, rests: bool) -> None:
 
 @logic
 def _track(motion: Motion, handle: int, x: float, y: float, z: float, dt: float) -> None:
-    is_new, moved = motion.handle != handle, x != motion.x.place or y != motion.y.place or z != motion.z.place
+    is_new = motion.handle != handle
+    moved = x != motion.x.place or y != motion.y.place or z != motion.z.place
     motion.waited += dt
     seconds = min(motion.waited, max(dt, REST_SECONDS)) if moved else 0.0
     rests = is_new or (not moved and motion.waited > REST_SECONDS)
@@ -81,9 +82,13 @@ def _average_speed(motion: Motion, seconds: float) -> None:
 
     Only the speed is averaged, and only while it is uneven, so that a turn or an even change of speed shows at once.
     """
-    x, y, z = motion.x, motion.y, motion.z
-    first, second = _length(x.first, y.first, z.first), _length(x.second, y.second, z.second)
-    third, median = _length(x.third, y.third, z.third), _length(_speed(x), _speed(y), _speed(z))
+    x = motion.x
+    y = motion.y
+    z = motion.z
+    first = _length(x.first, y.first, z.first)
+    second = _length(x.second, y.second, z.second)
+    third = _length(x.third, y.third, z.third)
+    median = _length(_speed(x), _speed(y), _speed(z))
     motion.uneven -= seconds
     motion.scale = 1.0
     if median == 0.0:
@@ -123,14 +128,20 @@ def _mach(motion: Motion, x: float, y: float, z: float) -> float:
 @logic
 def _ratio(voice: VoiceRow, motion: Motion, listeners: Motions, sound_speed: float) -> float:
     """As the nearest listener hears it."""
-    ratio, nearest = 1.0, math.inf
+    ratio = 1.0
+    nearest = math.inf
     for index in range(voice.space.listeners):
         listener = listeners.rows[index]
-        x, y, z = voice.x - listener.x.place, voice.y - listener.y.place, voice.z - listener.z.place
+        x = voice.x - listener.x.place
+        y = voice.y - listener.y.place
+        z = voice.z - listener.z.place
         distance = _length(x, y, z)
         if distance < nearest:
-            nearest, scale = distance, 1.0 / (max(distance, 1e-9) * sound_speed)
-            x, y, z = x * scale, y * scale, z * scale
+            nearest = distance
+            scale = 1.0 / (max(distance, 1e-9) * sound_speed)
+            x = x * scale
+            y = y * scale
+            z = z * scale
             ratio = (1.0 + _mach(listener, x, y, z)) / (1.0 + _mach(motion, x, y, z))
     return ratio
 
@@ -144,7 +155,8 @@ def update_doppler(
         pose = space.poses[index]
         _track(listeners.rows[index], 1, pose.x, pose.y, pose.z, dt)
     for index in range(pool.rows_used):
-        voice, motion = pool.rows[index], voices.rows[index]
+        voice = pool.rows[index]
+        motion = voices.rows[index]
         if voice.handle and voice.space is space:
             _track(motion, voice.handle if voice.placement == POSITIONED else 0, voice.x, voice.y, voice.z, dt)
             ratio = _ratio(voice, motion, listeners, sound_speed) if voice.placement == POSITIONED else 1.0

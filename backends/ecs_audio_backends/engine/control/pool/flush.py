@@ -96,7 +96,8 @@ def post(pool: PoolRow, sent: int) -> int:
         pool.slots[slot].vacated = 0
         if pool.slots[slot].index == NONE:
             params = ring[sent % len(ring)]
-            params.kind, params.slot = VACATE, slot
+            params.kind = VACATE
+            params.slot = slot
             sent += 1
     for position in range(pool.pending_count):
         row = pool.rows[pool.pending[position]]
@@ -113,7 +114,8 @@ def post(pool: PoolRow, sent: int) -> int:
 
 @logic
 def _clear_commands(pool: PoolRow, row: VoiceRow) -> None:
-    commands, transport = row.commands, row.transport
+    commands = row.commands
+    transport = row.transport
     copy_row(commands, pool.blank.commands)
     commands.paused = transport.paused
     copy_row(commands.group_pitch, transport.group_pitch)
@@ -121,13 +123,19 @@ def _clear_commands(pool: PoolRow, row: VoiceRow) -> None:
 
 @logic
 def _write_params(pool: PoolRow, row: VoiceRow, params: VoiceParams) -> None:
-    params.kind, params.slot = row.message, row.slot
+    params.kind = row.message
+    params.slot = row.slot
     copy_row(params.panning, row.panning)
     if row.message >= COMMAND:
         leader = index_of(pool, row.after)
-        params.source, params.group, params.cut = row.source, row.group.submix, row.cut
-        params.after, params.after_slot = row.after, NONE if leader == NONE else pool.rows[leader].slot
+        params.source = row.source
+        params.group = row.group.submix
+        params.cut = row.cut
+        params.after = row.after
+        params.after_slot = NONE if leader == NONE else pool.rows[leader].slot
         copy_row(params.commands, row.commands)
     if row.message == START:
-        params.handle, params.sent_at, params.commands.seek = row.handle, pool.now, row.frame
+        params.handle = row.handle
+        params.sent_at = pool.now
+        params.commands.seek = row.frame
         copy_row(params.transport, row.transport)

@@ -9,7 +9,8 @@ from .virtual import advance_row
 @entry
 def find_passed(pool: PoolRow, handles: Ints, frames: Doubles, passed: Ints) -> int:
     """Lists the live handles that may have got to their frames, and returns how many there are."""
-    pool.now, count = pool.engine.clock, 0
+    pool.now = pool.engine.clock
+    count = 0
     for index in range(len(handles)):
         row = pool.rows[handles[index] & INDEX_MASK]
         if row.slot == NONE:

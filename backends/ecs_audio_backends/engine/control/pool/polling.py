@@ -48,14 +48,21 @@ class PolledTable(Row):
 @entry
 def poll(pool: PoolRow, table: PolledTable, places: Doubles, listener_moved: float) -> int:
     """`places` has every x, then every y and every z. Returns how many rows it listed as changed."""
-    count, stride, table.bad = 0, len(places) // 3, 0
+    count = 0
+    stride = len(places) // 3
+    table.bad = 0
     for index in range(len(table.order)):
-        last, place = table.rows[table.order[index]], table.follows[index] if stride else NONE
+        last = table.rows[table.order[index]]
+        place = table.follows[index] if stride else NONE
         sound = last.sound
         if place == NONE:
-            x, y, z = sound.x, sound.y, sound.z
+            x = sound.x
+            y = sound.y
+            z = sound.z
         else:
-            x, y, z = places[place], places[stride + place], places[2 * stride + place]
+            x = places[place]
+            y = places[stride + place]
+            z = places[2 * stride + place]
         is_near = False
         if last.gap > 0.0:
             last.gap -= listener_moved + abs(x - last.x) + abs(y - last.y) + abs(z - last.z)
@@ -70,19 +77,30 @@ def poll(pool: PoolRow, table: PolledTable, places: Doubles, listener_moved: flo
 @entry
 def connect(table: PolledTable, index: int, handle: int, positioned: bool) -> None:
     last = table.rows[index]
-    last.handle, last.positioned, last.gap = handle, positioned, 0.0
+    last.handle = handle
+    last.positioned = positioned
+    last.gap = 0.0
 
 
 @logic
 def _take(pool: PoolRow, last: PolledRow, sound: SoundRow, x: float, y: float, z: float) -> bool:
-    gain, pitch, revision = sound.gain, sound.pitch, sound.revision
-    moved, revised = x != last.x or y != last.y or z != last.z, revision != last.revision
+    gain = sound.gain
+    pitch = sound.pitch
+    revision = sound.revision
+    moved = x != last.x or y != last.y or z != last.z
+    revised = revision != last.revision
     if not (moved or revised or gain != last.gain or pitch != last.pitch or last.bad):
         return False
-    good_x, good_y, good_z = is_coordinate(pool, x), is_coordinate(pool, y), is_coordinate(pool, z)
-    x, y, z = x if good_x else last.x, y if good_y else last.y, z if good_z else last.z
+    good_x = is_coordinate(pool, x)
+    good_y = is_coordinate(pool, y)
+    good_z = is_coordinate(pool, z)
+    x = x if good_x else last.x
+    y = y if good_y else last.y
+    z = z if good_z else last.z
     if x != last.x or y != last.y or z != last.z:
-        last.x, last.y, last.z = x, y, z
+        last.x = x
+        last.y = y
+        last.z = z
         if last.positioned:
             place_voice(pool, last.handle, x, y, z)
         else:
@@ -93,5 +111,6 @@ def _take(pool: PoolRow, last: PolledRow, sound: SoundRow, x: float, y: float, z
         last.pitch = pitch
     bad = not (good_x and good_y and good_z and is_gain(pool, gain) and is_pitch(pitch))
     changed = revised or bad != (last.bad != 0)
-    last.revision, last.bad = revision, bad
+    last.revision = revision
+    last.bad = bad
     return changed

@@ -9,7 +9,8 @@ def winner(pool: PoolRow, first: int, second: int, sign: float) -> int:
     """Of two rows, the weaker by priority and then loudness, or with a `sign` of -1 the stronger. Else the older."""
     if first == NONE or second == NONE:
         return max(first, second)
-    one, other = pool.rows[first], pool.rows[second]
+    one = pool.rows[first]
+    other = pool.rows[second]
     if one.priority != other.priority:
         return first if sign * (one.priority - other.priority) < 0.0 else second
     if one.loudness != other.loudness:
@@ -26,7 +27,8 @@ def play_tournament(pool: PoolRow, tournament: Tournament) -> None:
 
 @logic
 def set_leaf(pool: PoolRow, tournament: Tournament, leaf: int, index: int) -> None:
-    nodes, node = tournament.nodes, tournament.size + leaf
+    nodes = tournament.nodes
+    node = tournament.size + leaf
     if index == NONE and nodes[node] == NONE:
         return
     nodes[node] = index

@@ -21,7 +21,8 @@ def refresh_row(pool: PoolRow, row: VoiceRow) -> bool:
 
 @logic
 def _follow_group(row: VoiceRow) -> None:
-    group, commands = row.group, row.commands
+    group = row.group
+    commands = row.commands
     suspended = row.in_world != 0 and row.space.suspended != 0
     paused = row.own_pause != 0 or row.holds != 0 or group.paused != 0 or suspended
     if paused != commands.paused or row.pitch_serial != group.pitch_serial:
@@ -36,8 +37,12 @@ def _follow_group(row: VoiceRow) -> None:
 @logic
 def _rate(pool: PoolRow, row: VoiceRow) -> bool:
     panning = row.panning
-    gain, side, front, up = panning.left, panning.side, panning.front, panning.up
-    send, coefficient = panning.send, panning.coefficient
+    gain = panning.left
+    side = panning.side
+    front = panning.front
+    up = panning.up
+    send = panning.send
+    coefficient = panning.coefficient
     rate_voice(pool, row)
     if row.slot == NONE:
         mark_contender(pool, row)
@@ -73,7 +78,8 @@ def refresh(pool: PoolRow) -> None:
         pool.ranked = 0
     for position in range(pool.dirty_count):
         row = pool.rows[pool.dirty[position]]
-        changed, row.dirty = row.dirty & CHANGED, 0
+        changed = row.dirty & CHANGED
+        row.dirty = 0
         if row.handle:
             _refresh_after(pool, row, changed != 0)
     pool.unbalanced |= pool.stale | pool.dirty_count

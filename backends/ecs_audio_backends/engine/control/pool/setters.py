@@ -38,12 +38,22 @@ def open_voice(
     pool.live += 1
     pool.now = pool.engine.clock
     row = pool.rows[index]
-    dirty, pending, contending = row.dirty, row.pending, row.contending
+    dirty = row.dirty
+    pending = row.pending
+    contending = row.contending
     copy_row(row, pool.blank)
-    row.dirty, row.pending, row.contending = dirty, pending, contending
+    row.dirty = dirty
+    row.pending = pending
+    row.contending = contending
     row.handle = pool.serial << INDEX_BITS | index
-    row.group, row.space, row.owner, row.in_world = group, space, owner, in_world
-    row.x, row.y, row.z, row.frame = x, y, z, frame
+    row.group = group
+    row.space = space
+    row.owner = owner
+    row.in_world = in_world
+    row.x = x
+    row.y = y
+    row.z = z
+    row.frame = frame
     row.transport.gain.target = row.peak_gain = gain
     row.transport.pitch.target = pitch
     return row.handle
@@ -106,16 +116,21 @@ def set_position(pool: PoolRow, handle: int, x: float, y: float, z: float) -> bo
 @logic
 def place_voice(pool: PoolRow, handle: int, x: float, y: float, z: float) -> None:
     row = _moved(pool, handle)
-    row.x, row.y, row.z = x, y, z
+    row.x = x
+    row.y = y
+    row.z = z
     if row.placement != POSITIONED:
-        row.placement, row.dirty = POSITIONED, row.dirty | CHANGED
+        row.placement = POSITIONED
+        row.dirty = row.dirty | CHANGED
 
 
 @entry
 def move_voice(pool: PoolRow, handle: int, x: float, y: float, z: float) -> None:
     """Changes a voice's place, but not whether it is positioned."""
     row = _moved(pool, handle)
-    row.x, row.y, row.z = x, y, z
+    row.x = x
+    row.y = y
+    row.z = z
 
 
 @entry
@@ -123,7 +138,8 @@ def set_gain(pool: PoolRow, handle: int, gain: float, frames: int) -> bool:
     if not is_gain(pool, gain):
         return False
     row = _commanded(pool, handle)
-    row.commands.gain, row.commands.gain_frames = gain, frames
+    row.commands.gain = gain
+    row.commands.gain_frames = frames
     row.peak_gain = max(row.peak_gain, gain) if frames else gain
     if not frames:
         row.commands.gain_from = gain
@@ -133,7 +149,9 @@ def set_gain(pool: PoolRow, handle: int, gain: float, frames: int) -> bool:
 @entry
 def schedule_gain(pool: PoolRow, handle: int, gain: float, frames: int, at: int) -> None:
     row = _commanded(pool, handle)
-    row.commands.next_gain, row.commands.next_gain_frames, row.commands.gain_at = gain, frames, at
+    row.commands.next_gain = gain
+    row.commands.next_gain_frames = frames
+    row.commands.gain_at = at
     row.peak_gain = max(row.peak_gain, gain)
 
 
@@ -142,7 +160,8 @@ def set_pitch(pool: PoolRow, handle: int, pitch: float, frames: int) -> bool:
     if not is_pitch(pitch):
         return False
     commands = _commanded(pool, handle).commands
-    commands.pitch, commands.pitch_frames = pitch, frames
+    commands.pitch = pitch
+    commands.pitch_frames = frames
     if not frames:
         commands.pitch_from = pitch
     return True
@@ -151,7 +170,8 @@ def set_pitch(pool: PoolRow, handle: int, pitch: float, frames: int) -> bool:
 @entry
 def set_low_pass(pool: PoolRow, handle: int, hz: float, frames: int) -> None:
     """From half the mixer's rate up, there is no filter."""
-    commands, frequency = _commanded(pool, handle).commands, pool.engine.frequency
+    commands = _commanded(pool, handle).commands
+    frequency = pool.engine.frequency
     commands.low_pass = coefficient_for(1.0, hz, frequency) if 2.0 * hz < frequency else 1.0
     commands.low_pass_frames = frames
     if not frames:
@@ -206,23 +226,39 @@ def set_options(
     row = _commanded(pool, handle)
     if placement != NONE:
         row.placement = placement
-    row.loops, row.cut, row.own_priority = loops, cut, priority
-    row.gain_factor, row.pitch_factor, row.left, row.right = gain_factor, pitch_factor, left, right
-    row.ref_distance, row.max_distance, row.rolloff, row.inverse = ref_distance, max_distance, rolloff, inverse
-    row.occlusion, row.send, row.walls = occlusion, send, walls
+    row.loops = loops
+    row.cut = cut
+    row.own_priority = priority
+    row.gain_factor = gain_factor
+    row.pitch_factor = pitch_factor
+    row.left = left
+    row.right = right
+    row.ref_distance = ref_distance
+    row.max_distance = max_distance
+    row.rolloff = rolloff
+    row.inverse = inverse
+    row.occlusion = occlusion
+    row.send = send
+    row.walls = walls
 
 
 @entry
 def set_cone(pool: PoolRow, handle: int, inner: float, outer: float, gain: float, x: float, y: float, z: float) -> None:
     row = _changed(pool, handle)
-    row.cone_inner, row.cone_outer, row.cone_gain = inner, outer, gain
-    row.facing_x, row.facing_y, row.facing_z = x, y, z
+    row.cone_inner = inner
+    row.cone_outer = outer
+    row.cone_gain = gain
+    row.facing_x = x
+    row.facing_y = y
+    row.facing_z = z
 
 
 @entry
 def set_extent(pool: PoolRow, handle: int, x: float, y: float, z: float) -> None:
     row = _changed(pool, handle)
-    row.extent_x, row.extent_y, row.extent_z = 0.5 * x, 0.5 * y, 0.5 * z
+    row.extent_x = 0.5 * x
+    row.extent_y = 0.5 * y
+    row.extent_z = 0.5 * z
 
 
 @entry
@@ -232,14 +268,17 @@ def set_start(
     """For a voice that has not been admitted yet."""
     row = pool.rows[handle & INDEX_MASK]
     aim(row.transport.envelope, 0, fade_from, 1.0, fade_frames)
-    row.transport.equal_power, row.is_new, row.frees_slot = equal_power, is_new, frees_slot
+    row.transport.equal_power = equal_power
+    row.is_new = is_new
+    row.frees_slot = frees_slot
 
 
 @entry
 def set_keys(pool: PoolRow, handle: int, key: KeyRow, second_key: KeyRow) -> None:
     row = _changed(pool, handle)
     leave_keys(pool, row)
-    row.key, row.second_key = key, second_key
+    row.key = key
+    row.second_key = second_key
     join_keys(pool, row)
 
 
@@ -256,7 +295,8 @@ def set_expendable(pool: PoolRow, handle: int) -> None:
 @entry
 def set_pause(pool: PoolRow, handle: int, paused: bool, resume_at: int) -> None:
     row = _commanded(pool, handle)
-    row.own_pause, row.commands.resume_at = paused, resume_at
+    row.own_pause = paused
+    row.commands.resume_at = resume_at
 
 
 @entry
@@ -273,7 +313,8 @@ def schedule_start(pool: PoolRow, handle: int, at: int) -> None:
 @entry
 def schedule_stop(pool: PoolRow, handle: int, at: int, frames: int) -> None:
     commands = _commanded(pool, handle).commands
-    commands.stop_at, commands.stop_frames = at, frames
+    commands.stop_at = at
+    commands.stop_frames = frames
 
 
 @entry
@@ -349,7 +390,8 @@ def set_leader(pool: PoolRow, handle: int, leader: int, ended_at: int) -> None:
         advance_row(pool, row)
         if ended_at < NEVER:
             row.commands.start_at = transport.start_at = max(transport.start_at, ended_at)
-    row.after, transport.waiting = leader, leader != 0 and not transport.begun
+    row.after = leader
+    transport.waiting = leader != 0 and not transport.begun
     if row.flushed:
         set_wake(pool, row, next_wake(pool, row))
     row.message = max(row.message, COMMAND)
@@ -359,7 +401,8 @@ def set_leader(pool: PoolRow, handle: int, leader: int, ended_at: int) -> None:
 @entry
 def inspect(pool: PoolRow, handle: int) -> None:
     """Copies a voice into `pool.inspected`, as it would be after a flush. Looking changes nothing."""
-    view, now = pool.inspected, pool.now
+    view = pool.inspected
+    now = pool.now
     copy_row(view, pool.rows[handle & INDEX_MASK])
     pool.now = pool.engine.clock
     view.contending = 1  # So that it is not listed.

@@ -75,7 +75,8 @@ def leave_keys(pool: PoolRow, row: VoiceRow) -> None:
 def _join_key(pool: PoolRow, key: KeyRow, link: int, handle: int) -> None:
     if key is not pool.no_key:
         key.count += 1
-        older, newer = key.last, NONE
+        older = key.last
+        newer = NONE
         while older != NONE and pool.rows[holder_of(pool, older)].handle > handle:
             older, newer = pool.links[older].previous, older
         _connect(pool, key, older, link)

@@ -23,11 +23,14 @@ _LONG_TICKS = 16  # Over this many ticks, a single fade of the pitch is summed i
 @logic
 def advance_row(pool: PoolRow, row: VoiceRow) -> None:
     """Brings a voice's transport and its frame up to the present."""
-    transport, tick, now = row.transport, pool.engine.ramp, pool.now
+    transport = row.transport
+    tick = pool.engine.ramp
+    now = pool.now
     time = row.time if row.flushed else now
     while time < now:
         take_scheduled(transport, time, tick)
-        until, resume = min(now, next_scheduled(transport)), runs_from(transport)
+        until = min(now, next_scheduled(transport))
+        resume = runs_from(transport)
         if resume > time:
             halt_transport(transport, time)
             time = min(until, resume)
@@ -84,14 +87,16 @@ def has_run_out(pool: PoolRow, row: VoiceRow) -> bool:
 def next_wake(pool: PoolRow, row: VoiceRow) -> int:
     """When a voice's fade is over or, if it is virtual, when it may end."""
     transport = row.transport
-    start, time = max(pool.now, runs_from(transport)), ramp_time(transport, pool.now)
+    start = max(pool.now, runs_from(transport))
+    time = ramp_time(transport, pool.now)
     wake = next_scheduled(transport)
     if start < NEVER and time < transport.gain.end:
         wake = min(wake, start + transport.gain.end - time)
     if row.slot == NONE:
         wake = min(wake, transport.ends_at)
         if start < NEVER and row.limit < NEVER:
-            own, group = transport.pitch, transport.group_pitch
+            own = transport.pitch
+            group = transport.group_pitch
             fastest = max(level(own, time), own.target) * max(level(group, pool.now), group.target)
             wake = min(wake, start + int((row.limit - row.frame) / _speed(row, fastest)))
     return max(wake, pool.now + 1)

@@ -44,7 +44,8 @@ def find_sides(grid: Grid, x: float, y: float, sides: list[Point]) -> int:
         for column in range(floor(x - INSET), floor(x + INSET) + 1):
             if _enter(grid, column, row, x, y, sides[0]):
                 return 1
-    sides[0].x, sides[0].y = x, y
+    sides[0].x = x
+    sides[0].y = y
     count = 0
     for side in range(4):
         step = 2 * (side & 1) - 1
@@ -56,13 +57,19 @@ def find_sides(grid: Grid, x: float, y: float, sides: list[Point]) -> int:
 @logic
 def find_open(grid: Grid, x: float, y: float, box: tuple[float, float, float, float]) -> tuple[float, float]:
     """The nearest open place to one that is deep in a wall, within a box's least and most x and y. Else the place."""
-    best_x, best_y, least, (left, right, top, bottom) = x, y, OPEN_REACH, box
+    best_x = x
+    best_y = y
+    least = OPEN_REACH
+    (left, right, top, bottom) = box
     for row in range(floor(max(top, y - OPEN_REACH)), floor(min(bottom, y + OPEN_REACH)) + 1):
         for column in range(floor(max(left, x - OPEN_REACH)), floor(min(right, x + OPEN_REACH)) + 1):
             if tile_at(grid, column, row) < SOLID:
-                open_x, open_y = min(max(x, column), column + 1.0), min(max(y, row), row + 1.0)
+                open_x = min(max(x, column), column + 1.0)
+                open_y = min(max(y, row), row + 1.0)
                 if length_of(open_x - x, open_y - y) < least:
-                    best_x, best_y, least = open_x, open_y, length_of(open_x - x, open_y - y)
+                    best_x = open_x
+                    best_y = open_y
+                    least = length_of(open_x - x, open_y - y)
     return best_x, best_y
 
 
@@ -83,11 +90,13 @@ def is_blocked(grid: Grid, x: float, y: float, to_x: float, to_y: float) -> bool
 @logic
 def leg_thickness(grid: Grid, x: float, y: float, to_x: float, to_y: float) -> float:
     """That of a route's leg, which only grazes solid tiles. Along an edge it takes the thinner tile of each pair."""
-    along_x, along_y = _is_on_edge(y, to_y), _is_on_edge(x, to_x)
+    along_x = _is_on_edge(y, to_y)
+    along_y = _is_on_edge(x, to_x)
     if not (along_x or along_y):
         return _cross_tiles(grid, x, y, to_x - x, to_y - y, 0.0, SOLID, MAX_THICKNESS)
     start, end = (min(x, to_x), max(x, to_x)) if along_x else (min(y, to_y), max(y, to_y))
-    edge, total = floor((y if along_x else x) + 0.5), 0.0
+    edge = floor((y if along_x else x) + 0.5)
+    total = 0.0
     for step in range(floor(start), floor(end) + 1):
         column, row = (step, edge) if along_x else (edge, step)
         value = min(tile_at(grid, column, row), tile_at(grid, column - int(not along_x), row - int(along_x)))
@@ -121,20 +130,30 @@ def _cross_tiles(
 ) -> float:
     """Amanatides and Woo's traversal. `at` runs from 0 to 1 along the line. The loop avoids branches on tiles."""
     length = length_of(dx, dy)
-    per_x, per_y = 1.0 / (dx if abs(dx) > 1e-30 else 1e-30), 1.0 / (dy if abs(dy) > 1e-30 else 1e-30)
+    per_x = 1.0 / (dx if abs(dx) > 1e-30 else 1e-30)
+    per_y = 1.0 / (dy if abs(dy) > 1e-30 else 1e-30)
     # Only the part within a tile of the grid is walked, however long the line is.
-    first_x, last_x = (-1.0 - x) * per_x, (grid.columns + 1.0 - x) * per_x
-    first_y, last_y = (-1.0 - y) * per_y, (grid.rows + 1.0 - y) * per_y
+    first_x = (-1.0 - x) * per_x
+    last_x = (grid.columns + 1.0 - x) * per_x
+    first_y = (-1.0 - y) * per_y
+    last_y = (grid.rows + 1.0 - y) * per_y
     at = max(0.0, max(min(first_x, last_x), min(first_y, last_y)))
     end = min(1.0, min(max(first_x, last_x), max(first_y, last_y)))
     if at >= end:
         return 0.0
-    column, row = floor(x + at * dx), floor(y + at * dy)
-    step_x, step_y = 1 if per_x > 0.0 else -1, 1 if per_y > 0.0 else -1
-    next_x, next_y = (column + max(step_x, 0) - x) * per_x, (row + max(step_y, 0) - y) * per_y
-    total, before, value, came_along_x = 0.0, 1.0, tile_at(grid, column, row), False
+    column = floor(x + at * dx)
+    row = floor(y + at * dy)
+    step_x = 1 if per_x > 0.0 else -1
+    step_y = 1 if per_y > 0.0 else -1
+    next_x = (column + max(step_x, 0) - x) * per_x
+    next_y = (row + max(step_y, 0) - y) * per_y
+    total = 0.0
+    before = 1.0
+    value = tile_at(grid, column, row)
+    came_along_x = False
     for _ in range(grid.rows + grid.columns + 8):
-        along_x, until = next_x < next_y, min(end, min(next_x, next_y))
+        along_x = next_x < next_y
+        until = min(end, min(next_x, next_y))
         column += step_x if along_x else 0
         row += 0 if along_x else step_y
         next_x += abs(per_x) if along_x else 0.0
@@ -148,5 +167,8 @@ def _cross_tiles(
         total += inside if (value >= least) & (value < below) else 0.0
         if until >= end or total >= limit:
             break
-        at, before, value, came_along_x = until, value, after, along_x
+        at = until
+        before = value
+        value = after
+        came_along_x = along_x
     return total

@@ -15,7 +15,8 @@ def begin_frame(pool: PoolRow, space: SpaceRow) -> None:
     level = space.level
     for listener in range(space.listeners):
         search = level.searches[listener]
-        serial, pending = search.serial, search.pending
+        serial = search.serial
+        pending = search.pending
         search.crowd = min(search.voices if search.counting else search.crowd, pool.live)
         x, y = _on_grid(level, space.poses[listener])
         begin_pass(search, level.grid, x, y, pool.engine.clock / pool.engine.frequency)
@@ -31,17 +32,22 @@ def _on_grid(level: LevelRow, pose: Pose) -> tuple[float, float]:
 @logic
 def out_of_rock(row: VoiceRow, pose: Pose, x: float, y: float, z: float) -> tuple[float, float, float]:
     """Moves the offset of an extent's nearest point, if that is deep in a wall, to where the extent comes out."""
-    level, per_tile = row.space.level, 1.0 / row.space.level.tile
+    level = row.space.level
+    per_tile = 1.0 / row.space.level.tile
     listener_x, listener_y = _on_grid(level, pose)
     along_rows, centre, half = (z, row.z - pose.z, row.extent_z) if level.on_xz else (y, row.y - pose.y, row.extent_y)
-    near_x, near_y = listener_x + x * per_tile, listener_y + along_rows * per_tile
+    near_x = listener_x + x * per_tile
+    near_y = listener_y + along_rows * per_tile
     if not (x or along_rows) or find_sides(level.grid, near_x, near_y, level.searches[0].source_sides):
         return x, y, z
-    centre_x, centre_y = listener_x + (row.x - pose.x) * per_tile, listener_y + centre * per_tile
-    half_x, half_y = row.extent_x * per_tile, half * per_tile
+    centre_x = listener_x + (row.x - pose.x) * per_tile
+    centre_y = listener_y + centre * per_tile
+    half_x = row.extent_x * per_tile
+    half_y = half * per_tile
     box = centre_x - half_x, centre_x + half_x, centre_y - half_y, centre_y + half_y
     open_x, open_y = find_open(level.grid, near_x, near_y, box)
-    x, along_rows = (open_x - listener_x) * level.tile, (open_y - listener_y) * level.tile
+    x = (open_x - listener_x) * level.tile
+    along_rows = (open_y - listener_y) * level.tile
     return (x, y, along_rows) if level.on_xz else (x, along_rows, z)
 
 
@@ -49,14 +55,20 @@ def out_of_rock(row: VoiceRow, pose: Pose, x: float, y: float, z: float) -> tupl
 def _ask(row: VoiceRow, listener: int, x: float, y: float, z: float) -> Search:
     """Describes a voice, at this offset, to a listener's search."""
     level = row.space.level
-    search, per_tile = level.searches[listener], 1.0 / level.tile
+    search = level.searches[listener]
+    per_tile = 1.0 / level.tile
     source = search.source
     listener_x, listener_y = _on_grid(level, row.space.poses[listener])
     place_listener(search, level.grid, listener_x, listener_y)
     along_rows, height = (z, y) if level.on_xz else (y, z)
-    source.x, source.y, source.height = listener_x + x * per_tile, listener_y + along_rows * per_tile, height * per_tile
-    source.near, source.far = row.ref_distance * per_tile, row.max_distance * per_tile
-    source.rolloff, source.inverse, source.occlusion = row.rolloff, row.inverse, row.occlusion
+    source.x = listener_x + x * per_tile
+    source.y = listener_y + along_rows * per_tile
+    source.height = height * per_tile
+    source.near = row.ref_distance * per_tile
+    source.far = row.max_distance * per_tile
+    source.rolloff = row.rolloff
+    source.inverse = row.inverse
+    source.occlusion = row.occlusion
     return search
 
 
@@ -66,7 +78,10 @@ def way_of(pool: PoolRow, row: VoiceRow, listener: int, x: float, y: float, z: f
     search = _ask(row, listener, x, y, z)
     way = search.ways[row.handle & INDEX_MASK]
     if way.handle != row.handle:
-        way.handle, way.kind, way.waited, way.glide_until = row.handle, UNTRACED, 0, 0
+        way.handle = row.handle
+        way.kind = UNTRACED
+        way.waited = 0
+        way.glide_until = 0
     if follow_way(search, row.space.level.grid, search.source, way):
         start_glide(pool, row)
         way.glide_until = row.glide_until  # The row may be a copy that is only being looked at.
@@ -84,13 +99,16 @@ def leave_range(row: VoiceRow) -> None:
     """Its ways go out of date unseen."""
     for listener in range(row.space.listeners):
         way = row.space.level.searches[listener].ways[row.handle & INDEX_MASK]
-        way.handle, way.kind, way.waited = row.handle, OUT_OF_RANGE, 0
+        way.handle = row.handle
+        way.kind = OUT_OF_RANGE
+        way.waited = 0
 
 
 @logic
 def in_space(level: LevelRow, vector: Point, y: float, z: float) -> tuple[float, float, float]:
     """A vector on the grid in the game's units, with the height of one that has this y and z."""
-    x, other = vector.x * level.tile, vector.y * level.tile
+    x = vector.x * level.tile
+    other = vector.y * level.tile
     return (x, y, other) if level.on_xz else (x, other, z)
 
 

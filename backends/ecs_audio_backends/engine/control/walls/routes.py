@@ -15,8 +15,12 @@ def find_route(search: Search, grid: Grid, x: float, y: float) -> bool:
     """Puts the shortest route to an open place in `search.points` and `search.route`. False if there is none."""
     if length_of(x - search.listener.x, y - search.listener.y) > RANGE:
         return False
-    x, y = x - search.left, y - search.top
-    tile, best, latest, shortest = int(y) * WIDTH + int(x), -1, -1, math.inf
+    x = x - search.left
+    y = y - search.top
+    tile = int(y) * WIDTH + int(x)
+    best = -1
+    latest = -1
+    shortest = math.inf
     settle(search, tile, UNLIMITED)
     # Each vertex of the place's tile may be reached round another side of some wall.
     for index in range(4):
@@ -26,9 +30,11 @@ def find_route(search: Search, grid: Grid, x: float, y: float) -> bool:
             other = _vertex_of(tile, earlier)
             repeated |= search.distances[other] < search.reach and search.parents[other] == search.parents[vertex]
         if not repeated:
-            latest, length = vertex, _pull_taut(search, vertex, x, y)
+            latest = vertex
+            length = _pull_taut(search, vertex, x, y)
             if length < shortest:
-                best, shortest = vertex, length
+                best = vertex
+                shortest = length
     if best < 0:
         return False
     search.route.length = shortest if best == latest else _pull_taut(search, best, x, y)
@@ -47,9 +53,11 @@ def _pull_taut(search: Search, vertex: int, x: float, y: float) -> float:
 
     The taut part grows from the start of `points`, and the rest waits at its end. Returns the length.
     """
-    points, waiting = search.points, MAX_POINTS - 1
+    points = search.points
+    waiting = MAX_POINTS - 1
     search.trace_work += 40
-    points[waiting].x, points[waiting].y = x, y
+    points[waiting].x = x
+    points[waiting].y = y
     while waiting > 2:
         waiting -= 1
         points[waiting].x, points[waiting].y = place_of(search, vertex)
@@ -58,15 +66,19 @@ def _pull_taut(search: Search, vertex: int, x: float, y: float) -> float:
         vertex = search.parents[vertex]
     if vertex >= 0:
         return math.inf
-    points[0].x, points[0].y = search.sides[-1 - vertex].x - search.left, search.sides[-1 - vertex].y - search.top
+    points[0].x = search.sides[-1 - vertex].x - search.left
+    points[0].y = search.sides[-1 - vertex].y - search.top
     taut = 0
     for _ in range(8 * MAX_POINTS):
         if waiting == MAX_POINTS - 1 or waiting - taut < 3:
             break
         search.trace_work += 3
-        before, point, after = points[taut], points[waiting], points[waiting + 1]
+        before = points[taut]
+        point = points[waiting]
+        after = points[waiting + 1]
         if _is_held(search, before, point, after):
-            taut, waiting = taut + 1, waiting + 1
+            taut = taut + 1
+            waiting = waiting + 1
             copy_row(points[taut], point)
             continue
         corner = _first_corner_met(search, before, point, after)
@@ -75,20 +87,26 @@ def _pull_taut(search: Search, vertex: int, x: float, y: float) -> float:
         else:
             # The string now runs past that corner to meet its next leg, and is slack where it does.
             corner_x, corner_y = place_of(search, corner)
-            dx, dy = corner_x - before.x, corner_y - before.y
-            leg_x, leg_y = after.x - point.x, after.y - point.y
+            dx = corner_x - before.x
+            dy = corner_y - before.y
+            leg_x = after.x - point.x
+            leg_y = after.y - point.y
             scale = ((point.x - before.x) * leg_y - (point.y - before.y) * leg_x) / (dx * leg_y - dy * leg_x)
             if scale > 1.0 + _TINY:
-                point.x, point.y = before.x + scale * dx, before.y + scale * dy
+                point.x = before.x + scale * dx
+                point.y = before.y + scale * dy
                 waiting -= 1
-            points[waiting].x, points[waiting].y = corner_x, corner_y
+            points[waiting].x = corner_x
+            points[waiting].y = corner_y
         if taut:  # The corner before may have come loose.
-            taut, waiting = taut - 1, waiting - 1
+            taut = taut - 1
+            waiting = waiting - 1
             copy_row(points[waiting], before)
     if waiting < MAX_POINTS - 1:
         return math.inf
     copy_row(points[taut + 1], points[waiting])
-    search.point_count, length = taut + 2, 0.0
+    search.point_count = taut + 2
+    length = 0.0
     for index in range(taut + 1):
         length += length_of(points[index + 1].x - points[index].x, points[index + 1].y - points[index].y)
     return length
@@ -97,24 +115,35 @@ def _pull_taut(search: Search, vertex: int, x: float, y: float) -> float:
 @logic
 def _is_held(search: Search, before: Point, point: Point, after: Point) -> bool:
     """Whether a point is a corner whose tile lies inside the string's bend."""
-    column, row = int(point.x), int(point.y)
+    column = int(point.x)
+    row = int(point.y)
     mask = search.masks[row * WIDTH + column]
     if column != point.x or row != point.y or not is_corner(mask):
         return False
-    in_x, in_y, out_x, out_y = point.x - before.x, point.y - before.y, after.x - point.x, after.y - point.y
-    side_in, side_out = in_x * solid_y(mask) - in_y * solid_x(mask), out_x * solid_y(mask) - out_y * solid_x(mask)
+    in_x = point.x - before.x
+    in_y = point.y - before.y
+    out_x = after.x - point.x
+    out_y = after.y - point.y
+    side_in = in_x * solid_y(mask) - in_y * solid_x(mask)
+    side_out = out_x * solid_y(mask) - out_y * solid_x(mask)
     return side_in * side_out > 0.0 and (in_x * out_y - in_y * out_x) * side_in > -_TINY
 
 
 @logic
 def _first_corner_met(search: Search, pivot: Point, start: Point, end: Point) -> int:
     """The corner that stops a line from `pivot` as its other end slides from `start` to `end`, or -1."""
-    start_x, start_y, end_x, end_y = start.x - pivot.x, start.y - pivot.y, end.x - pivot.x, end.y - pivot.y
+    start_x = start.x - pivot.x
+    start_y = start.y - pivot.y
+    end_x = end.x - pivot.x
+    end_y = end.y - pivot.y
     area = start_x * end_y - start_y * end_x
     if abs(area) < _TINY:
         return -1
-    turn, found = 1.0 if area > 0.0 else -1.0, -1
-    left, middle, right = pivot, start, end
+    turn = 1.0 if area > 0.0 else -1.0
+    found = -1
+    left = pivot
+    middle = start
+    right = end
     if middle.x < left.x:
         left, middle = middle, left
     if right.x < middle.x:
@@ -130,30 +159,46 @@ def _first_corner_met(search: Search, pivot: Point, start: Point, end: Point) ->
         for row in range(int(min(one, other) + 1.0 - _TINY), int(max(one, other) + _TINY) + 1):
             mask = search.masks[row * WIDTH + column]
             if is_corner(mask) and (column != start.x or row != start.y):
-                x, y = column - pivot.x, row - pivot.y
+                x = column - pivot.x
+                y = row - pivot.y
                 if (x * end_y - y * end_x) * turn > _TINY and (x * solid_y(mask) - y * solid_x(mask)) * turn > 0.0:
-                    found, end_x, end_y = row * WIDTH + column, x, y
+                    found = row * WIDTH + column
+                    end_x = x
+                    end_y = y
     return found
 
 
 @logic
 def _measure(search: Search, grid: Grid) -> None:
-    points, route, first_leg = search.points, search.route, 0.0
-    route.bend, route.thickness = 0.0, 0.0
+    points = search.points
+    route = search.route
+    first_leg = 0.0
+    route.bend = 0.0
+    route.thickness = 0.0
     for index in range(search.point_count - 1):
-        start, end = points[index], points[index + 1]
+        start = points[index]
+        end = points[index + 1]
         leg = max(length_of(end.x - start.x, end.y - start.y), _TINY)
-        x, y = (end.x - start.x) / leg, (end.y - start.y) / leg
+        x = (end.x - start.x) / leg
+        y = (end.y - start.y) / leg
         if index == 0:
-            route.arrival.x, route.arrival.y, first_leg = x, y, leg
+            route.arrival.x = x
+            route.arrival.y = y
+            first_leg = leg
         elif route.bend < 1.0:
             cosine = -x * route.departure.x - y * route.departure.y
             route.bend = min(1.0, route.bend + math.acos(max(-1.0, min(1.0, cosine))) / math.pi)
         if index == 1 and first_leg < 1.0:  # Or the voice would swing round as the listener passes the corner.
-            blend_x, blend_y = x + (route.arrival.x - x) * first_leg, y + (route.arrival.y - y) * first_leg
+            blend_x = x + (route.arrival.x - x) * first_leg
+            blend_y = y + (route.arrival.y - y) * first_leg
             size = max(length_of(blend_x, blend_y), _TINY)
-            route.arrival.x, route.arrival.y = blend_x / size, blend_y / size
-        route.departure.x, route.departure.y = -x, -y
+            route.arrival.x = blend_x / size
+            route.arrival.y = blend_y / size
+        route.departure.x = -x
+        route.departure.y = -y
         if search.has_thin_tiles:
-            x, y, to_x, to_y = start.x + search.left, start.y + search.top, end.x + search.left, end.y + search.top
+            x = start.x + search.left
+            y = start.y + search.top
+            to_x = end.x + search.left
+            to_y = end.y + search.top
             route.thickness += leg_thickness(grid, x, y, to_x, to_y)

@@ -20,7 +20,9 @@ UNLIMITED = 1 << 60
 # The bits of a vertex's mask: 1 is the tile at lower x and y, 2 at higher x, 4 at higher y, and 8 at both.
 _CORNERS = 1 << 1 | 1 << 2 | 1 << 4 | 1 << 8
 _PINCHES = 1 << 6 | 1 << 9
-_UPRIGHT, _FLAT, _TINY = 1e9, 1e-8, 1e-10
+_UPRIGHT = 1e9
+_FLAT = 1e-8
+_TINY = 1e-10
 
 
 def allocate(search: Search) -> None:
@@ -63,11 +65,18 @@ def place_of(search: Search, vertex: int) -> tuple[float, float]:
 @logic
 def copy_window(search: Search, grid: Grid) -> bool:
     """Takes up the tiles round the listener, and drops the search if a route may differ. True if any tile does."""
-    tiles, masks = search.tiles, search.masks
-    first, end, changed, thin, differences = -search.left, grid.columns - search.left, 0, 0, 0
-    first, end = max(0, min(WIDTH, first)), max(0, min(WIDTH, end))
+    tiles = search.tiles
+    masks = search.masks
+    first = -search.left
+    end = grid.columns - search.left
+    changed = 0
+    thin = 0
+    differences = 0
+    first = max(0, min(WIDTH, first))
+    end = max(0, min(WIDTH, end))
     for y in range(WIDTH):
-        line, row = tiles[y * WIDTH : (y + 1) * WIDTH], search.top + y
+        line = tiles[y * WIDTH : (y + 1) * WIDTH]
+        row = search.top + y
         start, stop = (first, end) if 0 <= row < grid.rows else (0, 0)
         offset = row * grid.stride + search.left
         for x in range(start, stop):
@@ -83,7 +92,8 @@ def copy_window(search: Search, grid: Grid) -> bool:
         masks[vertex] = mask
     if differences:
         search.origin_count = 0
-    search.has_thin_tiles, search.version = thin, grid.version
+    search.has_thin_tiles = thin
+    search.version = grid.version
     return changed != 0
 
 
@@ -100,12 +110,16 @@ def _clear(line: Floats, start: int, stop: int) -> int:
 @logic
 def begin_search(search: Search) -> None:
     """Starts from the listener's sides, and finds what they see."""
-    distances, reach = search.distances, search.reach
+    distances = search.distances
+    reach = search.reach
     for vertex in range(WIDTH * WIDTH):
         distances[vertex] = reach
     for index in range(search.heap_size):
         search.heap_places[search.heap[index]] = 0
-    search.heap_size, search.work, search.began, search.origin_count = 0, 0, search.frame, search.side_count
+    search.heap_size = 0
+    search.work = 0
+    search.began = search.frame
+    search.origin_count = search.side_count
     for index in range(search.side_count):
         search.origins[index].x = search.sides[index].x - search.left
         search.origins[index].y = search.sides[index].y - search.top
@@ -134,8 +148,10 @@ def settle(search: Search, tile: int, work: int) -> bool:
         from_x, from_y = place_of(search, search.parents[corner])
         if length_of(x - search.origins[0].x, y - search.origins[0].y) > RANGE:
             continue
-        step_x, step_y = solid_x(search.masks[corner]), solid_y(search.masks[corner])
-        into_x, into_y = (x - from_x) * step_x, (y - from_y) * step_y
+        step_x = solid_x(search.masks[corner])
+        step_y = solid_y(search.masks[corner])
+        into_x = (x - from_x) * step_x
+        into_y = (y - from_y) * step_y
         # The shadow lies between a face of the tile and the ray that grazes its corner.
         along_x = into_x >= 0.0 and into_y <= 0.0
         ahead, aside = (into_x, -into_y) if along_x else (into_y, -into_x)
@@ -152,9 +168,12 @@ def _sweep(search: Search, root: int, start: float, along_x: bool, step_x: int, 
 
     Lines are counted along that axis, and a line's vertices across it, both from the vertex at or behind the root.
     """
-    masks, distances, wedges = search.masks, search.distances, search.wedges
+    masks = search.masks
+    distances = search.distances
+    wedges = search.wedges
     x, y = place_of(search, root)
-    base_x, base_y = step_x * floor(step_x * x), step_y * floor(step_y * y)
+    base_x = step_x * floor(step_x * x)
+    base_y = step_y * floor(step_y * y)
     room_x = WIDTH - 2 - base_x if step_x > 0 else base_x - 1
     room_y = WIDTH - 2 - base_y if step_y > 0 else base_y - 1
     root_along, root_across = (abs(x - base_x), abs(y - base_y)) if along_x else (abs(y - base_y), abs(x - base_x))
@@ -163,13 +182,19 @@ def _sweep(search: Search, root: int, start: float, along_x: bool, step_x: int, 
     last_vertex = min(last_vertex, int(min(search.reach - start, WIDTH)) + 2)
     # The tile that lies before a vertex's line, and on the way to its next vertex.
     tile_bit = (2 if (step_x < 0) == along_x else 1) * (4 if (step_y > 0) == along_x else 1)
-    wedges[0].line, wedges[0].low, wedges[0].high = 1, 0.0, slope
-    count, work = 1, 0
+    wedges[0].line = 1
+    wedges[0].low = 0.0
+    wedges[0].high = slope
+    count = 1
+    work = 0
     while count:
         count -= 1
-        line, low, high = wedges[count].line, wedges[count].low, wedges[count].high
+        line = wedges[count].line
+        low = wedges[count].low
+        high = wedges[count].high
         far = line - root_along
-        near, origin = max(far - 1.0, _TINY), base_y * WIDTH + base_x + line * line_step
+        near = max(far - 1.0, _TINY)
+        origin = base_y * WIDTH + base_x + line * line_step
         tile = int(min(root_across + low * near + _TINY, last_vertex))
         end = -floor(-min(root_across + high * far - _TINY, last_vertex)) if line <= last_line else 0
         while tile < end:
@@ -180,26 +205,33 @@ def _sweep(search: Search, root: int, start: float, along_x: bool, step_x: int, 
             first = tile
             while tile < end and not masks[origin + tile * vertex_step] & tile_bit:
                 tile += 1
-            run_low, run_high = max(low, (first - root_across) / near), min(high, (tile - root_across) / far)
+            run_low = max(low, (first - root_across) / near)
+            run_high = min(high, (tile - root_across) / far)
             if run_high - run_low < _TINY / 100:
                 continue
-            seen_low, seen_high = root_across + run_low * far, root_across + run_high * far
-            first, last = int(seen_low + _TINY), -floor(_TINY - seen_high)
-            kept_from, kept_to = -1, -1
+            seen_low = root_across + run_low * far
+            seen_high = root_across + run_high * far
+            first = int(seen_low + _TINY)
+            last = -floor(_TINY - seen_high)
+            kept_from = -1
+            kept_to = -1
             for across in range(first, last + 1):
-                vertex, aside = origin + across * vertex_step, across - root_across
+                vertex = origin + across * vertex_step
+                aside = across - root_across
                 leg = math.sqrt(far * far + aside * aside)
                 lead = distances[vertex] - start - leg
                 if lead > _TINY and seen_low - _TINY <= across <= seen_high + _TINY:
                     _reach_vertex(search, vertex, root, start + leg)
                 # Rays between two vertices can be the shortest though neither vertex is, by less as they go on.
                 if lead * leg > -0.15:
-                    kept_from, kept_to = across if kept_from < 0 else kept_from, across
+                    kept_from = across if kept_from < 0 else kept_from
+                    kept_to = across
                 if kept_from >= 0 and (across == last or across > kept_to + 1) and count < MAX_WEDGES:
                     wedges[count].line = line + 1
                     wedges[count].low = max(run_low, (kept_from - 1 - root_across) / far)
                     wedges[count].high = min(run_high, (kept_to + 1 - root_across) / far)
-                    count, kept_from = count + 1, -1
+                    count = count + 1
+                    kept_from = -1
             work += last - first + 4
     search.work += work
 
@@ -209,7 +241,8 @@ def _reach_vertex(search: Search, vertex: int, parent: int, distance: float) -> 
     mask = search.masks[vertex]
     if is_pinch(mask):
         return
-    search.distances[vertex], search.parents[vertex] = distance, parent
+    search.distances[vertex] = distance
+    search.parents[vertex] = parent
     if is_corner(mask):
         _push(search, vertex, distance)
 
@@ -217,7 +250,8 @@ def _reach_vertex(search: Search, vertex: int, parent: int, distance: float) -> 
 @logic
 def _push(search: Search, corner: int, distance: float) -> None:
     """Puts a corner in the heap, or moves it up."""
-    heap, places = search.heap, search.heap_places
+    heap = search.heap
+    places = search.heap_places
     if not places[corner]:
         search.heap_size += 1
         places[corner] = search.heap_size
@@ -226,16 +260,21 @@ def _push(search: Search, corner: int, distance: float) -> None:
         heap[place - 1] = heap[(place >> 1) - 1]
         places[heap[place - 1]] = place
         place >>= 1
-    heap[place - 1], places[corner] = corner, place
+    heap[place - 1] = corner
+    places[corner] = place
 
 
 @logic
 def _pop(search: Search) -> int:
-    heap, places, distances = search.heap, search.heap_places, search.distances
+    heap = search.heap
+    places = search.heap_places
+    distances = search.distances
     search.heap_size -= 1
     search.work += 16
-    size, place = search.heap_size, 1
-    nearest, last = heap[0], heap[size]
+    size = search.heap_size
+    place = 1
+    nearest = heap[0]
+    last = heap[size]
     while 2 * place <= size:
         child = 2 * place
         child += int(distances[heap[child]] < distances[heap[child - 1]])
@@ -244,6 +283,7 @@ def _pop(search: Search) -> int:
         heap[place - 1] = heap[child - 1]
         places[heap[place - 1]] = place
         place = child
-    heap[place - 1], places[last] = last, place
+    heap[place - 1] = last
+    places[last] = place
     places[nearest] = 0
     return int(nearest)

@@ -15,9 +15,13 @@ from .search import RANGE, SLACK, WIDTH, begin_search, copy_window, distance_to,
 _FRAMES_A_SECOND = 60.0
 _CROWD = 32  # Voices in range. With fewer, no way waits for the search.
 # Work in a frame, in units of about one vertex. The listener's movement restarts a search only as the mean allows.
-_MEAN_WORK, _MEAN_WORK_FOR_FEW = 1200, 8000
+_MEAN_WORK = 1200
+_MEAN_WORK_FOR_FEW = 8000
 # The most, with a crowd. A search is urgent after a door, and once the listener has stopped.
-_SEARCH_WORK, _URGENT_SEARCH_WORK, _OVERDUE_SEARCH_WORK, _TRACE_WORK = 2000, 7000, 20000, 4000
+_SEARCH_WORK = 2000
+_URGENT_SEARCH_WORK = 7000
+_OVERDUE_SEARCH_WORK = 20000
+_TRACE_WORK = 4000
 _MAX_DRIFT = 4.0  # How far the listener may be from where its search began.
 _TELEPORT = 8.0
 _REST_FRAMES = 3.0
@@ -31,8 +35,12 @@ def begin_pass(search: Search, grid: Grid, x: float, y: float, clock: float) -> 
     """Starts a pass over a listener's voices. `clock` is the output's, in seconds."""
     search.step = max(1.0, min(1e6, (clock - search.clock) * _FRAMES_A_SECOND))
     search.frame += search.step
-    search.clock, search.voices, search.pending, search.hurry = clock, 0, 0, max(0, search.hurry - 1)
-    search.earlier_work, search.trace_work = search.work, 0
+    search.clock = clock
+    search.voices = 0
+    search.pending = 0
+    search.hurry = max(0, search.hurry - 1)
+    search.earlier_work = search.work
+    search.trace_work = 0
     place_listener(search, grid, x, y)
     if search.origin_count and _drift(search) > 0.0:
         mean = _MEAN_WORK_FOR_FEW if search.crowd < _CROWD else _MEAN_WORK
@@ -52,19 +60,25 @@ def place_listener(search: Search, grid: Grid, x: float, y: float) -> None:
     if x != search.listener.x or y != search.listener.y:
         if length_of(x - search.listener.x, y - search.listener.y) > _TELEPORT:
             search.hurry = 2
-        search.listener.x, search.listener.y, search.moved = x, y, search.frame
+        search.listener.x = x
+        search.listener.y = y
+        search.moved = search.frame
     search.side_count = find_sides(grid, x, y, search.sides)
-    left, top = floor(x) - WIDTH // 2, floor(y) - WIDTH // 2
+    left = floor(x) - WIDTH // 2
+    top = floor(y) - WIDTH // 2
     strayed = max(abs(left - search.left), abs(top - search.top)) > SLACK
     if strayed:
-        search.left, search.top, search.origin_count = left, top, 0
+        search.left = left
+        search.top = top
+        search.origin_count = 0
     if edited or strayed:
         search.serial += 1
         if copy_window(search, grid) and edited:
             search.urgent = search.serial
     usable = search.origin_count == search.side_count and _drift(search) <= _MAX_DRIFT
     for index in range(search.origin_count if usable else 0):
-        origin, side = search.origins[index], search.sides[index]
+        origin = search.origins[index]
+        side = search.sides[index]
         usable &= not is_blocked(grid, origin.x + search.left, origin.y + search.top, side.x, side.y)
     if search.origin_count and not usable:
         search.origin_count = 0
@@ -75,7 +89,8 @@ def place_listener(search: Search, grid: Grid, x: float, y: float) -> None:
 def _drift(search: Search) -> float:
     most = 0.0
     for index in range(search.origin_count):
-        origin, side = search.origins[index], search.sides[index]
+        origin = search.origins[index]
+        side = search.sides[index]
         most = max(most, length_of(side.x - search.left - origin.x, side.y - search.top - origin.y))
     return most
 
@@ -89,8 +104,12 @@ def _is_at_rest(search: Search) -> bool:
 def follow_way(search: Search, grid: Grid, source: WayTerms, way: Way) -> bool:
     """Traces a way if it is due. True if it has changed by more than a frame's movement explains."""
     search.voices += 1
-    kind, occlusion, x, y = way.kind, way.occlusion, way.offset.x, way.offset.y
-    listener, was = search.listener, way.source
+    kind = way.kind
+    occlusion = way.occlusion
+    x = way.offset.x
+    y = way.offset.y
+    listener = search.listener
+    was = way.source
     moved = abs(source.x - was.x) + abs(source.y - was.y) + abs(source.height - was.height)
     at_once = kind == UNTRACED or search.hurry != 0 or (moved > _TELEPORT and kind != OUT_OF_RANGE)
     moved += abs(listener.x - way.listener.x) + abs(listener.y - way.listener.y)
@@ -100,11 +119,13 @@ def follow_way(search: Search, grid: Grid, source: WayTerms, way: Way) -> bool:
         return False
     search.crowd += kind == UNTRACED
     if not at_once and _can_wait(search, grid, source, way, moved):
-        search.pending, way.waited = 1, way.waited + 1
+        search.pending = 1
+        way.waited = way.waited + 1
         if kind == OUT_OF_RANGE:  # Until its turn, it is heard through the walls.
             trace_way(search, grid, source, way, False)
             copy_row(way.source, source)
-            way.serial, way.frame = search.serial - 1, -_MAX_FRAMES
+            way.serial = search.serial - 1
+            way.frame = -_MAX_FRAMES
         elif _is_cut_off(search, way):  # To show that there is no other route may take the whole search.
             trace_way(search, grid, source, way, False)
             way.cut_off = search.urgent
@@ -116,7 +137,9 @@ def follow_way(search: Search, grid: Grid, source: WayTerms, way: Way) -> bool:
     jumped = kind >= STRAIGHT and step > (0.0 if way.waited else 0.03)
     copy_row(way.source, source)
     copy_row(way.listener, listener)
-    way.serial, way.frame, way.waited = search.serial, search.frame, 0
+    way.serial = search.serial
+    way.frame = search.frame
+    way.waited = 0
     return jumped
 
 
@@ -125,17 +148,20 @@ def _is_cut_off(search: Search, way: Way) -> bool:
     """Whether the search since a door has gone past the length of a way, and not come to its source."""
     if max(way.serial, way.cut_off) >= search.urgent or not (search.origin_count and search.heap_size):
         return False
-    passed, source = search.distances[search.heap[0]], search.source
+    passed = search.distances[search.heap[0]]
+    source = search.source
     if passed < length_of(way.offset.x, way.offset.y) + 3.0 or search.trace_work >= search.step * _TRACE_WORK:
         return False
-    column, row = floor(source.x) - search.left, floor(source.y) - search.top
+    column = floor(source.x) - search.left
+    row = floor(source.y) - search.top
     inside = min(column, row) >= 0 and max(column, row) < WIDTH - 1
     return inside and distance_to(search, row * WIDTH + column) > passed
 
 
 @logic
 def _can_wait(search: Search, grid: Grid, source: WayTerms, way: Way, moved: float) -> bool:
-    distance, patience = length_of(source.x - search.listener.x, source.y - search.listener.y), 12 + search.crowd // 12
+    distance = length_of(source.x - search.listener.x, source.y - search.listener.y)
+    patience = 12 + search.crowd // 12
     urgent = way.serial < search.urgent and way.kind >= STRAIGHT
     fresh = way.kind >= STRAIGHT and not urgent and search.frame - way.frame < min(patience, _MAX_FRAMES)
     if fresh and moved < distance * search.crowd * _TOLERANCE:
@@ -161,29 +187,45 @@ def _can_wait(search: Search, grid: Grid, source: WayTerms, way: Way, moved: flo
 def trace_way(search: Search, grid: Grid, source: WayTerms, way: Way, seeks_route: bool) -> None:
     """Works out a way now. Its route is left in `search.points`."""
     side_count = find_sides(grid, source.x, source.y, search.source_sides)
-    loudest, clear, limit = -1.0, False, MAX_THICKNESS
+    loudest = -1.0
+    clear = False
+    limit = MAX_THICKNESS
     for pair in range(max(1, search.side_count) * max(1, side_count)):
-        start, end = search.sides[pair // max(1, side_count)], search.source_sides[pair % max(1, side_count)]
-        x, y = end.x - start.x, end.y - start.y
+        start = search.sides[pair // max(1, side_count)]
+        end = search.source_sides[pair % max(1, side_count)]
+        x = end.x - start.x
+        y = end.y - start.y
         crossed = thickness(grid, start.x, start.y, end.x, end.y, limit)
         gain = _gain(source, length_of(x, y), crossed)
         search.trace_work += 20 + int(min(abs(x) + abs(y), grid.rows + grid.columns))
         if gain > loudest and (crossed < limit or pair == 0):
-            loudest, clear, limit = gain, crossed == 0.0, min(MAX_THICKNESS, crossed + 1.0)
+            loudest = gain
+            clear = crossed == 0.0
+            limit = min(MAX_THICKNESS, crossed + 1.0)
             in_place = _is_at(start, search.listener.x, search.listener.y) and _is_at(end, source.x, source.y)
-            way.kind, way.occlusion, way.offset.x, way.offset.y = STRAIGHT if in_place else FROM_SIDE, crossed, x, y
-            way.departure.x, way.departure.y = -x, -y
+            way.kind = STRAIGHT if in_place else FROM_SIDE
+            way.occlusion = crossed
+            way.offset.x = x
+            way.offset.y = y
+            way.departure.x = -x
+            way.departure.y = -y
     if clear or not seeks_route or not search.side_count:
         return
-    best, route = -1, search.route
+    best = -1
+    route = search.route
     for index in range(side_count):
         _require_search(search, source)
         if find_route(search, grid, search.source_sides[index].x, search.source_sides[index].y):
             gain = _gain(source, route.length, route.bend + route.thickness)
             if gain > loudest:
-                loudest, best, way.kind, way.occlusion = gain, index, ROUND, route.bend + route.thickness
-                way.offset.x, way.offset.y = route.arrival.x * route.length, route.arrival.y * route.length
-                way.departure.x, way.departure.y = route.departure.x * route.length, route.departure.y * route.length
+                loudest = gain
+                best = index
+                way.kind = ROUND
+                way.occlusion = route.bend + route.thickness
+                way.offset.x = route.arrival.x * route.length
+                way.offset.y = route.arrival.y * route.length
+                way.departure.x = route.departure.x * route.length
+                way.departure.y = route.departure.y * route.length
     if 0 <= best < side_count - 1:
         find_route(search, grid, search.source_sides[best].x, search.source_sides[best].y)
 
@@ -193,8 +235,10 @@ def _require_search(search: Search, source: WayTerms) -> None:
     reach = source.far + _MAX_DRIFT + 1.5  # The vertices of a source's tile may be farther than it is.
     if reach > search.reach:
         if _drift(search) > 0.0:  # Other ways were waiting for the search to catch up.
-            search.serial, search.pending = search.serial + 1, 1
-        search.reach, search.origin_count = max(reach, 1.25 * search.reach), 0
+            search.serial = search.serial + 1
+            search.pending = 1
+        search.reach = max(reach, 1.25 * search.reach)
+        search.origin_count = 0
     if not search.origin_count:
         search.earlier_work -= search.work
         begin_search(search)

@@ -16,7 +16,9 @@ QUIET = 1e-7
 
 @logic
 def take_effect_params(engine: Engine, params: EffectParams) -> None:
-    effect, now, values = params.effect, engine.now, params.targets.values
+    effect = params.effect
+    now = engine.now
+    values = params.targets.values
     # A glide ends on a tick, so that it is one straight line within any chunk.
     glide = (now | (engine.ramp - 1)) + 1 + GLIDE_TICKS * engine.ramp - now
     asleep = effect.quiet_frames >= effect.ring_frames
@@ -28,7 +30,9 @@ def take_effect_params(engine: Engine, params: EffectParams) -> None:
 
 @logic
 def run_effects(engine: Engine, group: Submix, bus: Bus, frames: int) -> None:
-    now, effect, dry = engine.now, group.effect, engine.signal
+    now = engine.now
+    effect = group.effect
+    dry = engine.signal
     for _ in range(group.effects):
         loudest = 0.0
         for channel in range(bus.width):
@@ -43,7 +47,8 @@ def run_effects(engine: Engine, group: Submix, bus: Bus, frames: int) -> None:
             _run(engine, effect, bus, frames, loudest)
             if slope:
                 for channel in range(bus.width):
-                    block, before = plane(bus, channel, frames), dry[channel * STRIDE : channel * STRIDE + frames]
+                    block = plane(bus, channel, frames)
+                    before = dry[channel * STRIDE : channel * STRIDE + frames]
                     add(block, before, -presence, -slope)
                     scale(block, presence, slope)
                     add(block, before, 1.0, 0.0)
@@ -56,7 +61,10 @@ def run_effects(engine: Engine, group: Submix, bus: Bus, frames: int) -> None:
 @logic
 def run_zone_reverbs(engine: Engine, frames: int) -> None:
     """Gives each reverb the master's send, times its presence, and adds what comes back to the master's speakers."""
-    now, effect, bus, speakers = engine.now, engine.commit.reverb, engine.reverb_bus, engine.master.speakers
+    now = engine.now
+    effect = engine.commit.reverb
+    bus = engine.reverb_bus
+    speakers = engine.master.speakers
     send = plane(engine.master.send, 0, frames)
     sent = sane_peak(send)
     for _ in range(engine.commit.reverbs):

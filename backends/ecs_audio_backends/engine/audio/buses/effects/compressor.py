@@ -16,15 +16,22 @@ _PEAK, _HOLD, _ENVELOPE = range(3)
 @logic
 def run_compressor(engine: Engine, effect: EffectState, bus: Bus, frames: int) -> float:
     """Parameters: log(threshold), 1 / ratio - 1, the attack's and the release's coefficients, and the gain."""
-    now, state, parameters, samples = engine.now, effect.state, effect.parameters, bus.samples
-    peak, hold_frames, envelope = float(state[_PEAK]), int(state[_HOLD]), float(state[_ENVELOPE])
-    attack, release = parameters[2].target, parameters[3].target
+    now = engine.now
+    state = effect.state
+    parameters = effect.parameters
+    samples = bus.samples
+    peak = float(state[_PEAK])
+    hold_frames = int(state[_HOLD])
+    envelope = float(state[_ENVELOPE])
+    attack = parameters[2].target
+    release = parameters[3].target
     for index in range(frames):
         loudest = 0.0
         for channel in range(engine.width):
             loudest = max(loudest, abs(float(samples[channel * bus.stride + index])))
         if loudest >= SAME_PEAK * peak:
-            peak, hold_frames = max(peak, loudest), int(HOLD_SECONDS * engine.frequency)
+            peak = max(peak, loudest)
+            hold_frames = int(HOLD_SECONDS * engine.frequency)
         elif hold_frames:
             hold_frames -= 1
         else:

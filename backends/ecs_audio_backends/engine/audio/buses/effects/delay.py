@@ -15,24 +15,34 @@ _OLD, _NEW, _LEFT = range(3)  # The state: two delays, and the frames left of th
 @logic
 def run_delay(engine: Engine, effect: EffectState, bus: Bus, frames: int) -> float:
     """Parameters: the time in frames, the feedback and the wet level. A new time crossfades: a glide detunes."""
-    state, parameters, length = effect.state, effect.parameters, CROSSFADE_TICKS * engine.ramp
-    wanted, stored, done = int(parameters[0].target), 0.0, 0
+    state = effect.state
+    parameters = effect.parameters
+    length = CROSSFADE_TICKS * engine.ramp
+    wanted = int(parameters[0].target)
+    stored = 0.0
+    done = 0
     while done < frames:
         if not state[_LEFT] and wanted != state[_NEW]:
             state[_LEFT] = length if state[_NEW] else 0
             state[_OLD] = state[_NEW]
             state[_NEW] = wanted
-        old, new, left = int(state[_OLD]), int(state[_NEW]), int(state[_LEFT])
-        time, count = engine.now + done, min(frames - done, new)
+        old = int(state[_OLD])
+        new = int(state[_NEW])
+        left = int(state[_LEFT])
+        time = engine.now + done
+        count = min(frames - done, new)
         if left:
             count = min(count, min(old, left))
             state[_LEFT] = left - count
-        feedback, wet = level(parameters[1], time), level(parameters[2], time)
+        feedback = level(parameters[1], time)
+        wet = level(parameters[2], time)
         feedback_slope = (level(parameters[1], time + count) - feedback) / count
         wet_slope = (level(parameters[2], time + count) - wet) / count
-        echo, fed = engine.scratch[0:count], engine.scratch[STRIDE : STRIDE + count]
+        echo = engine.scratch[0:count]
+        fed = engine.scratch[STRIDE : STRIDE + count]
         for channel in range(bus.width):
-            block, memory = plane_from(bus, channel, done, count), line(effect, channel)
+            block = plane_from(bus, channel, done, count)
+            memory = line(effect, channel)
             clear(echo)
             tap(echo, memory, time - new, 1.0 - left / length, 1.0 / length if left else 0.0)
             if left:

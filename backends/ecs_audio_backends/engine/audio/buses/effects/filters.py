@@ -28,17 +28,21 @@ def run_high_pass(engine: Engine, effect: EffectState, bus: Bus, frames: int) ->
 def _filter(effect: EffectState, bus: Bus, now: int, frames: int, high_pass: int) -> float:
     start = level(effect.parameters[0], now)
     growth = math.exp((level(effect.parameters[0], now + frames) - start) / frames)
-    state, stored, damping = effect.state, 0.0, math.sqrt(2.0)
+    state = effect.state
+    stored = 0.0
+    damping = math.sqrt(2.0)
     for channel in range(bus.width):
         block = plane(bus, channel, frames)
-        band_state, low_state = float(state[2 * channel]), float(state[2 * channel + 1])
+        band_state = float(state[2 * channel])
+        low_state = float(state[2 * channel + 1])
         warp = math.exp(start)
         for index in range(frames):
             norm = 1.0 / (1.0 + warp * (damping + warp))
             high = (float(block[index]) - (damping + warp) * band_state - low_state) * norm
             band = warp * high + band_state
             low = warp * band + low_state
-            band_state, low_state = band + warp * high, low + warp * band
+            band_state = band + warp * high
+            low_state = low + warp * band
             block[index] = high if high_pass else low
             warp *= growth
         copy_flushed(block, block)  # A high cutoff falls through the denormal numbers within one chunk.

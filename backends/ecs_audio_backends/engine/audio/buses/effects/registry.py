@@ -31,7 +31,9 @@ def _bypass(engine: Engine, effect: EffectState, bus: Bus, frames: int) -> float
     return 0.0
 
 
-_kind, _kernel, _otherwise = -1, _bypass, _bypass
+_kind = -1
+_kernel = _bypass
+_otherwise = _bypass
 
 
 def _branch(engine: Engine, effect: EffectState, bus: Bus, frames: int) -> float:

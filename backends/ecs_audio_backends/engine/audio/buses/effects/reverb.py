@@ -12,7 +12,9 @@ from .lines import line, put, tap
 
 LINES = 16
 DIFFUSERS = 4  # For each side.
-SHORTEST, LONGEST = 0.021, 0.079  # Seconds. Every delay is longer than a chunk, so whole chunks go at once.
+# Seconds. Every delay is longer than a chunk, so whole chunks go at once.
+SHORTEST = 0.021
+LONGEST = 0.079
 DIFFUSION = 0.55
 DAMPING_REACH = 0.75  # Full damping takes this share off the decay time of the highest frequencies.
 
@@ -20,20 +22,26 @@ DAMPING_REACH = 0.75  # Full damping takes this share off the decay time of the 
 @logic
 def run_reverb(engine: Engine, effect: EffectState, bus: Bus, frames: int) -> float:
     """Parameters: the seconds to fall by 60 dB, the damping, the wet level and the dry level."""
-    decay, damping = effect.parameters[0], effect.parameters[1]
-    now, frequency, scratch = engine.now, engine.frequency, engine.scratch
+    decay = effect.parameters[0]
+    damping = effect.parameters[1]
+    now = engine.now
+    frequency = engine.frequency
+    scratch = engine.scratch
     delayed = scratch[LINES * STRIDE : LINES * STRIDE + frames]
     feed = scratch[(LINES + 1) * STRIDE : (LINES + 1) * STRIDE + frames]
     # Gains move in a straight line from tick to tick, wherever the chunk lies between them.
-    since, until = max(now & -engine.ramp, decay.begin), (now | (engine.ramp - 1)) + 1
-    fall, next_fall = -6.9078 / level(decay, since), -6.9078 / level(decay, until)
+    since = max(now & -engine.ramp, decay.begin)
+    until = (now | (engine.ramp - 1)) + 1
+    fall = -6.9078 / level(decay, since)
+    next_fall = -6.9078 / level(decay, until)
     extra_fall = fall * (1.0 / (1.0 - DAMPING_REACH * level(damping, until)) - 1.0)
     kept = next_kept = 0.0  # The share of the energy that survives a trip through the lines.
     clear(scratch[0 : LINES * STRIDE])
     for index in range(LINES):
         delay = int(frequency * SHORTEST * math.exp(math.log(LONGEST / SHORTEST) * index / (LINES - 1))) | 1
         # A quarter makes the Hadamard matrix lossless.
-        gain, next_gain = 0.25 * math.exp(fall * delay / frequency), 0.25 * math.exp(next_fall * delay / frequency)
+        gain = 0.25 * math.exp(fall * delay / frequency)
+        next_gain = 0.25 * math.exp(next_fall * delay / frequency)
         kept += gain * gain
         next_kept += next_gain * next_gain
         slope = (next_gain - gain) / (until - since)
