@@ -29,8 +29,9 @@ def add(target: Floats, source: Floats, gain: float, slope: float) -> None:
 
 
 def butterfly(first: Floats, second: Floats) -> None:
+    difference = first - second
     first[:] = first + second
-    second[:] = first - second
+    second[:] = difference
 
 
 def peak(block: Floats) -> float:
