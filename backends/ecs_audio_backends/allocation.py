@@ -14,7 +14,7 @@ from .engine.dialect import AnyRow, columns, floats, new, table
 from .engine.rows.common import AMBISONIC_WIDTH, MAX_CHUNK, MAX_PITCH, NEVER, STRIDE, Bus, Ramp
 from .engine.rows.effects import EffectState
 from .engine.rows.engine import Commit, Engine, Speaker
-from .engine.rows.groups import EffectParams, GroupParams, Submix
+from .engine.rows.groups import EffectParams, GroupBus, GroupParams
 from .engine.rows.mixing import BATCH, LOOKAHEAD, FilterMemory, Lane, MixState, Sinc
 from .engine.rows.voices import Report, Slot, VoiceParams
 from .layouts import AZIMUTHS
@@ -120,7 +120,7 @@ def _some_planes(bus: Bus, first: int, width: int) -> Bus:
     return new(Bus, samples=samples, width=width, stride=bus.stride, used_until=-NEVER)
 
 
-def prepare_hrtf(engine: Engine, groups: Iterable[Submix]) -> None:
+def prepare_hrtf(engine: Engine, groups: Iterable[GroupBus]) -> None:
     """Loads the filters, and gives each group an ambisonic bus. The engine reads neither before a commit with HRTF."""
     if not engine.hrtf_taps:
         filters = hrtf.filters(engine.frequency)
@@ -130,8 +130,8 @@ def prepare_hrtf(engine: Engine, groups: Iterable[Submix]) -> None:
             group.ambisonic = keep(group, build_bus(AMBISONIC_WIDTH, engine.hrtf_taps))
 
 
-def build_group(engine: Engine, parent: Submix | None) -> Submix:
-    group = new(Submix)
+def build_group(engine: Engine, parent: GroupBus | None) -> GroupBus:
+    group = new(GroupBus)
     group.parent = group.former = group if parent is None else parent
     group.planes = planes = keep(group, build_bus(engine.width + 1))
     group.speakers = group.ambisonic = keep(group, _some_planes(planes, 0, engine.width))

@@ -474,7 +474,7 @@ class Audio(FixedAttributes):
 
     def groups(self) -> list[str]:
         """The groups that have been named so far, sorted. At 1,024, those with no voice and no setting are freed."""
-        return sorted(self._groups.nodes.keys() - {MASTER})
+        return sorted(self._groups.by_name.keys() - {MASTER})
 
     def set_group_gain(self, name: str, gain: float, fade: float = 0.0, *, at: float | None = None) -> None:
         """Scales a group's voices, present and future.
@@ -489,8 +489,8 @@ class Audio(FixedAttributes):
 
     def group_gain(self, name: str) -> float:
         """The gain that a group has, or is fading to."""
-        node = self._groups.find(name)
-        return node.gain if node else 1.0
+        group = self._groups.find(name)
+        return group.gain if group else 1.0
 
     def set_group_pitch(self, name: str, ratio: float, fade: float = 0.0) -> None:
         """Multiplies the pitch of a group's voices and its descendants', present and future: slow motion."""
@@ -504,8 +504,8 @@ class Audio(FixedAttributes):
 
     def group_muted(self, name: str) -> bool:
         """Whether the group itself is muted."""
-        node = self._groups.find(name)
-        return node is not None and node.muted
+        group = self._groups.find(name)
+        return group is not None and group.muted
 
     def pause_group(self, name: str) -> None:
         """Pauses a group's voices, present and future. Their own pauses are a separate matter."""
@@ -517,8 +517,8 @@ class Audio(FixedAttributes):
 
     def group_paused(self, name: str) -> bool:
         """Whether the group itself is paused."""
-        node = self._groups.find(name)
-        return node is not None and node.paused
+        group = self._groups.find(name)
+        return group is not None and group.paused
 
     def stop_group(self, name: str, fade_out: float = 0.0) -> None:
         """Stops a group's voices. Its settings stay."""

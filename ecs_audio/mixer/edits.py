@@ -77,7 +77,7 @@ class Edits:
             return
         try:
             new = self._resolver.resolve(old.name, *old.asked, type(old.options))
-            node = self._groups.get(new.options.group or MASTER)
+            group = self._groups.get(new.options.group or MASTER)
         except ValueError as error:  # The entry is bad only together with the game's own options.
             log.warning("An edit was ignored for a voice of %r: %s", old.name, error)
             return
@@ -89,8 +89,8 @@ class Edits:
             for name in _EDITABLE
             if getattr(now, name) == getattr(before, name) != getattr(after, name)
         }
-        if "group" in changes and voice.node is self._groups.get(before.group or MASTER):
-            voices.set_group(voice, node)
+        if "group" in changes and voice.group is self._groups.get(before.group or MASTER):
+            voices.set_group(voice, group)
         voice.request = new
         voices.change(voice, changes)
         voices.limits.link(voice)

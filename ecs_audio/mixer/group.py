@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, MutableMapping, MutableSequence
 from typing import Any
 
 from ecs_audio.mixer.buses.ducking import Lease
-from ecs_audio.mixer.buses.groups import MASTER, Groups, Node
+from ecs_audio.mixer.buses.groups import MASTER, Groups, GroupSettings
 from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.effects import Effect
 from ecs_audio.mixer.monitor.monitor import Levels, read_meter
@@ -21,9 +21,9 @@ class Group(FixedAttributes):
         self._groups = core.groups
 
     @property
-    def _node(self) -> Node:
+    def _node(self) -> GroupSettings:
         """For reading. An unused group may be freed and made again, so it is found by name each time."""
-        return self._groups.nodes.get(self._name) or self._node_of(self)
+        return self._groups.by_name.get(self._name) or self._node_of(self)
 
     @property
     def name(self) -> str:
@@ -100,7 +100,7 @@ class Group(FixedAttributes):
 
     def levels(self) -> Levels:
         """What it gives its parent, after its effects and gains."""
-        return read_meter(self._core.controller, self._node.row.meter)
+        return read_meter(self._core.controller, self._node.bus.meter)
 
     def duck(self, gain: float = 0.3, fade: float = 0.2) -> Lease:
         """Turns it down until the lease is released. Of several ducks, the deepest wins."""
@@ -115,7 +115,7 @@ class Group(FixedAttributes):
             raise ValueError(f"{self.name!r} cannot duck under {under.name!r}: one contains the other")
         return self._core.ducking.duck(self._node, gain, fade, under)
 
-    def _node_of(self, group: "str | Group") -> Node:
+    def _node_of(self, group: "str | Group") -> GroupSettings:
         return self._groups.get(group.name if isinstance(group, Group) else group)
 
     def __eq__(self, other: object) -> bool:

@@ -86,7 +86,7 @@ class Owner:
         if self._closed or core.destroyed:
             return core.admission.refuse(Refusal.owner_limit if self._closed else Refusal.no_device)
         group = options.get("group")
-        new_group = isinstance(group, str) and group not in core.groups.nodes
+        new_group = isinstance(group, str) and group not in core.groups.by_name
         if new_group and self._new_groups >= MAX_NEW_GROUPS:
             raise ValueError(f"the owner {self.name!r} may add at most {MAX_NEW_GROUPS} groups")
         given = options if entity is None else self._at_entity(entity, options)

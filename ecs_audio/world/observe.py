@@ -261,7 +261,7 @@ def _report_voice(core: Core, voice: Voice, entity: int | None) -> Source:
         entity,
         voice.handle,
         voice.entry.clip.path,
-        voice.node.name if voice.node.parent else None,
+        voice.group.name if voice.group.parent else None,
         core.voices.playheads.position(voice) / core.voices.frequency,
         content.frames / content.frequency,
         content.nbytes + sum(map(content.own_bytes, voice.sources)),

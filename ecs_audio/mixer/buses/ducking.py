@@ -9,7 +9,7 @@ from typing_extensions import Self
 
 from ecs_audio.mixer.base.guard import Guard
 from ecs_audio.mixer.base.pool import Pool
-from ecs_audio.mixer.buses.groups import Groups, Node
+from ecs_audio.mixer.buses.groups import Groups, GroupSettings
 from ecs_audio.suggestions import FixedAttributes
 
 
@@ -38,10 +38,10 @@ class Lease(FixedAttributes):
 class _Duck(NamedTuple):
     """How far a group is turned down, how fast, and under which other."""
 
-    node: Node
+    node: GroupSettings
     gain: float
     fade: float
-    under: Node | None
+    under: GroupSettings | None
 
 
 class Ducking:
@@ -53,9 +53,9 @@ class Ducking:
         self._pool = pool
         self._is_heard = is_heard
         self._rules: dict[object, _Duck] = {}
-        self._active: dict[Node, dict[object, float]] = {}
+        self._active: dict[GroupSettings, dict[object, float]] = {}
 
-    def duck(self, node: Node, gain: float, fade: float, under: Node | None = None) -> Lease:
+    def duck(self, node: GroupSettings, gain: float, fade: float, under: GroupSettings | None = None) -> Lease:
         self._guard.check()
         token = object()
         duck = _Duck(node, gain, fade, under)
@@ -95,11 +95,11 @@ class Ducking:
 
     def hold(self, keep: frozenset[str]) -> Lease:
         self._guard.check()
-        nodes = [node for node in self._groups.nodes.values() if not _is_kept(node, keep)]
+        nodes = [node for node in self._groups.by_name.values() if not _is_kept(node, keep)]
         handles = np.fromiter(itertools.chain.from_iterable(node.handles for node in nodes), np.int64).data
         self._pool.add_holds(handles, 1)
         return Lease(self._guard, lambda: self._pool.add_holds(handles, -1))
 
 
-def _is_kept(node: Node, keep: frozenset[str]) -> bool:
+def _is_kept(node: GroupSettings, keep: frozenset[str]) -> bool:
     return any(ancestor.name in keep for ancestor in node.lineage())

@@ -13,16 +13,16 @@ from ecs_audio.mixer.effects import edits_since
 from ecs_audio.options import checked_name
 from ecs_audio_backends.allocation import MAX_EFFECTS, MAX_GROUPS, build_group, prepare_hrtf
 from ecs_audio_backends.controller import Controller
-from ecs_audio_backends.engine.control.rows import GroupRow
+from ecs_audio_backends.engine.control.rows import GroupTotals
 from ecs_audio_backends.engine.dialect import copy_row, new, table
 from ecs_audio_backends.engine.rows.common import Ramp
 from ecs_audio_backends.engine.rows.groups import MAX_DEPTH as MAX_DEPTH
-from ecs_audio_backends.engine.rows.groups import GainChange, GainSchedule, GroupParams, Submix
+from ecs_audio_backends.engine.rows.groups import GainChange, GainSchedule, GroupBus, GroupParams
 from ecs_audio_backends.engine.shared.ramps import aim, level
 
 MASTER = "master"
 MAX_CHANGES = 256
-_NO_PARENT = GroupRow(gain=1.0)
+_NO_PARENT = GroupTotals(gain=1.0)
 _serials = itertools.count(1)
 
 
@@ -33,15 +33,15 @@ class Fade(NamedTuple):
     seconds: float
 
 
-class Node:
+class GroupSettings:
     """A group's settings. `row` is its bus in the engine, and `state` is what it does to the voices in it."""
 
-    def __init__(self, name: str, row: Submix, parent: "Node | None", effects: EffectList) -> None:
+    def __init__(self, name: str, row: GroupBus, parent: "GroupSettings | None", effects: EffectList) -> None:
         self.name = name
-        self.row = row
+        self.bus = row
         self.parent = parent
         self.effects = effects
-        self.children: dict[Node, None] = {}
+        self.children: dict[GroupSettings, None] = {}
         self.handles: set[int] = set()
         """Of its own voices."""
         self.gain_ramp = Ramp(target=1.0)
@@ -55,7 +55,7 @@ class Node:
         self.duck_ends = 0
         self.pitch = Ramp(target=1.0)
         self.muted = self.paused = False
-        self.state = new(GroupRow, submix=row)
+        self.totals = new(GroupTotals, bus=row)
         self.params = GroupParams(group=row, parent=row.parent, gain=1, gain_from=-1, duck=1, trim=1)
 
     @property
@@ -80,14 +80,14 @@ class Node:
         """What it and its ancestors below the master multiply by."""
         return self.level * self.parent.level_at_master if self.parent else 1.0
 
-    def lineage(self) -> Iterator["Node"]:
+    def lineage(self) -> Iterator["GroupSettings"]:
         """Itself and its ancestors, the master last."""
-        node: Node | None = self
+        node: GroupSettings | None = self
         while node:
             yield node
             node = node.parent
 
-    def family(self) -> Iterator["Node"]:
+    def family(self) -> Iterator["GroupSettings"]:
         """Itself and its descendants, each after its parent."""
         yield self
         for child in self.children:
@@ -105,37 +105,37 @@ class Groups:
         self._controller = controller
         self._guard = guard
         self._pool = pool
-        self.nodes: dict[str, Node] = {}
-        self._spare: list[Node] = []  # The engine may still refer to a freed group, so its memory is reused.
+        self.by_name: dict[str, GroupSettings] = {}
+        self._spare: list[GroupSettings] = []  # The engine may still refer to a freed group, so its memory is reused.
         self._freed_effects: weakref.WeakValueDictionary[str, EffectList] = weakref.WeakValueDictionary()
-        self._fading: dict[Node, None] = {}
+        self._fading: dict[GroupSettings, None] = {}
         self._flushed = 0  # Changes with lower serials have been sent.
-        self._chains: dict[Node, Chain] = {}
-        self._stale_chains: dict[Node, None] = {}
+        self._chains: dict[GroupSettings, Chain] = {}
+        self._stale_chains: dict[GroupSettings, None] = {}
         self._effect_edits = edits_since(0)[0]
         self._effect_count = 0
-        self.master = self._latest = Node(MASTER, controller.engine.master, None, self._effect_list(MASTER))
-        self.nodes[MASTER] = self.master
+        self.master = self._latest = GroupSettings(MASTER, controller.engine.master, None, self._effect_list(MASTER))
+        self.by_name[MASTER] = self.master
         self._spread(self.master, pitch=True)
 
-    def get(self, name: str) -> Node:
+    def get(self, name: str) -> GroupSettings:
         """Makes the group if it is new. That may free unused ones, but never the one that the last call gave."""
         self._guard.check()
-        node = self._latest = self.nodes.get(name) or self._add(checked_name("group", name))
+        node = self._latest = self.by_name.get(name) or self._add(checked_name("group", name))
         return node
 
-    def find(self, name: str) -> Node | None:
-        return self.nodes.get(checked_name("group", name))
+    def find(self, name: str) -> GroupSettings | None:
+        return self.by_name.get(checked_name("group", name))
 
     def require_room(self, count: int) -> None:
-        if len(self.nodes) + count > MAX_GROUPS + 1:
+        if len(self.by_name) + count > MAX_GROUPS + 1:
             self._free_unused()
-        if len(self.nodes) + count > MAX_GROUPS + 1:
+        if len(self.by_name) + count > MAX_GROUPS + 1:
             raise ValueError(f"a mixer has at most {MAX_GROUPS} groups that have a voice or a setting")
 
-    def _add(self, name: str) -> Node:
-        if name in self.nodes:  # It was given as a path.
-            return self.nodes[name]
+    def _add(self, name: str) -> GroupSettings:
+        if name in self.by_name:  # It was given as a path.
+            return self.by_name[name]
         self.require_room(1)
         effects = self._freed_effects.pop(name, None)
         effects = self._effect_list(name) if effects is None else effects
@@ -144,8 +144,8 @@ class Groups:
             node.name = name
             node.effects = effects
         else:
-            node = Node(name, build_group(self._controller.engine, self.master.row), self.master, effects)
-        self.nodes[name] = node
+            node = GroupSettings(name, build_group(self._controller.engine, self.master.bus), self.master, effects)
+        self.by_name[name] = node
         self.master.children[node] = None
         self._spread(node, pitch=True)
         return node
@@ -154,7 +154,7 @@ class Groups:
         now = self._controller.clock()
         for node in list(self.master.children):
             if node.is_unused(now) and node is not self._latest and node not in self._chains:
-                del self.nodes[node.name], self.master.children[node]
+                del self.by_name[node.name], self.master.children[node]
                 self._freed_effects[node.name] = node.effects  # The game may hold it, and add to it later.
                 self._spare.append(node)
 
@@ -165,7 +165,7 @@ class Groups:
         if total > MAX_EFFECTS:
             raise ValueError(f"a mixer has at most {MAX_EFFECTS} effects")
 
-    def _approve_effects(self, node: Node, added: int) -> None:
+    def _approve_effects(self, node: GroupSettings, added: int) -> None:
         self.require_effects(self._effect_count + added)
         self._effect_count += added
         if node not in self._chains:
@@ -173,9 +173,9 @@ class Groups:
         self._stale_chains[node] = None
 
     def prepare_hrtf(self) -> None:
-        prepare_hrtf(self._controller.engine, [node.row for node in (*self.nodes.values(), *self._spare)])
+        prepare_hrtf(self._controller.engine, [node.bus for node in (*self.by_name.values(), *self._spare)])
 
-    def set_gain(self, node: Node, gain: float, fade: float, at: int | None = None) -> None:
+    def set_gain(self, node: GroupSettings, gain: float, fade: float, at: int | None = None) -> None:
         """A change with no `at` cancels those that are yet to begin. One with it replaces any of the same frame."""
         now = self._controller.clock()
         frames = self._frames(fade)
@@ -198,7 +198,7 @@ class Groups:
         self._send(node)
         self._find_peak(node, now)
 
-    def _schedule(self, node: Node, changes: list[GainChange]) -> None:
+    def _schedule(self, node: GroupSettings, changes: list[GainChange]) -> None:
         self._controller.retire(node.schedule)
         rows = table(GainChange, len(changes))
         for row, change in zip(rows, changes, strict=True):
@@ -207,28 +207,28 @@ class Groups:
         node.params.schedule = node.schedule
         node.params.changes = len(changes)
 
-    def _begin_changes(self, node: Node, now: int) -> None:
+    def _begin_changes(self, node: GroupSettings, now: int) -> None:
         """Follows the engine, which begins each on its own frame. A late one is kept until it is sent."""
         while node.changes and node.changes[0].at < now and node.changes[0].serial < self._flushed:
             change = node.changes.pop(0)
             ramp = node.gain_ramp
             aim(ramp, change.at, level(ramp, max(change.at, ramp.begin)), change.gain, change.frames)
 
-    def _find_peak(self, node: Node, now: int) -> None:
+    def _find_peak(self, node: GroupSettings, now: int) -> None:
         ramp = node.gain_ramp
         peak = max(ramp.target, ramp.origin if now < ramp.end else 0.0, *(change.gain for change in node.changes))
         if peak != node.peak_gain:
             node.peak_gain = peak
             self._spread(node)
 
-    def fade_of(self, node: Node) -> Fade | None:
+    def fade_of(self, node: GroupSettings) -> Fade | None:
         self.catch_up(node)
         return self._fade_along(node.gain_ramp)
 
-    def pitch_fade_of(self, node: Node) -> Fade | None:
+    def pitch_fade_of(self, node: GroupSettings) -> Fade | None:
         return self._fade_along(node.pitch)
 
-    def catch_up(self, node: Node) -> None:
+    def catch_up(self, node: GroupSettings) -> None:
         """Makes its gain follow the changes that have begun since the last flush."""
         self._begin_changes(node, self._controller.clock())
 
@@ -236,37 +236,37 @@ class Groups:
         now = self._controller.clock()
         return Fade(level(ramp, now), (ramp.end - now) / self._controller.format.frequency) if now < ramp.end else None
 
-    def level_now(self, node: Node) -> float:
+    def level_now(self, node: GroupSettings) -> float:
         """Its level, with any fade of its gain where it has got to."""
         return 0.0 if node.muted else level(node.gain_ramp, self._controller.clock()) * node.volume * node.duck
 
     def _frames(self, seconds: float) -> int:
         return round(seconds * self._controller.format.frequency)
 
-    def set_trim(self, node: Node, muted: bool, volume: float) -> None:
+    def set_trim(self, node: GroupSettings, muted: bool, volume: float) -> None:
         node.muted = muted
         node.volume = volume
         node.params.trim = 0.0 if muted else volume
         self._send(node)
         self._spread(node)
 
-    def set_duck(self, node: Node, gain: float, fade: float) -> None:
+    def set_duck(self, node: GroupSettings, gain: float, fade: float) -> None:
         if gain != node.duck:
             node.duck = node.params.duck = gain
             node.params.duck_frames = self._frames(fade)
             node.duck_ends = self._controller.clock() + node.params.duck_frames
             self._send(node)
 
-    def set_paused(self, node: Node, paused: bool) -> None:
+    def set_paused(self, node: GroupSettings, paused: bool) -> None:
         node.paused = paused
         self._spread(node)
 
-    def set_pitch(self, node: Node, pitch: float, fade: float) -> None:
+    def set_pitch(self, node: GroupSettings, pitch: float, fade: float) -> None:
         now = self._controller.clock()
         aim(node.pitch, now, level(node.pitch, now), pitch, self._frames(fade))
         self._spread(node, pitch=True)
 
-    def set_parent(self, node: Node, parent: Node) -> None:
+    def set_parent(self, node: GroupSettings, parent: GroupSettings) -> None:
         if node in parent.lineage():
             raise ValueError(f"{node.name!r} cannot be under {parent.name!r}: that would make a cycle")
         if node.parent is parent or node.parent is None:
@@ -277,16 +277,16 @@ class Groups:
         del node.parent.children[node]
         parent.children[node] = None
         node.parent = parent
-        node.params.parent = parent.row
+        node.params.parent = parent.bus
         node.params.moved = 1
         self._send(node)
         self._spread(node, pitch=True)
 
-    def _spread(self, top: Node, pitch: bool = False) -> None:
+    def _spread(self, top: GroupSettings, pitch: bool = False) -> None:
         """Works out again what a group and those under it do to their voices."""
         for node in top.family():
-            state = node.state
-            above = node.parent.state if node.parent else _NO_PARENT
+            state = node.totals
+            above = node.parent.totals if node.parent else _NO_PARENT
             state.gain = node.peak_gain * above.gain
             state.silenced = node.muted or not node.volume or above.silenced
             state.paused = node.paused or above.paused
@@ -295,16 +295,16 @@ class Groups:
             if node.handles:
                 self._pool.rate_all()
 
-    def _multiply_pitch(self, node: Node) -> None:
+    def _multiply_pitch(self, node: GroupSettings) -> None:
         """Fades that overlap become one straight line, which ends with the last of them."""
         now = self._controller.clock()
         ramps = [member.pitch for member in node.lineage()]
         origin = math.prod(level(ramp, now) for ramp in ramps)
         target = math.prod(ramp.target for ramp in ramps)
-        aim(node.state.pitch, now, origin, target, max(ramp.end for ramp in ramps) - now)
-        node.state.pitch_serial = next(_serials)
+        aim(node.totals.pitch, now, origin, target, max(ramp.end for ramp in ramps) - now)
+        node.totals.pitch_serial = next(_serials)
 
-    def _send(self, node: Node) -> None:
+    def _send(self, node: GroupSettings) -> None:
         self._controller.send_group(node.params)
 
     def before_flush(self) -> None:

@@ -65,7 +65,7 @@ class Audibility:
             * occlusion_gain(row.occlusion)
             * (max(row.left, row.right) if row.placement == STEREO else 1)
         )
-        *groups, master = map(self._groups.level_now, voice.node.lineage())
+        *groups, master = map(self._groups.level_now, voice.group.lineage())
         unwalled = row.gain_factor * occlusion_gain(row.occlusion) * row.distance_gain
         walls = row.panning.left / unwalled if row.walled and unwalled else 1.0
         return Gains(own, row.distance_gain, math.prod(groups, start=1.0), master, walls)

@@ -41,7 +41,7 @@ class VoiceInfo:
 
 def describe(voice: Voice, voices: Voices, pool: Pool) -> VoiceInfo:
     clip = voice.entry.clip
-    node = voice.node
+    group = voice.group
     paused = voices.is_paused(voice)
     stopping = voices.is_stopping(voice)
     row = pool.inspect(voice.handle)
@@ -50,9 +50,9 @@ def describe(voice: Voice, voices: Voices, pool: Pool) -> VoiceInfo:
         handle=voice.handle,
         clip=None if clip.status == "released" else clip.path,
         gain=gain,
-        applied=gain * node.level_at_master,
+        applied=gain * group.level_at_master,
         pitch=max(MIN_PITCH, min(MAX_PITCH, row.transport.pitch.target * row.pitch_factor)),
-        group=node.name if node.parent else None,
+        group=group.name if group.parent else None,
         key=next(filter(None, keys_of(voice)), None),
         paused=paused,
         stopping=stopping,

@@ -203,7 +203,7 @@ class Admission:
         else:
             voices.playheads.set_limit(voice)
         voices.live[handle] = scope.voices[handle] = voice
-        voice.node.handles.add(handle)
+        voice.group.handles.add(handle)
         if start.name is not None:
             voice.name = start.name
             scope.names[start.name] = voice
@@ -231,16 +231,16 @@ class Admission:
     ) -> Voice:
         """A voice with a row that can be rated. It is not live."""
         options = request.options
-        node = self._groups.master if options.group is None else self._groups.get(options.group)
+        group = self._groups.master if options.group is None else self._groups.get(options.group)
         space = scope.space or self._spaces.current()  # A Sound's world has just followed its listener.
         handle = self._pool.open_voice(
-            node.state, space.row, scope.owner_id, scope.space is not None,
+            group.totals, space.row, scope.owner_id, scope.space is not None,
             options.gain, options.pitch, frame, options.x, options.y, options.z,
         )  # fmt: skip
         if not handle:
             self._pool.grow()
             return self._open(scope, request, variation, entry, content, frame, entity)
-        voice = Voice(handle, request, variation, options, node, scope, space, entry, content, entity)
+        voice = Voice(handle, request, variation, options, group, scope, space, entry, content, entity)
         self._voices.write_options(voice, request.positioned)
         if options.cone is not None or options.extent is not None:
             self._voices.write_shape(voice)

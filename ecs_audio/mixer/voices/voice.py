@@ -6,7 +6,7 @@ import msgspec
 
 from ecs_audio.clips.clip import Entry
 from ecs_audio.clips.content.base import Content
-from ecs_audio.mixer.buses.groups import Fade, Node
+from ecs_audio.mixer.buses.groups import Fade, GroupSettings
 from ecs_audio.mixer.space.space import Space
 from ecs_audio.mixer.voices.requests import Request, Variation
 from ecs_audio.mixer.voices.state import VoiceState
@@ -46,7 +46,7 @@ class Voice(msgspec.Struct, eq=False):
     variation: Variation
     options: PlayOptions
     """The request's, until a setter changes a copy. The place, the gain and the pitch in it are only the first."""
-    node: Node
+    group: GroupSettings
     scope: Scope
     space: Space
     entry: Entry

@@ -11,7 +11,7 @@ import msgspec
 from ecs_audio.clips.feed import Fed
 from ecs_audio.mixer.base.guard import Guard
 from ecs_audio.mixer.base.pool import Pool
-from ecs_audio.mixer.buses.groups import Node
+from ecs_audio.mixer.buses.groups import GroupSettings
 from ecs_audio.mixer.space.geometry import Geometry, unit
 from ecs_audio.mixer.voices.callbacks import Callbacks
 from ecs_audio.mixer.voices.captions import Captions
@@ -118,11 +118,11 @@ class Voices:
         if "low_pass" in changes:
             self.set_low_pass(voice, options.low_pass, 0.0)
 
-    def set_group(self, voice: Voice, node: Node) -> None:
-        voice.node.handles.remove(voice.handle)
-        voice.node = node
-        node.handles.add(voice.handle)
-        self._pool.set_group(voice.handle, node.state)
+    def set_group(self, voice: Voice, group: GroupSettings) -> None:
+        voice.group.handles.remove(voice.handle)
+        voice.group = group
+        group.handles.add(voice.handle)
+        self._pool.set_group(voice.handle, group.totals)
 
     def supersede(self, voice: Voice, expendable: bool) -> None:
         """For a voice that fades out while another takes its place, and must not block that one."""
@@ -248,7 +248,7 @@ class Voices:
         handle = voice.handle
         scope = voice.scope
         del self.live[handle], scope.voices[handle]
-        voice.node.handles.remove(handle)
+        voice.group.handles.remove(handle)
         voice.entry.voices -= 1
         if voice.name is not None:
             del scope.names[voice.name]

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ecs_audio.mixer.buses.groups import MASTER, MAX_DEPTH, Node
+from ecs_audio.mixer.buses.groups import MASTER, MAX_DEPTH, GroupSettings
 from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.effects import EFFECT_TYPES, Effect
 from ecs_audio.options import MAX_PITCH, MIN_PITCH
@@ -14,7 +14,7 @@ from ecs_audio.world.saves.schema import SavedGroup
 _UNTOUCHED = SavedGroup(gain=1.0, muted=False, paused=False)
 
 
-def save_group(core: Core, node: Node, positions: bool) -> dict[str, Any]:
+def save_group(core: Core, node: GroupSettings, positions: bool) -> dict[str, Any]:
     """Without `positions`, each fade and scheduled change is at its end."""
     groups = core.groups
     frequency = core.voices.frequency
@@ -58,8 +58,8 @@ def prepare_groups(core: Core, saved: Mapping[str, SavedGroup], also_needed: Ite
     needed = {*saved, *also_needed}
     with blaming("groups"):
         for _ in range(2):  # Making room may free an unused group that the snapshot names.
-            groups.require_room(len(needed - groups.nodes.keys()))
-        kept = sum(len(node.effects) for name, node in groups.nodes.items() if name not in saved)
+            groups.require_room(len(needed - groups.by_name.keys()))
+        kept = sum(len(node.effects) for name, node in groups.by_name.items() if name not in saved)
         groups.require_effects(kept + sum(len(group.effects) for group in saved.values()))
     parents = {name: group.parent for name, group in saved.items() if group.parent}
     for name, group in saved.items():
@@ -74,12 +74,12 @@ def prepare_groups(core: Core, saved: Mapping[str, SavedGroup], also_needed: Ite
         for name in saved:
             groups.get(name)
         _move(core, parents)
-        for name, node in groups.nodes.items():
+        for name, node in groups.by_name.items():
             _set(core, node, saved.get(name, _UNTOUCHED))
         written: dict[int, Effect] = {}
         # The lists that shrink go first, so that the mixer's limit is never passed on the way.
-        for name in sorted(saved, key=lambda name: len(effects[name]) - len(groups.nodes[name].effects)):
-            present = groups.nodes[name].effects
+        for name in sorted(saved, key=lambda name: len(effects[name]) - len(groups.by_name[name].effects)):
+            present = groups.by_name[name].effects
             if present or effects[name]:
                 present.replace(_reuse(list(present), effects[name], written))
 
@@ -97,19 +97,19 @@ def _lineage(name: str, parents: Mapping[str, str]) -> list[str]:
 def _move(core: Core, saved: Mapping[str, str]) -> None:
     """A group keeps its parent unless the snapshot gives another, or the two together would not make a tree."""
     groups = core.groups
-    parents = {name: node.parent.name for name, node in groups.nodes.items() if node.parent} | dict(saved)
+    parents = {name: node.parent.name for name, node in groups.by_name.items() if node.parent} | dict(saved)
     for name in parents:
         while len(lineage := _lineage(name, parents)) > MAX_DEPTH:
             kept = [member for member in lineage[:-1] if member not in saved]
             parents[kept[-1]] = MASTER
-    moving = [node for name, node in groups.nodes.items() if node.parent and node.parent.name != parents[name]]
+    moving = [node for name, node in groups.by_name.items() if node.parent and node.parent.name != parents[name]]
     for node in moving:  # By way of the master, so that no step makes a cycle.
         groups.set_parent(node, groups.master)
     for node in moving:
-        groups.set_parent(node, groups.nodes[parents[node.name]])
+        groups.set_parent(node, groups.by_name[parents[node.name]])
 
 
-def _set(core: Core, node: Node, saved: SavedGroup) -> None:
+def _set(core: Core, node: GroupSettings, saved: SavedGroup) -> None:
     groups = core.groups
     now = core.controller.clock()
     for setter, target, fade in (

@@ -33,7 +33,9 @@ def save_world(positions: bool, components: Iterable[type], codecs: Codecs | Non
         "version": VERSION,
         "master": save_group(core, core.groups.master, positions),
         "groups": {
-            name: save_group(core, node, positions) for name, node in sorted(core.groups.nodes.items()) if node.parent
+            name: save_group(core, group, positions)
+            for name, group in sorted(core.groups.by_name.items())
+            if group.parent
         },
         "random": {
             "state": json.dumps(core.resolver.random.generator().bit_generator.state, default=np.ndarray.tolist),

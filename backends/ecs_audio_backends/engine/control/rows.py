@@ -3,7 +3,7 @@
 from ..dialect import Ints, Ref, Row, row
 from ..rows.common import Ramp
 from ..rows.engine import Engine
-from ..rows.groups import Submix
+from ..rows.groups import GroupBus
 from ..rows.sources import SampleSource
 from ..rows.voices import Commands, Panning, Transport
 from ..rows.walls import LevelRow
@@ -56,10 +56,10 @@ class SpaceRow(Row):
 
 
 @row
-class GroupRow(Row):
+class GroupTotals(Row):
     """What a group and all above it do to a voice."""
 
-    submix: Ref[Submix]
+    bus: Ref[GroupBus]
     gain: float  # Each fade counts at its higher end.
     silenced: int  # By a mute or a slider.
     paused: int
@@ -129,7 +129,7 @@ class VoiceRow(Row):
     owner: int
     refusal: int  # Why it last got no slot.
     # To be rated.
-    group: Ref[GroupRow]
+    group: Ref[GroupTotals]
     peak_gain: float  # Its own gain, with any fade at its higher end.
     gain_factor: float  # From a catalogue.
     ref_distance: float

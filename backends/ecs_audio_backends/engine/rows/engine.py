@@ -3,7 +3,7 @@
 from ..dialect import Floats, Gains, Ref, Row, Shared, row
 from .common import Bus, Ramp
 from .effects import EffectState
-from .groups import EffectParams, GroupParams, Submix
+from .groups import EffectParams, GroupBus, GroupParams
 from .mixing import FilterMemory, Lane, MixState, Sinc
 from .sources import SampleSource
 from .voices import Report, Slot, VoiceParams
@@ -93,7 +93,7 @@ class Engine(Row):
     memories: list[FilterMemory]
     runs: list[MixState]
     run_count: int
-    master: Ref[Submix]
+    master: Ref[GroupBus]
     limiter: Limiter
     slider: Ramp  # The part of the master's slider that acts after the limiter.
     mono: Ramp  # How far the mix is folded to mono.

@@ -25,7 +25,7 @@ class GainSchedule(Row):
 
 
 @row
-class Submix(Row):
+class GroupBus(Row):
     """A group, as a node of the mix."""
 
     speakers: Ref[Bus]
@@ -33,10 +33,10 @@ class Submix(Row):
     planes: Ref[Bus]  # The speakers and then the send, as one bus.
     ambisonic: Ref[Bus]
     live: int
-    next: Ref["Submix"]  # Live groups form a circle with the master, in no order.
+    next: Ref["GroupBus"]  # Live groups form a circle with the master, in no order.
     inputs: int  # The groups that have yet to feed it in this chunk, or -1 once it is mixed.
-    parent: Ref["Submix"]
-    former: Ref["Submix"]
+    parent: Ref["GroupBus"]
+    former: Ref["GroupBus"]
     crossfading: int  # It feeds `former` in this chunk.
     share: Ramp  # The part that goes to `parent`; the rest still goes to `former`.
     gain: Ramp
@@ -55,8 +55,8 @@ class Submix(Row):
 class GroupParams(Row):
     """What the game wants of a group. `moved`, `gain_from` and `gain_frames` are sent once, and then cleared."""
 
-    group: Ref[Submix]
-    parent: Ref[Submix]
+    group: Ref[GroupBus]
+    parent: Ref[GroupBus]
     moved: int
     gain: float
     gain_from: float  # Negative: from the present level.

@@ -2,7 +2,7 @@
 
 from ..dialect import Floats, Gains, Ref, Row, row
 from .common import Bus
-from .groups import Submix
+from .groups import GroupBus
 from .sources import SampleSource
 
 # Another voice ends where this one starts, or starts where it ends.
@@ -29,7 +29,7 @@ class MixState(Row):
     edge: int  # The source is silent from here on.
     joins: int
     source: Ref[SampleSource]
-    group: Ref[Submix]
+    group: Ref[GroupBus]
     bus: Ref[Bus]
     split: int  # A stereo clip that stays stereo: each side has its own gain.
     began: int

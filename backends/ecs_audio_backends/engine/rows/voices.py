@@ -2,7 +2,7 @@
 
 from ..dialect import Gains, Ref, Row, row
 from .common import Ramp
-from .groups import Submix
+from .groups import GroupBus
 from .sources import SampleSource
 
 STAMP_BITS = 20  # A playhead is a frame above the low bits of the clock, so that one store publishes both.
@@ -94,7 +94,7 @@ class VoiceParams(Row):
     slot: int
     panning: Panning
     source: Ref[SampleSource]
-    group: Ref[Submix]
+    group: Ref[GroupBus]
     after: int
     after_slot: int  # Negative while the voice that it follows is virtual.
     cut: int  # It ends before its clip does.
@@ -128,7 +128,7 @@ class Slot(Row):
     moved_at: int
     settle: int  # Gains take until here to get back onto their ramps.
     source: Ref[SampleSource]
-    group: Ref[Submix]
+    group: Ref[GroupBus]
     panning: Panning
     transport: Transport
     rate: Ramp

@@ -3,7 +3,7 @@
 from ...dialect import Floats, logic
 from ...rows.common import METER_FRAMES, NEVER, Bus, Meter, Ramp
 from ...rows.engine import Engine
-from ...rows.groups import MAX_DEPTH, GroupParams, Submix
+from ...rows.groups import MAX_DEPTH, GroupBus, GroupParams
 from ...shared.ramps import aim, level, steer
 from ..mix.blocks import add, clear, energy, plane, plane_from, sane_peak, scale_by
 from .binaural import decode_ambisonic
@@ -13,13 +13,13 @@ _CUT = 2  # As `crossfading`: it is about to stop feeding its former parent.
 
 
 @logic
-def wake(engine: Engine, group: Submix) -> None:
+def wake(engine: Engine, group: GroupBus) -> None:
     """Lists a group among the live ones."""
     _link_after(engine.master, group)
 
 
 @logic
-def _link_after(before: Submix, group: Submix) -> None:
+def _link_after(before: GroupBus, group: GroupBus) -> None:
     if not group.live:
         group.live = 1
         group.next = before.next
@@ -66,7 +66,7 @@ def _smooth_from(gain: Ramp, present: float, now: int, frames: int) -> None:
 
 
 @logic
-def _take_schedule(engine: Engine, group: Submix, params: GroupParams, smooth: int) -> None:
+def _take_schedule(engine: Engine, group: GroupBus, params: GroupParams, smooth: int) -> None:
     """Skips the changes that an earlier schedule began. One that arrives late joins its fade part-way."""
     now = engine.now
     known = group.newest_change
@@ -89,7 +89,7 @@ def _take_schedule(engine: Engine, group: Submix, params: GroupParams, smooth: i
 
 
 @logic
-def _begin_changes(engine: Engine, group: Submix, time: int) -> int:
+def _begin_changes(engine: Engine, group: GroupBus, time: int) -> int:
     """Begins the scheduled changes up to and including `time`, and returns when the next is due."""
     while group.next_change < group.changes:
         change = group.schedule.changes[group.next_change]
@@ -171,7 +171,7 @@ def _end_crossfades(engine: Engine) -> None:
 
 
 @logic
-def _former_gain(engine: Engine, group: Submix) -> float:
+def _former_gain(engine: Engine, group: GroupBus) -> float:
     """From a group's input to the master, as the tree was before its latest moves."""
     gain = 1.0
     now = engine.now
@@ -183,7 +183,7 @@ def _former_gain(engine: Engine, group: Submix) -> float:
 
 
 @logic
-def _mix_group(engine: Engine, group: Submix, frames: int) -> None:
+def _mix_group(engine: Engine, group: GroupBus, frames: int) -> None:
     now = engine.now
     speakers = group.speakers
     _play_residue(speakers, now, frames)
@@ -213,7 +213,7 @@ def _mix_group(engine: Engine, group: Submix, frames: int) -> None:
 
 
 @logic
-def _apply_gains(engine: Engine, group: Submix, bus: Bus, frames: int) -> None:
+def _apply_gains(engine: Engine, group: GroupBus, bus: Bus, frames: int) -> None:
     now = engine.now
     done = 0
     while done < frames:
@@ -233,7 +233,7 @@ def _apply(block: Floats, ramp: Ramp, now: int) -> None:
 
 
 @logic
-def _feed_parents(group: Submix, bus: Bus, now: int, frames: int) -> None:
+def _feed_parents(group: GroupBus, bus: Bus, now: int, frames: int) -> None:
     if group.crossfading:
         _feed(group.former, group, bus, frames, 1.0)
     for channel in range(bus.width):
@@ -245,7 +245,7 @@ def _feed_parents(group: Submix, bus: Bus, now: int, frames: int) -> None:
 
 
 @logic
-def _feed(parent: Submix, group: Submix, bus: Bus, frames: int, gain: float) -> None:
+def _feed(parent: GroupBus, group: GroupBus, bus: Bus, frames: int, gain: float) -> None:
     for channel in range(bus.width):
         add(plane(parent.planes, channel, frames), plane(bus, channel, frames), gain, 0.0)
     parent.speakers.used_until = max(parent.speakers.used_until, group.speakers.used_until)

@@ -129,7 +129,7 @@ def _write_params(pool: PoolRow, row: VoiceRow, params: VoiceParams) -> None:
     if row.message >= COMMAND:
         leader = index_of(pool, row.after)
         params.source = row.source
-        params.group = row.group.submix
+        params.group = row.group.bus
         params.cut = row.cut
         params.after = row.after
         params.after_slot = NONE if leader == NONE else pool.rows[leader].slot

@@ -6,7 +6,7 @@ from ...rows.sources import SampleSource
 from ...rows.voices import COMMAND
 from ...shared.one_pole import coefficient_for
 from ...shared.ramps import aim
-from ..rows import CHANGED, INDEX_BITS, INDEX_MASK, NONE, POSITIONED, GroupRow, KeyRow, PoolRow, SpaceRow, VoiceRow
+from ..rows import CHANGED, INDEX_BITS, INDEX_MASK, NONE, POSITIONED, GroupTotals, KeyRow, PoolRow, SpaceRow, VoiceRow
 from .refresh import command, refresh_row, set_wake
 from .slots import free_row, index_of, join_keys, leave_keys, mark_moved, mark_pending
 from .virtual import advance_row, apply_commands, next_wake
@@ -15,7 +15,7 @@ from .virtual import advance_row, apply_commands, next_wake
 @entry
 def open_voice(
     pool: PoolRow,
-    group: GroupRow,
+    group: GroupTotals,
     space: SpaceRow,
     owner: int,
     in_world: bool,
@@ -283,7 +283,7 @@ def set_keys(pool: PoolRow, handle: int, key: KeyRow, second_key: KeyRow) -> Non
 
 
 @entry
-def set_group(pool: PoolRow, handle: int, group: GroupRow) -> None:
+def set_group(pool: PoolRow, handle: int, group: GroupTotals) -> None:
     _commanded(pool, handle).group = group
 
 

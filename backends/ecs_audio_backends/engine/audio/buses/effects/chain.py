@@ -4,7 +4,7 @@ from ....dialect import logic
 from ....rows.common import STRIDE, Bus
 from ....rows.effects import EffectState
 from ....rows.engine import Engine
-from ....rows.groups import EffectParams, Submix
+from ....rows.groups import EffectParams, GroupBus
 from ....shared.ramps import level, steer
 from ...mix.blocks import add, clear, copy, plane, sane_peak, scale
 from .lines import copy_flushed
@@ -29,7 +29,7 @@ def take_effect_params(engine: Engine, params: EffectParams) -> None:
 
 
 @logic
-def run_effects(engine: Engine, group: Submix, bus: Bus, frames: int) -> None:
+def run_effects(engine: Engine, group: GroupBus, bus: Bus, frames: int) -> None:
     now = engine.now
     effect = group.effect
     dry = engine.signal
