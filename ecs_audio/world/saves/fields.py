@@ -13,7 +13,8 @@ import numpy as np
 from ecs_audio.errors import SnapshotError
 from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.world.components import Disabled, Sound, Sounds
-from ecs_audio.world.saves import Codecs
+
+Codecs = Mapping[Any, tuple[Callable[[Any], Any], Callable[[Any], Any]]]
 
 
 class Converter:

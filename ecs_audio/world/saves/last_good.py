@@ -6,7 +6,7 @@ from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.options import DEFAULTS, Coordinate, Vector, first_good, parse_options
 from ecs_audio.world.components import FIELD_TYPES, POLLED_NUMBERS, Sound, fields_of, playback_of
 from ecs_audio.world.emitter import Emitter
-from ecs_audio.world.saves.schema import Bucket
+from ecs_audio.world.saves.schema import Bucket, SavedListener
 from ecs_audio.world.world_audio import WorldAudio
 
 _RELATED = (("cone",), ("ref_distance", "max_distance"))
@@ -40,7 +40,7 @@ def good_fields(world: WorldAudio, sound: Sound, emitter: Emitter | None) -> dic
     return fields
 
 
-def save_listener(world: WorldAudio, entity: int, ears: Listener) -> dict[str, Any]:
+def save_listener(world: WorldAudio, entity: int, ears: Listener) -> SavedListener:
     hearing = world.listeners.entities
     last = world.space.last_good
     heard = last[hearing.index(entity)] if entity in hearing[: len(last)] else (0.0, 0.0, 0.0, None, None)
@@ -50,4 +50,4 @@ def save_listener(world: WorldAudio, entity: int, ears: Listener) -> dict[str, A
         for (name, kind), before in zip(kinds.items(), heard, strict=True)
     }
     saved = {name: list(value) if type(value) is tuple else value for name, value in saved.items()}
-    return saved | {"active": bool(ears.active), "bucket": first_good(Bucket, ears.bucket, None)[0]}
+    return SavedListener(**saved, active=bool(ears.active), bucket=first_good(Bucket, ears.bucket, None)[0])

@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 
 from ecs_audio.mixer.core import Core
-from ecs_audio.world.saves.blame import blaming
+from ecs_audio.mixer.saves.blame import blaming
+from ecs_audio.mixer.saves.restoring import knows_clip
 from ecs_audio.world.saves.schema import VERSION, Snapshot, Versioned
 
 
@@ -20,11 +21,20 @@ def read(core: Core, data: Any) -> Snapshot:
             raise ValueError(f"its `version` is {version}, and this release reads up to {VERSION}")
         saved = msgspec.convert(data, Snapshot, strict=False)  # Some JSON tools write 2 as 2.0.
     if version == 1:
-        for playing in _everything_with_a_clip(saved):
-            playing.clip = playing.clip and _with_slashes(core, playing.clip)
-            if playing.draw:
-                playing.draw.path = _with_slashes(core, playing.draw.path)
+        _use_forward_slashes(core, saved)
     return saved
+
+
+def _use_forward_slashes(core: Core, saved: Snapshot) -> None:
+    """Version 1 has paths as Windows spelled them. A name that this mixer knows is left as it is."""
+
+    def respelled(name: str) -> str:
+        return name if knows_clip(core, name) else name.replace("\\", "/")
+
+    for playing in _everything_with_a_clip(saved):
+        playing.clip = playing.clip and respelled(playing.clip)
+        if playing.draw:
+            playing.draw.path = respelled(playing.draw.path)
 
 
 def _everything_with_a_clip(saved: Snapshot) -> Iterator[Any]:
@@ -33,11 +43,3 @@ def _everything_with_a_clip(saved: Snapshot) -> Iterator[Any]:
     for entity in saved.entities:
         yield from entity.sound
         yield from (entity.sounds or {}).values()
-
-
-def _with_slashes(core: Core, name: str) -> str:
-    """Version 1 has paths as Windows spelled them. A name that this mixer knows is left as it is."""
-    if "\\" not in name or name in core.resolver.catalogue:
-        return name
-    entry = core.library.entries.get(name)
-    return name if entry and entry.content else name.replace("\\", "/")

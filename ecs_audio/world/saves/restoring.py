@@ -1,74 +1,66 @@
 """Making a world match a snapshot. Everything is checked and built before anything is touched."""
 
-import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import esper
 import msgspec
-import numpy as np
 
 from ecs_audio.errors import SnapshotError
-from ecs_audio.mixer.buses.groups import MASTER
+from ecs_audio.mixer.saves.blame import BAD_DATA, blaming
+from ecs_audio.mixer.saves.restoring import MixerRestore
 from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.world import esper_private
 from ecs_audio.world.components import Disabled, Sound, Sounds, sound_types
 from ecs_audio.world.processor import current_world_audio
-from ecs_audio.world.saves import Codecs
-from ecs_audio.world.saves.blame import BAD_DATA, blaming
-from ecs_audio.world.saves.fields import Converter
-from ecs_audio.world.saves.groups import prepare_groups
-from ecs_audio.world.saves.music import prepare_music
+from ecs_audio.world.saves.fields import Codecs, Converter
 from ecs_audio.world.saves.reading import read
 from ecs_audio.world.saves.schema import SavedEntity
 from ecs_audio.world.saves.sounds import SoundLoader
-from ecs_audio.world.saves.voices import resolve_voices, start_voices
 from ecs_audio.world.world_audio import WorldAudio
 
-_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 _Built = list[tuple[Any, Any]]
 """An entity's components, each after the type that it is filed under."""
 
 
-def restore_world(
-    data: Any, entities: Mapping[int, int] | None, components: Iterable[type], codecs: Codecs | None
+def restore(
+    data: Mapping[str, Any] | str | bytes,
+    entities: Mapping[int, int] | None = None,
+    components: Iterable[type] = (),
+    codecs: Codecs | None = None,
 ) -> dict[int, int]:
+    """Makes the current world match a snapshot, or its JSON, and returns saved id -> present id.
+
+    It trusts the ids that exist, recreates the others under their saved ids, and removes the Sounds (and the listed
+    `components`) that were not saved. A game that rebuilt its world itself passes its own mapping as `entities`, and
+    unmapped entities are skipped. Anything wrong raises `SnapshotError`, which names the field, before world or mixer
+    is touched.
+    """
     world = current_world_audio()
     converter = Converter(components, codecs)
-    core = world.core
     sounds = SoundLoader(world, converter)
-    saved = read(core, data)
+    saved = read(world.core, data)
     built = _build_entities(saved.entities, sounds, converter)
     given = None if entities is None else _read_mapping(entities)
     mapping = {entity: entity for entity in built}
     if given is not None:
         mapping = {entity: given[entity] for entity in built if entity in given}
         _require_entities(mapping)
-    requests = resolve_voices(world, saved.voices)
-    needed = ["music", *(request.options.group or MASTER for request in requests)]
-    put_back_groups = prepare_groups(core, {**saved.groups, MASTER: saved.master}, needed)
-    with blaming("random.state"):
-        random = _build_random(saved.random.state)
-    with blaming("music"):
-        put_on_music = prepare_music(core, saved.music)
-
-    _clear(world, converter.kinds.values())
-    if entities is None:
-        esper_private.recreate(built)
-    _add_components(built, mapping, sounds)
-    world.listeners.entities = [mapping[entity] for entity in dict.fromkeys(saved.hearing) if entity in mapping]
-    world.listeners.follow()
-    put_back_groups()
-    core.resolver.random.replace(random)
-    core.resolver.last_variants = saved.random.last_variants
-    put_on_music()
+    mixer = MixerRestore(world.core, saved)
 
     def present_id(entity: int) -> int | None:
         present = entity if given is None else given.get(entity)
         return present if present and esper.entity_exists(present) else None
 
-    start_voices(world, saved.voices, requests, present_id)
-    core.voices.limits.set_cooldowns({key: (each.age, each.loudness) for key, each in saved.cooldowns.items()})
+    # All is checked and built. Only from here on is anything changed.
+    _clear(world, converter.kinds.values())
+    if given is None:
+        esper_private.recreate(built)
+    _add_components(built, mapping, sounds)
+    world.listeners.entities = [mapping[entity] for entity in dict.fromkeys(saved.hearing) if entity in mapping]
+    world.listeners.follow()
+    for voice, entity in mixer.apply(world.scope, present_id).items():
+        world.follow(voice, entity)
     return dict(sorted(mapping.items()))
 
 
@@ -78,7 +70,6 @@ def _clear(world: WorldAudio, own_kinds: Iterable[type]) -> None:
         for entity in esper_private.query(kind)[0]:
             esper.remove_component(entity, kind)
     world.sweep(fades=False)
-    world.core.voices.stop_each(world.scope.voices.values(), 0.0)
 
 
 def _add_components(built: Mapping[int, _Built], mapping: Mapping[int, int], sounds: SoundLoader) -> None:
@@ -135,12 +126,3 @@ def _build_entity(saved: SavedEntity, sounds: SoundLoader, converter: Converter)
                 raise ValueError("pass this type in `components`, or it would be lost")
             built.append((converter.kinds[name], converter.load(data, converter.kinds[name])))
     return built
-
-
-def _build_random(text: str) -> "np.random.Generator":
-    state = json.loads(text)
-    if state["bit_generator"] not in _GENERATORS:
-        raise ValueError(f"its generator is none of {', '.join(_GENERATORS)}")
-    generator = getattr(np.random, state["bit_generator"])()
-    generator.state = state
-    return np.random.Generator(generator)

@@ -6,10 +6,12 @@ from typing import Any, get_type_hints
 
 import msgspec
 
+from ecs_audio.mixer.saves.blame import BAD_DATA
+from ecs_audio.mixer.saves.progress import load_start, load_variation, save_options, save_start, save_variation
 from ecs_audio.mixer.voices.capture import Basis, from_the_top
 from ecs_audio.mixer.voices.requests import Variation
 from ecs_audio.mixer.voices.voice import Start, Voice
-from ecs_audio.options import DEFAULTS, checked, checked_name, given_options, storable
+from ecs_audio.options import DEFAULTS, checked, checked_name, given_options
 from ecs_audio.world.components import (
     CONTROLS,
     FIELD_TYPES,
@@ -25,11 +27,9 @@ from ecs_audio.world.components import (
 )
 from ecs_audio.world.emitter import Emitter
 from ecs_audio.world.resuming import start_after_writes, written_to
-from ecs_audio.world.saves.blame import BAD_DATA
 from ecs_audio.world.saves.fields import Converter
 from ecs_audio.world.saves.last_good import good_fields
-from ecs_audio.world.saves.progress import load_start, load_variation, save_start, save_variation
-from ecs_audio.world.saves.schema import SavedSound
+from ecs_audio.world.saves.schema import SavedSound, SavedSubclass
 from ecs_audio.world.world_audio import WorldAudio
 
 log = logging.getLogger("ecs_audio")
@@ -49,27 +49,27 @@ class SoundSaver:
         self._subclasses = _Subclasses()
         self.voices: set[Voice] = set()
 
-    def save(self, entity: int, sound: Sound, aliased: bool, disabled: bool) -> dict[str, Any]:
+    def save(self, entity: int, sound: Sound, aliased: bool, disabled: bool) -> SavedSound:
         emitter = self._world.tracker.find(entity, sound)
         playback = playback_of(sound)
         saved = self._fields(sound, emitter)
         if playback.voice < 0:
-            saved["finished"] = True
+            saved.finished = True
         if playback.placed and not any(own_place(sound)):
-            saved["placed"] = True
+            saved.placed = True
         resume = playback.resume
         if resume is None and emitter is not None and emitter.replays == playback.replays:
             if emitter.phase == "ended" and not emitter.announced:
                 resume = _OVER
-            elif emitter.phase == "wanted" and "playing" not in saved and not disabled:
+            elif emitter.phase == "wanted" and saved.playing and not disabled:
                 resume = self._progress(emitter)
         if resume is not None:
             self._save_resume(entity, sound, resume, saved)
         if type(sound) is not Sound:
-            saved["subclass"] = {"name": type(sound).__qualname__, "aliased": aliased, "fields": self._own(sound)}
+            saved.subclass = SavedSubclass(type(sound).__qualname__, aliased, self._own(sound))
         return saved
 
-    def _fields(self, sound: Sound, emitter: Emitter | None) -> dict[str, Any]:
+    def _fields(self, sound: Sound, emitter: Emitter | None) -> SavedSound:
         try:
             return _save_fields(playback_of(sound).controls, given_of(sound))
         except BAD_DATA:
@@ -96,19 +96,19 @@ class SoundSaver:
         sent = msgspec.structs.asdict(request.options) | dict(zip(POLLED_NUMBERS, numbers, strict=True))  # type: ignore[arg-type]
         return Resume(emitter.variation, emitter.positioned, start, written=sent | {"paused": emitter.paused})
 
-    def _save_resume(self, entity: int, sound: Sound, resume: Resume, saved: dict[str, Any]) -> None:
+    def _save_resume(self, entity: int, sound: Sound, resume: Resume, saved: SavedSound) -> None:
         if resume.variation:
-            saved["positioned"] = resume.positioned
-            if resume.variation != Variation(saved["clip"]):
-                saved["draw"] = save_variation(resume.variation)
+            saved.positioned = resume.positioned
+            if saved.clip is None or resume.variation != Variation(saved.clip):
+                saved.draw = save_variation(resume.variation)
         if resume.over:
-            saved["ending"] = True
-            saved.pop("finished", None)
+            saved.ending = True
+            saved.finished = False
             return
         start = start_after_writes(resume, entity, sound, self._world.positions) if resume.written else resume.start
-        saved.update(save_start(start if self._positions else from_the_top(start)))
-        if self._positions and resume.patience is not None:
-            saved["patience"] = resume.patience
+        save_start(start if self._positions else from_the_top(start), saved)
+        if self._positions:
+            saved.patience = resume.patience
 
     def _own(self, sound: Sound) -> dict[str, Any]:
         fields = {}
@@ -125,18 +125,18 @@ class SoundSaver:
         return fields
 
 
-def _save_fields(controls: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+def _save_fields(controls: dict[str, Any], given: dict[str, Any]) -> SavedSound:
     """Checks them as `restore` will."""
     for name, default in _NUMBERS:  # A Sound always has these, so one at its default says nothing.
         if given.get(name) == default:
             del given[name]
     clip = None if controls["clip"] is None else checked_name("clip", controls["clip"])
-    saved: dict[str, Any] = {"clip": clip, "options": storable(given)}
+    saved = SavedSound(clip=clip, options=save_options(given))
     for name, value in controls.items():
         if value is not CONTROLS[name] and name != "clip":
             value = checked(name, value, FIELD_TYPES[name]) if name in FIELD_TYPES else bool(value)
             if value != CONTROLS[name]:
-                saved[name] = value
+                setattr(saved, name, value)
     return saved
 
 

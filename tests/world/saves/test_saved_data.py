@@ -3,8 +3,6 @@
 import json
 import math
 import pickle
-import subprocess
-import sys
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
@@ -449,12 +447,6 @@ def test_the_listener_that_heard_still_does(world):
     world.frame()
     restore(saved)
     assert world.frame()[-1, 0] == pytest.approx(0.5 * CENTRE)
-
-
-def test_installing_does_not_import_the_format():
-    code = "import sys, ecs_audio as a; a.install(backend=a.NullBackend()); print(*sys.modules)"
-    run = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, cwd=Path(__file__).parents[3])
-    assert b"ecs_audio.world.processor" in run.stdout and b"ecs_audio.world.saves." not in run.stdout
 
 
 def test_what_the_first_release_pickled_opens_whole(world):

@@ -164,7 +164,7 @@ def damage(*path, value=...):
 @pytest.mark.parametrize(
     ("harm", "named"),
     [
-        (damage("version", value=3), "version"),
+        (damage("version", value=4), "version"),
         (damage("version"), "version"),
         (damage("entities"), "entities"),
         (damage("music"), "music"),

@@ -1,0 +1,32 @@
+"""Saving the mixer's own state."""
+
+import json
+from collections.abc import Sequence
+
+import numpy as np
+
+from ecs_audio.mixer.core import Core
+from ecs_audio.mixer.saves.groups import save_group
+from ecs_audio.mixer.saves.music import save_music
+from ecs_audio.mixer.saves.schema import SavedCooldown, SavedMixer, SavedRandom
+from ecs_audio.mixer.saves.voices import VoiceToSave, save_voices
+
+
+def save_mixer(core: Core, positions: bool, voices: Sequence[VoiceToSave]) -> SavedMixer:
+    """`positions` adds all that is under way, which includes `voices` and the cooldowns."""
+    groups = sorted(core.groups.by_name.items())
+    saved = SavedMixer(
+        master=save_group(core, core.groups.master, positions),
+        groups={name: save_group(core, group, positions) for name, group in groups if group.parent},
+        random=_save_random(core),
+        music=save_music(core, positions),
+    )
+    if positions:
+        saved.voices = save_voices(core, voices)
+        saved.cooldowns = {key: SavedCooldown(*start) for key, start in core.voices.limits.cooldowns().items()}
+    return saved
+
+
+def _save_random(core: Core) -> SavedRandom:
+    state = core.resolver.random.generator().bit_generator.state
+    return SavedRandom(json.dumps(state, default=np.ndarray.tolist), core.resolver.last_variants)

@@ -1,0 +1,194 @@
+"""The mixer's half of the snapshot format. Snapshots are written and read through these structs.
+
+What has been released must open for ever, so give each new field a default, or migrate.
+"""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta, field
+
+from ecs_audio.mixer.base.effect_chain import MAX_CHAIN
+from ecs_audio.mixer.buses.groups import MAX_CHANGES
+from ecs_audio.mixer.effects import EFFECT_TYPES
+from ecs_audio.mixer.music.music import On
+from ecs_audio.mixer.voices.state import Scheduled, VoiceState
+from ecs_audio.options import Count, Fraction, Gain, Name, Pitch, Seconds, options_struct
+
+SavedOptions: Any = options_struct("Options")
+EffectName: Any = Literal[tuple(EFFECT_TYPES)]
+EntityId = Annotated[int, Meta(ge=1, le=2_000_000_000)]  # A world packs an id into 31 bits.
+TrackTime = Annotated[float, Meta(ge=-1e8, le=1e8)]
+"""Seconds along a track's laps, laid end to end."""
+
+
+class Saved(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """A part of a snapshot. It refuses unknown fields, which would be lost, and leaves out defaults."""
+
+
+# Voices
+
+
+class SavedDraw(Saved):
+    """A `Variation`: what a voice drew at random."""
+
+    path: Name
+    pitch: Annotated[float, Meta(ge=0, le=2)]
+    gain: Annotated[float, Meta(ge=0, le=2)] = 1.0
+    start: Fraction = 0.0
+
+
+class SavedFade(Saved):
+    """A fade that is under way."""
+
+    level: Gain
+    seconds: Seconds
+
+
+class SavedProgress(Saved, kw_only=True):
+    """A `Start`: a place in the clip, what is left of a fade-in, and all else that was done to the voice."""
+
+    position: Seconds | None = None
+    fade: SavedFade | None = None
+    voice: VoiceState | None = None
+    waiting: bool = False
+    """The voice has not been admitted yet, so a cooldown still applies to it."""
+
+
+class SavedVoice(SavedProgress, kw_only=True):
+    """A world's voice that has no Sound: a one-shot at an entity, or the fade-out of a Sound that has gone."""
+
+    clip: Name
+    options: SavedOptions
+    draw: SavedDraw
+    entity: EntityId | None = None
+    follows: bool = False
+    name: Name | None = None
+    after: Count | None = None
+    """The index of the voice that it waits for."""
+    superseded: bool = False
+
+
+class SavedCooldown(Saved):
+    """The start that began a key's cooldown."""
+
+    age: Seconds
+    loudness: Annotated[float, Meta(ge=0)]
+
+
+# Groups
+
+
+class SavedEffect(Saved):
+    """One of a group's effects."""
+
+    type: EffectName
+    parameters: dict[str, float | None]
+
+
+class SavedPitchFade(Saved):
+    """A fade of a group's pitch that is under way."""
+
+    level: Pitch
+    seconds: Seconds
+
+
+class SavedGroup(Saved):
+    """A group's settings, or the master's."""
+
+    gain: Gain
+    muted: bool
+    paused: bool
+    parent: Name | None = None
+    effects: Annotated[list[SavedEffect], Meta(max_length=MAX_CHAIN)] = field(default_factory=list)
+    fade: SavedFade | None = None
+    next_gains: Annotated[list[Scheduled], Meta(max_length=MAX_CHANGES)] = field(default_factory=list)
+    pitch: Pitch = 1.0
+    pitch_fade: SavedPitchFade | None = None
+
+
+# Music
+
+
+class SavedMove(Saved):
+    """A fade of a layer."""
+
+    origin: Gain
+    target: Gain
+    at: TrackTime
+    seconds: Seconds
+
+
+class SavedLayer(Saved):
+    """A layer's gain or fade, and any fade that waits for the boundary `on`."""
+
+    move: SavedMove
+    pending: SavedMove | None = None
+    on: On = "beat"
+
+
+class SavedChange(Saved):
+    """How a track is to take over from the one before."""
+
+    on: On | None = None
+    fade: Seconds = 0.0
+    in_step: bool = False
+    queued: bool = False
+    switch_at: TrackTime | None = field(default=None, name="mark")
+    """Where in the track before."""
+    anchor: Seconds = 0.0
+    """The place in this track that lands there."""
+    begun: bool = False
+
+
+class SavedExit(Saved):
+    """How a track that has handed over dies away: after a last lap, or by a fade."""
+
+    lap: Count | None = None
+    joins: bool = False
+    fade_at: TrackTime = 0.0
+    fade: Seconds = 0.0
+
+
+class SavedTrack(SavedProgress, kw_only=True):
+    """One track of the music."""
+
+    clip: Name
+    options: SavedOptions
+    draw: SavedDraw
+    settings: dict[str, Any] = field(default_factory=dict, name="piece")
+    """The fields of `MusicSettings` that were given as keywords."""
+    layers: dict[Name, SavedLayer] = field(default_factory=dict)
+    last_lap: Count | None = None
+    change: SavedChange | None = None
+    exit: SavedExit | None = None
+
+
+class SavedMusic(SavedTrack, kw_only=True):
+    """The track that is playing, those that follow it, and those that are dying away."""
+
+    following: Annotated[list[SavedTrack], Meta(max_length=10_001)] = field(default_factory=list)
+    outgoing: Annotated[list[SavedTrack], Meta(max_length=65_535)] = field(default_factory=list)
+    stopped: bool = False
+    """No track is playing, and this one too is dying away."""
+
+
+# The whole
+
+
+class SavedRandom(Saved):
+    """The mixer's random stream."""
+
+    state: str  # JSON within JSON: its integers have 128 bits, which many readers would round.
+    last_variants: dict[str, Count]
+
+
+class SavedMixer(Saved, kw_only=True):
+    """All that a snapshot holds of the mixer. A world's `Snapshot` adds its entities to these fields."""
+
+    master: SavedGroup
+    groups: dict[Name, SavedGroup]
+    random: SavedRandom
+    music: SavedMusic | None
+    voices: list[SavedVoice] = field(default_factory=list)
+    cooldowns: dict[Name, SavedCooldown] = field(default_factory=dict)

@@ -1,0 +1,135 @@
+"""Saving and restoring a world's voices that have no Sound."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ecs_audio.clips.feed import Fed
+from ecs_audio.mixer.core import Core
+from ecs_audio.mixer.saves.blame import blaming
+from ecs_audio.mixer.saves.progress import load_start, load_variation, save_options, save_start, save_variation
+from ecs_audio.mixer.saves.schema import SavedOptions, SavedVoice
+from ecs_audio.mixer.voices.capture import Basis
+from ecs_audio.mixer.voices.requests import Request
+from ecs_audio.mixer.voices.state import UNTOUCHED
+from ecs_audio.mixer.voices.voice import Scope, Start, Voice
+from ecs_audio.options import DEFAULTS, MAX_SECONDS, given_options
+
+
+class VoiceToSave(NamedTuple):
+    """A voice that has no Sound, with what only its world knows of it."""
+
+    voice: Voice
+    follows: bool
+    """It moves with its entity."""
+    superseded: bool
+    """The next pass would start another voice in its place."""
+    pending: Mapping[str, Any]
+    """The fields of its `VoiceState` that the next pass would set."""
+
+
+def save_voices(core: Core, voices: Sequence[VoiceToSave]) -> list[SavedVoice]:
+    saved: list[SavedVoice] = []
+    indices: dict[Voice, int] = {}
+    for voice, follows, superseded, pending in voices:
+        start = _start_of(core, voice, pending)
+        if start is None:
+            continue
+        one = SavedVoice(
+            clip=voice.request.name,
+            options=_options_of(core, voice),
+            draw=save_variation(voice.variation),
+            entity=voice.entity,
+            follows=follows,
+            name=voice.name,
+            after=indices.get(voice.leader) if voice.leader else None,
+            superseded=voice.superseded or superseded,
+        )
+        save_start(start, one)
+        indices[voice] = len(saved)
+        saved.append(one)
+    return saved
+
+
+def _start_of(core: Core, voice: Voice, pending: Mapping[str, Any]) -> Start | None:
+    """None for a voice that could not be taken up again: a feed's, or one that waits for a loop."""
+    if type(voice.content) is Fed:
+        return None
+    capture = core.admission.capture
+    options = voice.options
+    numbers = options.x, options.y, options.z, options.gain, options.pitch
+    start = capture.start_of(voice, Basis(options, numbers, core.voices.is_positioned(voice)))
+    state = msgspec.structs.replace(start.state or UNTOUCHED, **pending)
+    leader = voice.leader
+    if leader is not None and (leader.scope is not voice.scope or leader.tag is not None):
+        # The leader is not in this list, so save the wait as a time.
+        wait = capture.seconds_left(leader)
+        if wait > MAX_SECONDS:
+            return None
+        state = msgspec.structs.replace(state, starts_in=max(wait, state.starts_in or 0.0))
+    return msgspec.structs.replace(start, state=None if state == UNTOUCHED else state)
+
+
+def _options_of(core: Core, voice: Voice) -> SavedOptions:
+    declared = voice.request.entry.options if voice.request.entry else {}
+    values = {name: getattr(voice.options, name) for name in DEFAULTS}
+    given = {name: value for name, value in values.items() if value != DEFAULTS[name] or name in declared}
+    return save_options(given | {"spatial": core.voices.is_positioned(voice)})
+
+
+def resolve_voices(core: Core, saved: Sequence[SavedVoice]) -> list[Request]:
+    """Checks the saved voices, and changes nothing."""
+    requests = []
+    names = set[str | None]()
+    for index, voice in enumerate(saved):
+        with blaming(f"voices[{index}]"):
+            requests.append(core.resolver.resolve(voice.clip, given_options(voice.options)))
+            if voice.after is not None and voice.after >= index:
+                raise ValueError("`after` must be an earlier voice")
+            if voice.name is not None and voice.name in names:
+                raise ValueError(f"the name {voice.name!r} is there twice")
+            names.add(voice.name)
+    return requests
+
+
+def start_voices(
+    core: Core,
+    scope: Scope,
+    saved: Sequence[SavedVoice],
+    requests: Sequence[Request],
+    present_id: Callable[[int], int | None],
+) -> dict[Voice, int]:
+    """Returns the voices that should follow an entity, each with that entity."""
+    voices = core.voices
+    started: dict[int, Voice] = {}
+    followers = {}
+    # Superseded voices go first, as they count against their keys until they are marked.
+    for index in sorted(range(len(saved)), key=lambda index: not saved[index].superseded):
+        one = saved[index]
+        entity = present_id(one.entity) if one.entity else None
+        voice = _start_voice(core, scope, one, requests[index], entity)
+        if voice is None:
+            continue
+        started[index] = voice
+        if one.superseded:
+            voices.supersede(voice, expendable=True)
+        if one.after in started and started[one.after].handle in voices.live:
+            voices.follow(voice, started[one.after])
+        if one.follows and entity is not None:
+            followers[voice] = entity
+    return followers
+
+
+def _start_voice(core: Core, scope: Scope, saved: SavedVoice, request: Request, entity: int | None) -> Voice | None:
+    admission = core.admission
+    variation = request.refit(load_variation(saved.draw))
+    loaded = admission.fetch(request, variation)
+    if loaded is None:
+        return None
+    start = load_start(saved)
+    start = msgspec.structs.replace(start, name=saved.name, persistent=start.persistent or request.options.loop)
+    voice = admission.start(scope, request, variation, loaded, start, entity)
+    if voice is not None:
+        admission.usage_warnings.started(voice.handle)
+    return voice
