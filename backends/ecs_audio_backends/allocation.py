@@ -23,7 +23,7 @@ from .routing import playback_matrix
 MAX_GROUPS = 1024
 MAX_EFFECTS = 1024
 METER_HISTORY = 1024
-_EFFECT_STATE = 32  # Numbers that an effect may keep, besides its lines.
+_EFFECT_STATE = 256  # Numbers that an effect may keep, besides its lines.
 _RUNS = 128
 _SPARE_TAILS = 32
 

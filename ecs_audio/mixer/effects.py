@@ -10,6 +10,7 @@ from typing import Annotated, Any, ClassVar
 from msgspec import Meta
 
 from ecs_audio.options import Fraction, Gain, Hertz, checked
+from ecs_audio_backends import reverb_tuning
 from ecs_audio_backends.engine.audio.buses.effects import compressor, delay, filters, reverb
 from ecs_audio_backends.engine.audio.buses.effects.registry import Kernel
 
@@ -107,19 +108,24 @@ class Reverb(Effect):
 
     _kernel = reverb.run_reverb
     decay: Annotated[float, Meta(ge=0.2, le=30)] = 1.5
-    """Seconds to fall by 60 dB, from 0.2 to 30."""
+    """Seconds to fall by 60 dB at 1 kHz, from 0.2 to 30."""
     wet: Fraction = 0.25
     """Its level, against the sound's own."""
     damping: Fraction = 0.3
-    """How much sooner the highest frequencies die."""
+    """How much sooner the treble dies. At 0.3, 8 kHz lasts about 0.6 of `decay`."""
     dry: Fraction = 1.0
     """The level of the sound itself. At 0, only the reverberation is left."""
+    size: Annotated[float, Meta(ge=reverb_tuning.MIN_SIZE, le=reverb_tuning.MAX_SIZE)] | None = None
+    """The room's width, from 1 to 100 metres. It sets the first reflections, and how fast the tail builds.
+
+    Unset, it is 7.5 m for each second of `decay`. More than 30 m for each second counts as that.
+    """
 
     def _parameters(self, frequency: int) -> tuple[float, ...]:
-        return self.decay, self.damping, self.wet, self.dry
+        return self.wet, self.dry, *reverb_tuning.tune(self.decay, self.size, self.damping, frequency)
 
     def _lines(self, frequency: int, planes: int) -> tuple[int, int]:
-        return reverb.LINES + 2 * reverb.DIFFUSERS, int(reverb.LONGEST * frequency)
+        return reverb.MEMORY_LINES, int(reverb_tuning.LONGEST_DELAY * frequency)
 
 
 @dataclass

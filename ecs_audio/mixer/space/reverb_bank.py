@@ -5,19 +5,19 @@ import heapq
 from ecs_audio.mixer.base.effect_chain import RunningEffect
 from ecs_audio.mixer.effects import Reverb
 from ecs_audio_backends.controller import Controller
+from ecs_audio_backends.reverb_tuning import tune
 
 MAX_FED = 4
 MAX_RUNNING = 8  # Those that are not fed ring out.
-DAMPED_STRETCH = 0.05  # Damping shortens the treble, so the bass rings this much longer, and the whole keeps its decay.
 # By the mixer's channels: what gives the tail the same power, on however many speakers. Mono averages two.
 _GAINS = {1: 2**0.5, 2: 2**-0.5, 4: 4**-0.5, 6: 4**-0.5, 8: 6**-0.5}
 
-Settings = tuple[float, float, float]
+Settings = tuple[float, float | None, float, float]
 """Zones whose reverbs have equal settings share a running one."""
 
 
 def settings_of(reverb: Reverb) -> Settings:
-    return reverb.decay, reverb.damping, reverb.wet
+    return reverb.decay, reverb.size, reverb.damping, reverb.wet
 
 
 class ReverbBank:
@@ -52,9 +52,9 @@ class ReverbBank:
         controller = self._controller
         gain = _GAINS[self._controller.format.channels]
         for running, following in zip(self._running, self._running[1:] + self._running[:1], strict=True):
-            decay, damping, wet = self._settings[running]
-            decay *= 1 + DAMPED_STRETCH * min(1.0, damping / Reverb.damping)
-            running.send((decay, damping, wet * gain, 0.0), weights.get(running, 0.0), following)
+            decay, size, damping, wet = self._settings[running]
+            tuning = tune(decay, size, damping, controller.format.frequency)
+            running.send((wet * gain, 0.0, *tuning), weights.get(running, 0.0), following)
         draft = controller.draft
         controller.changed = True
         draft.reverb = self._running[0].row

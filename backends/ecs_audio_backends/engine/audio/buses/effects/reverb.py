@@ -1,90 +1,174 @@
-"""A feedback delay network after Jot: sixteen lines and a Hadamard matrix, behind all-pass diffusers."""
+"""A feedback delay network after Jot: sixteen lines and a Hadamard matrix, behind a diffuser.
 
-import math
+The diffuser turns an impulse into a short burst of echoes. Sixteen *entry* taps on that burst are the first
+reflections, and each goes on into one of the lines. No delay moves with time, so a steady note stays steady.
 
-from ....dialect import logic
-from ....rows.common import STRIDE, Bus
+All the delays, gains and filters together are a *tuning*, which `reverb_tuning` works out on the game's thread. A new
+one is crossfaded to, since a delay that glided would bend the pitch.
+"""
+
+from ....dialect import Floats, logic
+from ....rows.common import Bus
 from ....rows.effects import EffectState
 from ....rows.engine import Engine
 from ....shared.ramps import level
-from ...mix.blocks import add, butterfly, clear, copy, peak, plane, scale, scale_by
+from ...mix.blocks import add, butterfly, clear, peak, plane, scale_by
+from ...mix.runs import one_pole
 from .lines import line, put, tap
 
 LINES = 16
-DIFFUSERS = 4  # For each side.
-# Seconds. Every delay is longer than a chunk, so whole chunks go at once.
-SHORTEST = 0.021
-LONGEST = 0.079
-DIFFUSION = 0.55
-DAMPING_REACH = 0.75  # Full damping takes this share off the decay time of the highest frequencies.
+DIFFUSER_STAGES = 7
+CROSSFADE_TICKS = 8
+
+# A tuning is a delay and a gain for each tap, and then the coefficient of each line's low-pass.
+_DIFFUSER_TAPS = 0
+_ENTRY_TAPS = _DIFFUSER_TAPS + 2 * DIFFUSER_STAGES
+_LINE_TAPS = _ENTRY_TAPS + 2 * LINES
+_COEFFICIENTS = _LINE_TAPS + 2 * LINES
+_TUNING_SIZE = _COEFFICIENTS + LINES
+
+# The parameters.
+_WET, _DRY, _TUNING = range(3)
+
+# The state: two tunings, the frames left of the crossfade between them, and the last output of each low-pass.
+_OLD = 0
+_NEW = _TUNING_SIZE
+_FADE_LEFT = 2 * _TUNING_SIZE
+_FILTERED = _FADE_LEFT + 1
+
+# The delay memory: the lines, the burst of each side, and the diffuser's stages, which are short and share lines.
+_BURSTS = LINES
+_STAGES = _BURSTS + 2
+STAGES_IN_A_LINE = 4
+MEMORY_LINES = _STAGES + 2
+
+_FIRST_OUTPUT = 2  # From this row of the matrix on, neighbours differ by alternate signs, so the sides are unlike.
 
 
 @logic
 def run_reverb(engine: Engine, effect: EffectState, bus: Bus, frames: int) -> float:
-    """Parameters: the seconds to fall by 60 dB, the damping, the wet level and the dry level."""
-    decay = effect.parameters[0]
-    damping = effect.parameters[1]
-    now = engine.now
-    frequency = engine.frequency
-    scratch = engine.scratch
-    delayed = scratch[LINES * STRIDE : LINES * STRIDE + frames]
-    feed = scratch[(LINES + 1) * STRIDE : (LINES + 1) * STRIDE + frames]
-    # Gains move in a straight line from tick to tick, wherever the chunk lies between them.
-    since = max(now & -engine.ramp, decay.begin)
-    until = (now | (engine.ramp - 1)) + 1
-    fall = -6.9078 / level(decay, since)
-    next_fall = -6.9078 / level(decay, until)
-    extra_fall = fall * (1.0 / (1.0 - DAMPING_REACH * level(damping, until)) - 1.0)
-    kept = next_kept = 0.0  # The share of the energy that survives a trip through the lines.
-    clear(scratch[0 : LINES * STRIDE])
+    """Parameters: the wet level, the dry level, and then the tuning."""
+    _follow_tuning(engine, effect)
+    _diffuse(engine, effect, bus, frames)
+    stored = _circulate(engine, effect, frames)
+    _mix_output(engine, effect, bus, frames)
+    effect.state[_FADE_LEFT] = max(0.0, float(effect.state[_FADE_LEFT]) - frames)
+    return stored
+
+
+@logic
+def _follow_tuning(engine: Engine, effect: EffectState) -> None:
+    """Begins a crossfade if the game has sent another tuning. It runs from tick to tick, so no chunk spans an end."""
+    state = effect.state
+    waking = effect.quiet_frames >= effect.ring_frames
+    if not waking and (state[_FADE_LEFT] or engine.now % engine.ramp):
+        return
+    changed = False
+    for index in range(_TUNING_SIZE):
+        wanted = effect.parameters[_TUNING + index].target
+        changed |= wanted != state[_NEW + index]
+        state[_OLD + index] = state[_NEW + index]
+        state[_NEW + index] = wanted
+    state[_FADE_LEFT] = CROSSFADE_TICKS * engine.ramp if changed and not waking else 0
+
+
+@logic
+def _old_share(engine: Engine, effect: EffectState) -> tuple[float, float]:
+    """How much of the old tuning is still heard, and the change in that for each frame."""
+    left = float(effect.state[_FADE_LEFT])
+    length = CROSSFADE_TICKS * engine.ramp
+    return left / length, -1.0 / length if left else 0.0
+
+
+@logic
+def _add_tap(engine: Engine, effect: EffectState, target: Floats, ring: Floats, entry: int) -> None:
+    """Adds the tap whose delay and gain are at this entry of the tuning."""
+    state = effect.state
+    share, slope = _old_share(engine, effect)
+    gain = float(state[_NEW + entry + 1])
+    tap(target, ring, engine.now - int(state[_NEW + entry]), gain * (1.0 - share), -gain * slope)
+    if share:
+        gain = float(state[_OLD + entry + 1])
+        tap(target, ring, engine.now - int(state[_OLD + entry]), gain * share, gain * slope)
+
+
+@logic
+def _padded(frames: int) -> int:
+    """The length of a row of the scratch memory: the tuned leaves work on four frames at a time."""
+    return (frames + 3) & -4
+
+
+@logic
+def _row(engine: Engine, index: int, frames: int) -> Floats:
+    start = index * _padded(frames)
+    return engine.scratch[start : start + frames]
+
+
+@logic
+def _diffuse(engine: Engine, effect: EffectState, bus: Bus, frames: int) -> None:
+    """Each stage delays one side and mixes the two, which doubles the echoes and leaves their joint spectrum flat."""
+    padded = _padded(frames)
+    clear(engine.scratch[0 : 2 * padded])
+    for channel in range(engine.width):
+        add(_row(engine, channel % 2, frames), plane(bus, channel, frames), 1.0, 0.0)
+    delayed = _row(engine, 1, frames)
+    stage_frames = effect.line_frames // STAGES_IN_A_LINE
+    for stage in range(DIFFUSER_STAGES):
+        start = _STAGES * effect.line_frames + stage * stage_frames
+        ring = effect.lines[start : start + stage_frames]
+        put(ring, engine.now, delayed)
+        clear(delayed)
+        _add_tap(engine, effect, delayed, ring, _DIFFUSER_TAPS + 2 * stage)
+        butterfly(engine.scratch[0:padded], engine.scratch[padded : 2 * padded])
+    for side in range(2):
+        put(line(effect, _BURSTS + side), engine.now, _row(engine, side, frames))
+
+
+@logic
+def _circulate(engine: Engine, effect: EffectState, frames: int) -> float:
+    """Takes the lines once through the matrix, leaves its rows in the scratch memory, and returns the peak of one."""
+    padded = _padded(frames)
+    clear(engine.scratch[0 : LINES * padded])
     for index in range(LINES):
-        delay = int(frequency * SHORTEST * math.exp(math.log(LONGEST / SHORTEST) * index / (LINES - 1))) | 1
-        # A quarter makes the Hadamard matrix lossless.
-        gain = 0.25 * math.exp(fall * delay / frequency)
-        next_gain = 0.25 * math.exp(next_fall * delay / frequency)
-        kept += gain * gain
-        next_kept += next_gain * next_gain
-        slope = (next_gain - gain) / (until - since)
-        gain += slope * (now - since)
-        smear = 0.5 - 0.5 * math.exp(extra_fall * delay / frequency)
-        block = scratch[index * STRIDE : index * STRIDE + frames]
-        tap(block, line(effect, index), now - delay, gain * (1.0 - smear), slope * (1.0 - smear))
-        tap(block, line(effect, index), now - delay - 1, gain * smear, slope * smear)
-    half = STRIDE
-    while half < LINES * STRIDE:
-        for start in range(0, LINES * STRIDE, 2 * half):
-            butterfly(scratch[start : start + half], scratch[start + half : start + 2 * half])
+        block = _row(engine, index, frames)
+        _add_tap(engine, effect, block, line(effect, _BURSTS + index // 2 % 2), _ENTRY_TAPS + 2 * index)
+        _add_tap(engine, effect, block, line(effect, index), _LINE_TAPS + 2 * index)
+        _damp(engine, effect, index, frames)
+    _hadamard(engine.scratch[0 : LINES * padded])
+    for index in range(LINES):
+        put(line(effect, index), engine.now, _row(engine, index, frames))
+    return peak(_row(engine, _FIRST_OUTPUT, frames))
+
+
+@logic
+def _damp(engine: Engine, effect: EffectState, index: int, frames: int) -> None:
+    state = effect.state
+    share, slope = _old_share(engine, effect)
+    new = float(state[_NEW + _COEFFICIENTS + index])
+    excess = float(state[_OLD + _COEFFICIENTS + index]) - new
+    block = engine.scratch[index * _padded(frames) : (index + 1) * _padded(frames)]
+    last = state[_FILTERED + index : _FILTERED + index + 2]
+    one_pole(block, block, 1, new + excess * share, excess * slope, last)
+    last[0] = block[frames - 1]
+
+
+@logic
+def _hadamard(rows: Floats) -> None:
+    half = len(rows) // LINES
+    while half < len(rows):
+        for start in range(0, len(rows), 2 * half):
+            butterfly(rows[start : start + half], rows[start + half : start + 2 * half])
         half *= 2
 
-    # Scaled so that noise comes back at about the wet level, whatever the decay.
-    drive = math.sqrt(1.0 / kept - 1.0)
-    drive_slope = (math.sqrt(1.0 / next_kept - 1.0) - drive) / (until - since)
-    drive += drive_slope * (now - since)
-    wet = level(effect.parameters[2], now)
-    wet_slope = (level(effect.parameters[2], now + frames) - wet) / frames
-    stored = 0.0
-    for side in range(2):
-        clear(feed)
-        for channel in range(side, engine.width, 2):
-            add(feed, plane(bus, channel, frames), drive, drive_slope)
-        for channel in range(side, bus.width, 2):
-            scale_by(plane(bus, channel, frames), effect.parameters[3], now)
-        for stage in range(DIFFUSERS):
-            memory = line(effect, LINES + side * DIFFUSERS + stage)
-            delay = max(engine.chunk, int(frequency * 0.0053)) + int(frequency * (0.0017 * stage + 0.00061 * side))
-            clear(delayed)
-            tap(delayed, memory, now - delay - stage * stage * 7, 1.0, 0.0)
-            add(feed, delayed, DIFFUSION, 0.0)
-            put(memory, now, feed)
-            scale(feed, -DIFFUSION, 0.0)
-            add(feed, delayed, 1.0, 0.0)
-        for channel in range(side, engine.width, 2):
-            if channel // 2 != 1 or engine.width < 6:  # Nothing for the centre and the subwoofer.
-                start = (channel + 2) * STRIDE
-                add(plane(bus, channel, frames), scratch[start : start + frames], wet, wet_slope)
-        for index in range(side, LINES, 2):
-            copy(delayed, scratch[index * STRIDE : index * STRIDE + frames])
-            add(delayed, feed, -1.0 if index % 3 == 0 else 1.0, 0.0)
-            put(line(effect, index), now, delayed)
-        stored = max(stored, peak(delayed))
-    return stored
+
+@logic
+def _mix_output(engine: Engine, effect: EffectState, bus: Bus, frames: int) -> None:
+    now = engine.now
+    wet = level(effect.parameters[_WET], now)
+    wet_slope = (level(effect.parameters[_WET], now + frames) - wet) / frames
+    for channel in range(bus.width):
+        scale_by(plane(bus, channel, frames), effect.parameters[_DRY], now)
+    for channel in range(engine.width):
+        is_centre_or_subwoofer = engine.width >= 6 and channel // 2 == 1
+        if not is_centre_or_subwoofer:
+            add(plane(bus, channel, frames), _row(engine, _FIRST_OUTPUT + channel, frames), wet, wet_slope)
