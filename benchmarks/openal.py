@@ -106,11 +106,13 @@ class OpenAL:
             _library.alSourcei(source.id, _enum("AL_DIRECT_FILTER"), low_pass)
         assert _library.alGetError() == 0
 
-    def send_to_reverb(self, sources: list[Any]) -> None:
-        """Feeds one reverb from all the sources."""
+    def send_to_reverb(self, sources: list[Any], **settings: float) -> None:
+        """Feeds one reverb from all the sources. A setting is named as in `AL_REVERB_DECAY_TIME`: `decay_time`."""
         effect = _generate("Effect")
         slot = _generate("AuxiliaryEffectSlot")
         _efx("alEffecti", effect, _enum("AL_EFFECT_TYPE"), _enum("AL_EFFECT_REVERB"))
+        for name, value in settings.items():
+            _efx("alEffectf", effect, _enum(f"AL_REVERB_{name.upper()}"), ctypes.c_float(value))
         _efx("alAuxiliaryEffectSloti", slot, _enum("AL_EFFECTSLOT_EFFECT"), effect)
         for source in sources:
             _library.alSource3i(source.id, _enum("AL_AUXILIARY_SEND_FILTER"), slot, 0, 0)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks import reverb_quality
 from benchmarks.measure import RATE, Row, print_rows
 from benchmarks.openal import OpenAL
 from ecs_audio import Audio, OfflineBackend
@@ -94,7 +95,12 @@ def hrtf_rows() -> Iterator[Row]:
 
 
 def rows() -> list[Row]:
-    return [*resampler_rows(), *aliasing_rows(), *(hrtf_rows() if measures.KEMAR_SOFA.exists() else ())]
+    return [
+        *resampler_rows(),
+        *aliasing_rows(),
+        *(hrtf_rows() if measures.KEMAR_SOFA.exists() else ()),
+        *reverb_quality.rows(),
+    ]
 
 
 if __name__ == "__main__":

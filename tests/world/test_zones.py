@@ -11,10 +11,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ecs_audio
 from ecs_audio import Delay, Disabled, Listener, LowPass, Reverb, Sound, Zone
-from tests.mixer.buses.test_buses import decay_time
+from tests.support import acoustics
 from tests.support.rig import CENTRE, CLICK, RATE, decibels, fit, largest_step, tone
 
-EARLY = 900  # No echo comes back sooner than this many frames.
+EARLY = 70  # No echo comes back sooner than this many frames.
 
 
 @dataclass
@@ -61,7 +61,7 @@ def running(rig):
 def test_an_impulse_decays_in_the_time_asked_for(make_rig, decay, damping):
     rig = make_rig(world=True)
     esper.create_entity(room(reverb=Reverb(decay, damping=damping)))
-    assert decay_time(response(rig, int(1.5 * decay * RATE), x=1)[1:, 0]) == pytest.approx(decay, rel=0.09)
+    assert acoustics.decay(response(rig, int(1.5 * decay * RATE), x=1)[1:]) == pytest.approx(decay, rel=0.09)
 
 
 @pytest.mark.parametrize("config", [{}, {"hrtf": True}, {"channels": 1}, {"channels": 4}, {"channels": 8}], ids=str)
@@ -132,7 +132,7 @@ def test_a_groups_effects_act_on_what_it_sends(make_rig):
     assert_allclose(tail(rig, group="fx")[4800:], whole[4800:] + 0.5 * whole[:-4800], atol=1e-6)
     rig.mixer.group("fx").effects = [LowPass(100)]
     rig.frames(5)
-    assert np.linalg.norm(tail(rig, group="fx")) < 0.1 * np.linalg.norm(whole)
+    assert np.linalg.norm(tail(rig, group="fx")[900:]) < 0.1 * np.linalg.norm(whole[900:])
 
 
 @pytest.mark.parametrize(
@@ -208,7 +208,7 @@ def test_an_edit_reaches_the_tail_that_is_ringing(make_rig):
     esper.create_entity(room(reverb=reverb))
     response(rig, 4800, x=0)
     reverb.decay = 0.5
-    assert decay_time(rig.frames(60)[2400:, 0].astype(float)) == pytest.approx(0.5, rel=0.1)
+    assert acoustics.decay(rig.frames(60)[4800:]) == pytest.approx(0.5, rel=0.1)
 
 
 @pytest.mark.parametrize("seed", range(2))

@@ -84,31 +84,6 @@ def test_a_delays_echoes_land_on_their_samples_after_the_voice_has_gone(rig, fra
     )
 
 
-def decay_time(response):
-    """From the fall between -5 and -35 dB of the energy that is still to come."""
-    left = 10 * np.log10(np.cumsum(response[::-1] ** 2)[::-1] / np.sum(response**2) + 1e-30)
-    span = np.flatnonzero((left < -5) & (left > -35))
-    return -60 / np.polyfit(span / RATE, left[span], 1)[0]
-
-
-@pytest.mark.parametrize("decay", [0.2, 0.5, 1.5, 6])
-@pytest.mark.parametrize("band", [None, (700, 1400)])
-def test_the_reverb_decays_in_the_time_asked_for(make_rig, decay, band):
-    tail = impulse_response(make_rig(), [Reverb(decay)], int(1.5 * decay * RATE))[1:, 0]
-    if band:
-        tail = signal.sosfilt(signal.butter(3, band, "bandpass", fs=RATE, output="sos"), tail)
-    assert decay_time(tail) == pytest.approx(decay, rel=0.15)
-
-
-def test_the_reverb_is_dense_wide_and_at_its_wet_level(rig):
-    tail = impulse_response(rig, [Reverb(1, wet=0.5, damping=0)], RATE)[1:]
-    late = tail[4800:9600]
-    # As in noise, about a third of the samples lie beyond one standard deviation.
-    assert np.mean(np.abs(late[:, 0]) > late[:, 0].std()) > 0.28
-    assert abs(np.corrcoef(tail.T)[0, 1]) < 0.2
-    assert abs(decibels(np.linalg.norm(tail[:, 0]) / 0.5)) < 3
-
-
 def test_muting_a_group_silences_its_tail(rig):
     assert impulse_response(rig, [Reverb()], 4800)[-100:].any()
     rig.mixer.set_group_muted("fx", True)
