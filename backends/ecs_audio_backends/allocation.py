@@ -9,13 +9,13 @@ import numpy as np
 from . import hrtf, kernels
 from .engine.audio.buses.effects import reverb
 from .engine.audio.buses.effects.registry import KERNELS, Kernel
-from .engine.audio.mix.runs import MAX_TAPS
 from .engine.dialect import AnyRow, columns, floats, new, table
-from .engine.rows.common import AMBISONIC_WIDTH, MAX_CHUNK, MAX_PITCH, NEVER, STRIDE, Bus, Ramp
+from .engine.rows.common import AMBISONIC_WIDTH, MAX_CHUNK, MAX_PITCH, NEVER, ONE, STRIDE, Bus, Ramp
 from .engine.rows.effects import EffectState
 from .engine.rows.engine import Commit, Engine, Speaker
 from .engine.rows.groups import EffectParams, GroupBus, GroupParams
-from .engine.rows.mixing import BATCH, LOOKAHEAD, FilterMemory, Lane, MixState, Sinc
+from .engine.rows.mixing import BATCH, LOOKAHEAD, FilterMemory, Lane, MixState
+from .engine.rows.resampling import MAX_TAPS, RateConverter, Sinc
 from .engine.rows.voices import Report, Slot, VoiceParams
 from .layouts import AZIMUTHS
 from .routing import playback_matrix
@@ -25,7 +25,8 @@ MAX_EFFECTS = 1024
 METER_HISTORY = 1024
 _EFFECT_STATE = 256  # Numbers that an effect may keep, besides its lines.
 _RUNS = 128
-_SPARE_TAILS = 32
+_SPARE_DECLICKS = 32
+_DEVICE_TAPS = 64
 
 
 @dataclass(frozen=True)
@@ -46,41 +47,50 @@ class Format:
 
 
 def build_engine(format: Format, compiled: bool) -> Engine:
-    ramp = 1 << int(math.log2(0.008 * format.frequency))
-    engine = new(Engine, frequency=format.frequency, channels=format.channels, ramp=ramp, chunk=min(ramp, MAX_CHUNK))
-    engine.width = format.width
-    stable = not compiled
-    engine.commits = table(Commit, 256, stable=False)
-    engine.voice_params = table(VoiceParams, 2 * format.voices + 1024, stable=False)
-    engine.group_params = table(GroupParams, 2 * MAX_GROUPS + 2, stable=False)
-    engine.effect_params = table(EffectParams, 4 * MAX_EFFECTS, stable=False)
-    engine.reports = table(Report, format.voices, stable)
-    engine.slots = table(Slot, format.voices, stable)
-    engine.states = table(MixState, 2 * format.voices + _SPARE_TAILS, stable)
-    columns(engine.states)["time"] = NEVER
-    engine.memories = table(FilterMemory, len(engine.states), stable)
-    columns(engine.states)["memory"] = np.arange(len(engine.states))
-    engine.runs = table(MixState, _RUNS, stable)
-    engine.peaks = floats(METER_HISTORY)
-
-    engine.cubic = kernels.cubic_weights()
-    engine.stereo_cubic = kernels.stereo_cubic_weights()
-    engine.high_quality = format.high_quality
-    engine.sincs = kernels.voice_sincs() if format.high_quality else table(Sinc, 1)
+    engine = new(Engine, frequency=format.frequency, channels=format.channels, width=format.width)
+    engine.ramp = 1 << int(math.log2(0.008 * format.frequency))
+    engine.chunk = min(engine.ramp, MAX_CHUNK)
+    _add_rings(engine, format.voices)
+    _add_slots(engine, format.voices, stable=not compiled)
+    _add_resamplers(engine, format.high_quality)
+    _add_scratch(engine)
+    _add_speakers(engine)
     if format.hrtf:
         prepare_hrtf(engine, ())
-    clockwise = sorted(AZIMUTHS.get(format.channels, {0: 0}).items(), key=lambda speaker: speaker[1])
-    engine.speakers = table(Speaker, len(clockwise))
-    for speaker, (channel, degrees) in zip(engine.speakers, clockwise, strict=True):
-        angle = math.radians(degrees)
-        speaker.channel, speaker.side, speaker.front = channel, math.sin(angle), math.cos(angle)
+    _add_master(engine, format.limiter)
+    return engine
 
+
+def _add_rings(engine: Engine, voices: int) -> None:
+    engine.commits = table(Commit, 256, stable=False)
+    engine.voice_params = table(VoiceParams, 2 * voices + 1024, stable=False)
+    engine.group_params = table(GroupParams, 2 * MAX_GROUPS + 2, stable=False)
+    engine.effect_params = table(EffectParams, 4 * MAX_EFFECTS, stable=False)
+
+
+def _add_slots(engine: Engine, voices: int, stable: bool) -> None:
+    engine.reports = table(Report, voices, stable)
+    engine.slots = table(Slot, voices, stable)
+    engine.states = table(MixState, 2 * voices + _SPARE_DECLICKS, stable)
+    engine.memories = table(FilterMemory, len(engine.states), stable)
+    engine.runs = table(MixState, _RUNS, stable)
+    states = columns(engine.states)
+    states["time"] = NEVER
+    states["memory"] = np.arange(len(states))
+
+
+def _add_resamplers(engine: Engine, high_quality: bool) -> None:
+    engine.cubic = kernels.cubic_weights()
+    engine.stereo_cubic = kernels.stereo_cubic_weights()
+    engine.high_quality = high_quality
+    engine.sincs = kernels.voice_sincs() if high_quality else table(Sinc, 1)
+
+
+def _add_scratch(engine: Engine) -> None:
     longest_read = int(MAX_PITCH) * STRIDE + MAX_TAPS
-    engine.stitched, engine.signal, engine.decimated = (
-        floats(2 * longest_read),
-        floats(longest_read),
-        floats(4 * STRIDE),
-    )
+    engine.stitched = floats(2 * longest_read)
+    engine.signal = floats(longest_read)
+    engine.decimated = floats(4 * STRIDE)
     engine.scratch = floats((reverb.LINES + 2) * STRIDE)
     engine.silence = floats(2 * STRIDE)
     engine.counting = np.arange(STRIDE, dtype=np.float32)
@@ -88,19 +98,44 @@ def build_engine(format: Format, compiled: bool) -> Engine:
     scratches = [floats(2 * STRIDE) for _ in range(BATCH)]
     for index, lane in enumerate(engine.lanes):
         lane.scratch = scratches[index % BATCH]
-        lane.source = engine.silence
+        lane.samples = engine.silence
 
+
+def _add_speakers(engine: Engine) -> None:
+    clockwise = sorted(AZIMUTHS.get(engine.channels, {0: 0}).items(), key=lambda speaker: speaker[1])
+    engine.speakers = table(Speaker, len(clockwise))
+    for speaker, (channel, degrees) in zip(engine.speakers, clockwise, strict=True):
+        speaker.channel = channel
+        speaker.side = math.sin(math.radians(degrees))
+        speaker.front = math.cos(math.radians(degrees))
+
+
+def _add_master(engine: Engine, has_limiter: bool) -> None:
     limiter = engine.limiter
-    limiter.span = min(32, ramp // 8) if format.limiter else 0
-    limiter.gain = limiter.next_gain = 1.0
-    limiter.delayed = keep(engine, build_bus(format.width, 2 * limiter.span))
+    limiter.span = min(32, engine.ramp // 8) if has_limiter else 0
+    limiter.gain = 1.0
+    limiter.next_gain = 1.0
+    limiter.delayed = keep(engine, build_bus(engine.width, 2 * limiter.span))
+    engine.peaks = floats(METER_HISTORY)
     engine.slider.target = 1.0
-    engine.mono_weights = playback_matrix(format.width, 1, alsa_order=False)[0]
-    engine.reverb_bus = keep(engine, build_bus(format.width))
+    engine.mono_weights = playback_matrix(engine.width, 1, alsa_order=False)[0]
+    engine.reverb_bus = keep(engine, build_bus(engine.width))
     engine.master = master = keep(engine, build_group(engine, None))
     master.next = master
     master.live = 1
-    return engine
+
+
+def build_converter(width: int, step: float, frames: int) -> RateConverter:
+    """For reading `step` frames for each one that it makes. Its backlog holds `frames` besides those of the filter."""
+    converter = new(RateConverter, step=ONE)
+    converter.sinc = keep(converter, new(Sinc))
+    if step != 1:
+        kernels.design_sinc(converter.sinc, step, _DEVICE_TAPS)
+        converter.step = converter.sinc.step
+        converter.filled = converter.sinc.taps // 2 - 1
+    converter.backlog = keep(converter, build_bus(width, 0, MAX_TAPS + frames))
+    converter.converted = keep(converter, build_bus(width))
+    return converter
 
 
 def keep(owner: object, row: AnyRow) -> AnyRow:
@@ -146,7 +181,8 @@ def build_effect(kernel: Kernel, parameters: int, lines: int, line_frames: int) 
     """`line_frames` is the longest delay that it reads from a line."""
     frames = line_frames + MAX_CHUNK
     effect = new(EffectState, kind=KERNELS.index(kernel), lines=floats(lines * frames), line_frames=frames)
-    effect.parameters, effect.state = table(Ramp, max(1, parameters)), floats(_EFFECT_STATE)
+    effect.parameters = table(Ramp, max(1, parameters))
+    effect.state = floats(_EFFECT_STATE)
     effect.quiet_frames = effect.ring_frames = frames + MAX_CHUNK
     effect.next = effect
     return effect

@@ -7,19 +7,14 @@ from collections.abc import Callable
 import numpy as np
 
 from . import library
-from .allocation import build_bus, keep
+from .allocation import build_converter, keep
 from .controller import Controller
 from .engine.audio.exports import fill_output, output_callback
-from .engine.audio.mix.runs import MAX_TAPS
-from .engine.audio.serve import CONVERT_FRAMES
 from .engine.dialect import Floats, new
-from .engine.rows.callback import CallbackContext
-from .engine.rows.common import ONE, STRIDE
-from .engine.rows.mixing import Sinc
-from .kernels import design_sinc
+from .engine.rows.callback import CONVERT_FRAMES, CallbackContext
+from .engine.rows.common import STRIDE
 from .routing import playback_matrix
 
-DEVICE_TAPS = 64
 _LONGEST_SKIP = 1 << 30  # An unsigned long may have 32 bits.
 
 
@@ -37,18 +32,11 @@ class StreamCallback:
         if matrix is None:
             matrix = playback_matrix(format.channels, format.channels, alsa_order=False)
         self.controller = controller
-        self.context = context = new(CallbackContext, engine=controller.engine, channels=len(matrix), step=ONE)
+        self.context = context = new(CallbackContext, engine=controller.engine, channels=len(matrix))
         context.matrix = np.ascontiguousarray(matrix, np.float32).ravel()
-        context.sinc = keep(context, new(Sinc))
         context.headroom = max(1.0, float(np.abs(matrix).sum(axis=1).max()))
-        context.backlog = context.converted = controller.engine.master.speakers
-        if frequency not in (None, format.frequency):
-            step = format.frequency / (frequency or 1)
-            design_sinc(context.sinc, step, DEVICE_TAPS)
-            context.step = context.sinc.step
-            context.filled = context.sinc.taps // 2 - 1
-            context.backlog = keep(context, build_bus(format.width, 0, int(step * CONVERT_FRAMES) + MAX_TAPS + STRIDE))
-            context.converted = keep(context, build_bus(format.width))
+        step = format.frequency / (frequency or format.frequency)
+        context.converter = keep(context, build_converter(format.width, step, int(step * CONVERT_FRAMES) + STRIDE))
         self.address = library.callback_address(output_callback) if controller.compiled else 0
         self.user_data = ctypes.addressof(context)
         self.callbacks = controller.reader(context, "callbacks")
@@ -67,7 +55,7 @@ class StreamCallback:
     def fade_out(self, timeout: float) -> None:
         """Ramps the output down, and waits until the last of it has been handed over."""
         self.controller.writer(self.context, "closing")(1)
-        held_back = 2 * self.context.sinc.taps  # By the rate converter.
+        held_back = 2 * self.context.converter.sinc.taps
         _wait(lambda: bool(self._faded()) and self.controller.clock() >= self.context.level.end + held_back, timeout)
 
     def fence(self, timeout: float) -> bool:

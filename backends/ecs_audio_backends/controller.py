@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from . import library
 from .allocation import Format, build_engine
-from .engine.audio.exports import publish
+from .engine.control.publishing import publish
 from .engine.dialect import Row
 from .engine.rows.common import ONE, Ramp
 from .engine.rows.engine import Commit
@@ -29,19 +29,23 @@ class Controller:
 
     def __init__(self, format: Format, compiled: bool) -> None:
         self.format = format
-        self.compiled = compiled = compiled and library.available()
-        self.engine = engine = build_engine(format, compiled)
+        self.compiled = compiled and library.available()
+        self.engine = engine = build_engine(format, self.compiled)
         self.draft = Commit(hrtf=format.hrtf)
         """The next commit. Whoever writes to it sets `changed`."""
         self.changed = True
-        self.sent = 0
         self._group_params: dict[int, GroupParams] = {}
         self._effect_params: dict[int, EffectParams] = {}
-        self._retired: dict[int, tuple[int, object]] = {}
+        self._retired: dict[int, tuple[int, object]] = {}  # Each with the commit that drops it.
         self.clock = self.reader(engine, "clock")
         self.taken = self.reader(engine, "taken")
         self._released = self.reader(engine, "released")
-        self._publish = library.bind(publish, compiled, engine)
+        self._publish = library.bind(publish, self.compiled, engine)
+
+    @property
+    def sent(self) -> int:
+        """How many commits have been published."""
+        return self.engine.sent
 
     def reader(self, row: Row, field: str) -> Callable[[], int]:
         """Reads a shared field."""
@@ -51,18 +55,17 @@ class Controller:
         return library.writer(row, field, self.compiled)
 
     def send_group(self, params: GroupParams) -> None:
-        self._group_params[id(params)] = params
         self.changed = True
+        self._group_params[id(params)] = params
 
     def send_effect(self, params: EffectParams) -> None:
-        self._effect_params[id(params)] = params
         self.changed = True
+        self._effect_params[id(params)] = params
 
     def retire(self, memory: object) -> None:
         """Keeps what the game no longer refers to until the engine has finished with it too."""
-        self._retired.pop(id(memory), None)
-        self._retired[id(memory)] = self.sent + 1, memory
         self.changed = True
+        self._retired[id(memory)] = self.sent + 1, memory
 
     def has_room(self, voice_params: int) -> bool:
         """Whether the rings can take a commit with this many messages to slots."""
@@ -81,31 +84,41 @@ class Controller:
         )
 
     def commit(self, post: Callable[[int], int]) -> None:
-        """Sends all that has changed, to take effect on one sample. `post` writes the voices' part, and needs room."""
-        engine = self.engine
-        draft = self.draft
-        posted = post(draft.voice_params)
-        if posted == draft.voice_params and not self.changed:
-            return
-        draft.voice_params = posted
-        for group in self._group_params.values():
-            engine.group_params[draft.group_params % len(engine.group_params)] = group
-            draft.group_params += 1
-            group.moved = 0
-            group.gain_from = -1
-            group.gain_frames = 0
-        for effect in self._effect_params.values():
-            engine.effect_params[draft.effect_params % len(engine.effect_params)] = effect
-            draft.effect_params += 1
-            effect.sudden = 0
-        self._group_params.clear()
-        self._effect_params.clear()
+        """Sends all that has changed, to take effect on one sample. `post` adds the voices' part, and needs room.
+
+        If this is interrupted, the next call sends it all. A message may then be sent twice, which is harmless.
+        """
+        had_changed = self.changed
+        self.changed = True
+        posted_before = self.draft.voice_params
+        self.draft.voice_params = post(posted_before)
+        if had_changed or self.draft.voice_params != posted_before:
+            self._post_groups()
+            self._post_effects()
+            self._publish(self.draft)
         self.changed = False
-        self.sent += 1
-        self._publish(draft, self.sent)
+
+    def _post_groups(self) -> None:
+        ring = self.engine.group_params
+        for params in self._group_params.values():
+            ring[self.draft.group_params % len(ring)] = params
+            self.draft.group_params += 1
+            params.moved = 0
+            params.gain_from = -1
+            params.gain_frames = 0
+        self._group_params.clear()
+
+    def _post_effects(self) -> None:
+        ring = self.engine.effect_params
+        for params in self._effect_params.values():
+            ring[self.draft.effect_params % len(ring)] = params
+            self.draft.effect_params += 1
+            params.sudden = 0
+        self._effect_params.clear()
 
     def free_retired(self) -> None:
-        if self._retired and next(iter(self._retired.values()))[0] <= (released := self._released()):
+        if self._retired:
+            released = self._released()
             self._retired = {key: entry for key, entry in self._retired.items() if entry[0] > released}
 
     def forget_retired(self) -> None:
@@ -113,10 +126,10 @@ class Controller:
         self._retired.clear()
 
     def record(self, source: SampleSource | None) -> None:
-        self.draft.recording = source is not None
+        self.changed = True
         if source is not None:
             self.draft.recorder = source
-        self.changed = True
+        self.draft.recording = source is not None
 
     def has_ended(self, slot: int, handle: int) -> bool:
         return self.engine.reports[slot].ended == handle

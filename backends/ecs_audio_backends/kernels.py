@@ -6,10 +6,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .engine.audio.mix.runs import CUBIC_BITS, MAX_TAPS, SINC_BITS, SPARE_STRIDES
 from .engine.dialect import Floats, floats, table
 from .engine.rows.common import ONE
-from .engine.rows.mixing import Sinc
+from .engine.rows.resampling import CUBIC_BITS, MAX_TAPS, SINC_BITS, SPARE_STRIDES, Sinc
 
 VOICE_TAPS = 24
 SINCS_AN_OCTAVE = 8

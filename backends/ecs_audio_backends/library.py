@@ -17,7 +17,7 @@ from types import MethodType
 from typing import Any
 
 from .engine import dialect
-from .engine.audio.exports import load_shared, store_shared
+from .engine.control.publishing import load_shared, store_shared
 from .engine.dialect import Row
 from .engine.rows.common import Cell
 

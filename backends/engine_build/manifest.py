@@ -1,4 +1,4 @@
-"""The part of the library that the loader reads before it trusts the rest."""
+"""The part of the library that is written for each processor, and what the loader reads before it trusts the rest."""
 
 from ecs_audio_backends.library import PYTHON_FUNCTIONS, PYTHON_OBJECTS
 
@@ -37,6 +37,39 @@ more:
   ret i32 %result
 no:
 """
+# The register that holds the floating-point mode, and its bits that flush denormal results and inputs to zero.
+_X86_FLOAT_MODE = """
+define hidden i64 @ecs_audio_flush_denormals() {
+  %cell = alloca i32
+  call void @llvm.x86.sse.stmxcsr(ptr %cell)
+  %word = load i32, ptr %cell
+  %mode = zext i32 %word to i64
+  %flushing = or i64 %mode, u0x8040
+  call void @ecs_audio_set_float_mode(i64 %flushing)
+  ret i64 %mode
+}
+define hidden void @ecs_audio_set_float_mode(i64 %mode) {
+  %cell = alloca i32
+  %word = trunc i64 %mode to i32
+  store i32 %word, ptr %cell
+  call void @llvm.x86.sse.ldmxcsr(ptr %cell)
+  ret void
+}
+declare void @llvm.x86.sse.stmxcsr(ptr)
+declare void @llvm.x86.sse.ldmxcsr(ptr)
+"""
+_ARM_FLOAT_MODE = """
+define hidden i64 @ecs_audio_flush_denormals() {
+  %mode = call i64 asm sideeffect "mrs $0, fpcr", "=r"()
+  %flushing = or i64 %mode, u0x1000000
+  call void @ecs_audio_set_float_mode(i64 %flushing)
+  ret i64 %mode
+}
+define hidden void @ecs_audio_set_float_mode(i64 %mode) {
+  call void asm sideeffect "msr fpcr, $0", "r,~{memory}"(i64 %mode)
+  ret void
+}
+"""
 
 
 def manifest_ir(words: list[str], target: Target) -> str:
@@ -46,6 +79,7 @@ def manifest_ir(words: list[str], target: Target) -> str:
 @ecs_audio_manifest = {export} constant [{len(text) + 1} x i8] c"{text}\\00"
 @ecs_audio_python_api = {export} global [{len(PYTHON_FUNCTIONS) + len(PYTHON_OBJECTS)} x ptr] zeroinitializer
 {_FLOATS_USED * target.windows}
+{_X86_FLOAT_MODE if target.x86 else _ARM_FLOAT_MODE}
 define {export} i32 @ecs_audio_has_avx2() {{
 {_HAS_AVX2 * target.x86}
   ret i32 0

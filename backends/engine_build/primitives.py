@@ -18,7 +18,6 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from ecs_audio_backends.engine import dialect
-from ecs_audio_backends.engine.audio.mix import blocks
 from ecs_audio_backends.engine.dialect import quads
 from ecs_audio_backends.library import PYTHON_FUNCTIONS, PYTHON_OBJECTS
 
@@ -150,8 +149,8 @@ def _define(function: Any, result: Any, *kinds: Any) -> Callable[[Callable[..., 
                 return result if isinstance(result, types.Type) else result(*given)
             return None
 
-        typers = (lambda a: resolve(a), lambda a, b: resolve(a, b), lambda a, b, c: resolve(a, b, c))
-        type_callable(function)(lambda context: typers[len(kinds) - 1])
+        typers = (lambda: resolve(), lambda a: resolve(a), lambda a, b: resolve(a, b), lambda a, b, c: resolve(a, b, c))
+        type_callable(function)(lambda context: typers[len(kinds)])
 
         def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             value = emit(_Site(context, builder, signature.args, arguments))
@@ -242,7 +241,7 @@ def _copy_row(site: _Site) -> None:
     )
 
 
-@_define(blocks.copy, types.none, SpanType, SpanType)
+@_define(dialect.copy, types.none, SpanType, SpanType)
 def _copy(site: _Site) -> None:
     source = site.builder.extract_value(site.values[1], 0)
     cgutils.raw_memmove(
@@ -250,7 +249,7 @@ def _copy(site: _Site) -> None:
     )
 
 
-@_define(blocks.clear, types.none, SpanType)
+@_define(dialect.clear, types.none, SpanType)
 def _clear(site: _Site) -> None:
     cgutils.memset(
         site.builder,
@@ -320,6 +319,23 @@ def _prefetch(site: _Site, locality: int) -> None:
 
 _define(quads.prefetch, types.none, SpanType, Integer)(lambda site: _prefetch(site, 3))
 _define(quads.prefetch_far, types.none, SpanType, Integer)(lambda site: _prefetch(site, 2))
+
+
+_define(dialect.is_null, types.boolean, RowType)(lambda site: cgutils.is_null(site.builder, site.values[0]))
+
+
+def _call_manifest(site: _Site, name: str, result: Any) -> Any:
+    """Calls a function that the manifest defines for each processor."""
+    kind = ir.FunctionType(result, [value.type for value in site.values])
+    return site.builder.call(cgutils.get_or_insert_function(site.builder.module, kind, name), site.values)
+
+
+_define(dialect.flush_denormals, types.int64)(lambda site: _call_manifest(site, "ecs_audio_flush_denormals", I64))
+
+
+@_define(dialect.restore_float_mode, types.none, Integer)
+def _restore_float_mode(site: _Site) -> None:
+    _call_manifest(site, "ecs_audio_set_float_mode", VOID)
 
 
 @_define(dialect.floats_at, FLOATS, Integer, Integer)

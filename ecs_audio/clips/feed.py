@@ -12,8 +12,8 @@ from ecs_audio.clips.files import as_samples
 from ecs_audio.clips.resample.packets import PacketConverter
 from ecs_audio.clips.samples import Samples, silence
 from ecs_audio.options import PlayOptions
-from ecs_audio_backends.engine.audio.mix.sources import stitch
 from ecs_audio_backends.engine.rows.sources import FEED, SampleSource
+from ecs_audio_backends.engine.shared.storage import stitch
 
 FEED_SECONDS = 30
 LIVE_SECONDS = 0.25

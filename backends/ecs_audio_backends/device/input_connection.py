@@ -8,15 +8,11 @@ from collections.abc import Callable
 import numpy as np
 
 from .. import library
-from ..allocation import build_bus, keep
-from ..callback import DEVICE_TAPS
-from ..engine.audio.capture import PIECE_FRAMES, CaptureRing, Intake, capture
+from ..allocation import build_converter, keep
+from ..engine.audio.capture import capture
 from ..engine.audio.exports import input_callback
-from ..engine.audio.mix.runs import MAX_TAPS
 from ..engine.dialect import Floats, floats, new
-from ..engine.rows.common import ONE
-from ..engine.rows.mixing import Sinc
-from ..kernels import design_sinc
+from ..engine.rows.capture import PIECE_FRAMES, CaptureRing, Intake
 from ..routing import capture_matrix
 from .connection import Connection
 from .provider import Endpoint, Settings
@@ -29,17 +25,11 @@ class InputCallback:
     """What one input stream calls."""
 
     def __init__(self, ring: CaptureRing, frequency: int, device: Settings, address: int) -> None:
-        self.intake = intake = new(Intake, step=ONE)
+        self.intake = intake = new(Intake)
         intake.ring = keep(intake, ring)
         intake.matrix = capture_matrix(device.channels, ring.channels).ravel()
-        intake.sinc = keep(intake, new(Sinc))
-        step = device.frequency / frequency
-        if step != 1:
-            design_sinc(intake.sinc, step, DEVICE_TAPS)
-            intake.step = intake.sinc.step
-            intake.filled = intake.sinc.taps // 2 - 1
-        intake.backlog = keep(intake, build_bus(device.channels, 0, MAX_TAPS + 2 * PIECE_FRAMES))
-        intake.converted = keep(intake, build_bus(device.channels))
+        converter = build_converter(device.channels, device.frequency / frequency, 2 * PIECE_FRAMES)
+        intake.converter = keep(intake, converter)
         self.address = address
         self.user_data = ctypes.addressof(intake)
         self.callbacks: Callable[[], int] = functools.partial(getattr, intake, "callbacks")

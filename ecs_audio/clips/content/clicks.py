@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from ecs_audio_backends.engine.audio.mix.sources import stitch
 from ecs_audio_backends.engine.rows.sources import SampleSource
+from ecs_audio_backends.engine.shared.storage import stitch
 
 REACH_FRAMES = 2048
 """How much is looked at on each side. A shorter lap is a waveform, whose steps are its timbre."""

@@ -12,8 +12,8 @@ from ecs_audio.clips.content.streams import RING_SECONDS, Streamed
 from ecs_audio.clips.resample.edges import edges_of
 from ecs_audio.clips.resample.timeline import PIECE_FRAMES, converted_length
 from ecs_audio.clips.samples import Samples, silence
-from ecs_audio_backends.engine.audio.mix.runs import MAX_TAPS
 from ecs_audio_backends.engine.rows.common import NEVER
+from ecs_audio_backends.engine.rows.resampling import MAX_TAPS
 from ecs_audio_backends.engine.rows.sources import STREAM
 
 _STRETCHED_FRAMES = 256

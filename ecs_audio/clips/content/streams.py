@@ -19,7 +19,7 @@ from ecs_audio.clips.resample.timeline import PIECE_FRAMES, Loop, Ratio, convert
 from ecs_audio.clips.samples import Samples, join, silence
 from ecs_audio.errors import LoadError
 from ecs_audio.options import PlayOptions
-from ecs_audio_backends.engine.audio.mix.runs import MAX_TAPS
+from ecs_audio_backends.engine.rows.resampling import MAX_TAPS
 from ecs_audio_backends.engine.rows.sources import STREAM, SampleSource
 
 log = logging.getLogger("ecs_audio")

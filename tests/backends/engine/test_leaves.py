@@ -9,9 +9,9 @@ from ecs_audio_backends.allocation import build_bus
 from ecs_audio_backends.engine.audio import render
 from ecs_audio_backends.engine.audio.buses.effects import lines
 from ecs_audio_backends.engine.audio.mix import blocks, mixing, runs, tuned_blocks, tuned_filter, tuned_mixing
-from ecs_audio_backends.engine.audio.mix.runs import MAX_TAPS
 from ecs_audio_backends.engine.dialect import TUNED
 from ecs_audio_backends.engine.rows.common import ONE
+from ecs_audio_backends.engine.rows.resampling import MAX_TAPS
 
 
 def noise(random, *shape):

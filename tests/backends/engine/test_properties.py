@@ -84,7 +84,7 @@ def test_no_order_of_changes_makes_a_click(make_rig, seed):
 
 
 @pytest.mark.parametrize("block", [None, 250])
-@pytest.mark.parametrize("ending", ["end", "a dry feed", "no room for a tail"])
+@pytest.mark.parametrize("ending", ["end", "a dry feed", "no room for a declick"])
 def test_a_muffled_voice_that_is_cut_off_fades_from_what_was_heard(make, ending, block):
     """The filter leaves 0.0033 of this wave, so any raw sample would be a click."""
     rig = make(max_voices=1)
@@ -99,7 +99,7 @@ def test_a_muffled_voice_that_is_cut_off_fades_from_what_was_heard(make, ending,
         handle = rig.mixer.play("shrill", low_pass=100)
         rig.render(1000, block)
         engine = core_of(rig.mixer).controller.engine
-        engine.next_tail += len(engine.states) - len(engine.slots)
+        engine.next_declick += len(engine.states) - len(engine.slots)
         rig.mixer.stop(handle)
     assert np.abs(rig.render(2000, block)).max() == pytest.approx(0.0033, abs=1e-4)
 

@@ -1,40 +1,55 @@
-"""Taking in what the game has sent."""
+"""Takes in what the game has sent. A message that is only half made is refused, so it cannot crash the audio thread."""
 
-from ..dialect import copy_row, logic
+from ..dialect import copy_row, is_null, logic
 from ..rows.common import ONE
-from ..rows.engine import Engine
+from ..rows.engine import Commit, Engine
 from ..rows.mixing import MixState
-from ..rows.voices import COMMAND, MANY, NO_SWAP, REARRANGE, STAMP_BITS, STAMP_MASK, START, VACATE, Slot, VoiceParams
+from ..rows.voices import COMMAND, MANY, NO_SWAP, REARRANGE, START, VACATE, Slot, VoiceParams
 from ..shared.transport import halt_transport, take_commands
 from .buses.effects import take_effect_params
 from .buses.groups import take_group_params
 from .mix.layers import smooth_layers
 from .voices.cohorts import join_cohort, release_cohorts
-from .voices.update import finish, halt_voice
+from .voices.endings import empty_slot, halt_voice, report_end
+from .voices.position import report_position
 
 
 @logic
 def take_commits(engine: Engine) -> None:
+    """Takes every commit that has been published, all on the present sample."""
     sent = engine.sent
     if sent != engine.taken:
-        last = engine.commit
-        commit = engine.commits[sent % len(engine.commits)]
-        for index in range(last.group_params, commit.group_params):
-            take_group_params(engine, engine.group_params[index % len(engine.group_params)])
-        for index in range(last.effect_params, commit.effect_params):
-            take_effect_params(engine, engine.effect_params[index % len(engine.effect_params)])
-        for index in range(last.voice_params, commit.voice_params):
-            _take_voice_params(engine, engine.voice_params[index % len(engine.voice_params)])
-        for index in range(last.voice_params, commit.voice_params):  # Now that every leader is in its slot.
-            _link_to_leader(engine, engine.voice_params[index % len(engine.voice_params)])
-        if commit.hrtf != last.hrtf or commit.sending != last.sending:
-            _reroute(engine, commit.hrtf != last.hrtf)
-        copy_row(last, commit)
+        _take_commit(engine, engine.commits[sent % len(engine.commits)])
         engine.taken = sent
     if engine.has_cohorts:
         release_cohorts(engine)
-    # A tail may read what a commit dropped for one more ramp.
-    if engine.oldest_tail == engine.next_tail:
+    _release_memory(engine, sent)
+
+
+@logic
+def _take_commit(engine: Engine, commit: Commit) -> None:
+    last = engine.commit
+    for index in range(last.group_params, commit.group_params):
+        group = engine.group_params[index % len(engine.group_params)]
+        if not (is_null(group.group) or is_null(group.parent)):
+            take_group_params(engine, group)
+    for index in range(last.effect_params, commit.effect_params):
+        effect = engine.effect_params[index % len(engine.effect_params)]
+        if not (is_null(effect.effect) or is_null(effect.targets) or is_null(effect.input)):
+            take_effect_params(engine, effect)
+    for index in range(last.voice_params, commit.voice_params):
+        _take_voice_params(engine, engine.voice_params[index % len(engine.voice_params)])
+    for index in range(last.voice_params, commit.voice_params):  # Now that every leader is in its slot.
+        _link_to_leader(engine, engine.voice_params[index % len(engine.voice_params)])
+    if commit.hrtf != last.hrtf or commit.sending != last.sending:
+        _reroute(engine, commit.hrtf != last.hrtf)
+    copy_row(last, commit)
+
+
+@logic
+def _release_memory(engine: Engine, sent: int) -> None:
+    """Tells the game what it may free. A declick may read what a commit dropped for one more ramp."""
+    if engine.oldest_declick == engine.next_declick:
         engine.releasing = sent
         engine.release_at = engine.now
     if engine.now >= engine.release_at:
@@ -45,47 +60,69 @@ def take_commits(engine: Engine) -> None:
 
 @logic
 def _link_to_leader(engine: Engine, params: VoiceParams) -> None:
-    if params.kind >= COMMAND and params.after and params.after_slot >= 0:
+    if params.kind >= COMMAND and params.after and 0 <= params.after_slot < len(engine.slots):
         leader = engine.slots[params.after_slot]
         follower = params.slot + 1
-        if leader.handle == params.after:
+        if leader.handle == params.after and 0 < follower <= len(engine.slots):
             leader.follower = follower if leader.follower == 0 or leader.follower == follower else MANY
             engine.states[params.after_slot].due = engine.now
 
 
 @logic
 def _reroute(engine: Engine, changes_bus: bool) -> None:
+    """Has every voice work out its gains again. Positioned ones move to another bus if HRTF was turned on or off."""
     for index in range(engine.slots_used):
         slot = engine.slots[index]
         state = engine.states[index]
         if slot.alive:
             if changes_bus and slot.panning.positioned:
-                halt_voice(engine, slot, state, engine.now, True)
+                halt_voice(engine, slot, state, engine.now)
             slot.stale = 1
             state.due = engine.now
 
 
 @logic
+def _is_complete(engine: Engine, params: VoiceParams) -> bool:
+    """Whether a message has all that a voice needs to play."""
+    if params.kind < COMMAND:
+        return True
+    if is_null(params.source) or is_null(params.group) or params.after_slot >= len(engine.slots):
+        return False
+    return 1 <= params.source.channels <= 2 and (params.kind != START or params.commands.seek >= 0.0)
+
+
+@logic
 def _take_voice_params(engine: Engine, params: VoiceParams) -> None:
+    if not 0 <= params.slot < len(engine.slots):
+        return
     now = engine.now
     slot = engine.slots[params.slot]
     state = engine.states[params.slot]
     if params.kind == VACATE or params.kind == START:
-        if slot.alive:
-            halt_voice(engine, slot, state, now, True)
-            finish(engine, slot, state, now)
-        slot.handle = 0
-        if params.kind == START:
-            _start(engine, slot, state, params)
+        _vacate(engine, slot, state)
+    if not _is_complete(engine, params):
+        if params.kind == START:  # The game then frees the voice and its slot.
+            report_end(engine, params.slot, params.handle, now)
+        return
+    if params.kind == START:
+        _start(engine, slot, state, params)
     if not slot.alive:
         return
     if params.panning.positioned != slot.panning.positioned:
-        halt_voice(engine, slot, state, now, True)
+        halt_voice(engine, slot, state, now)
     if params.kind >= COMMAND:
         _command(engine, slot, state, params)
     copy_row(slot.panning, params.panning)
     slot.stale = 1
     state.due = now
+
+
+@logic
+def _vacate(engine: Engine, slot: Slot, state: MixState) -> None:
+    if slot.alive:
+        halt_voice(engine, slot, state, engine.now)
+        empty_slot(engine, slot, state, engine.now)
+    slot.handle = 0
 
 
 @logic
@@ -100,7 +137,10 @@ def _start(engine: Engine, slot: Slot, state: MixState, params: VoiceParams) -> 
     slot.alive = 1
     slot.handle = params.handle
     slot.group = params.group
-    slot.follower = slot.joined = slot.started_follower = slot.faded = 0
+    slot.follower = 0
+    slot.joined = 0
+    slot.started_follower = 0
+    slot.faded = 0
     state.index = params.slot
     state.time = engine.now
 
@@ -109,20 +149,16 @@ def _start(engine: Engine, slot: Slot, state: MixState, params: VoiceParams) -> 
 def _command(engine: Engine, slot: Slot, state: MixState, params: VoiceParams) -> None:
     now = engine.now
     commands = params.commands
-    if commands.seek >= 0.0 or params.group is not slot.group:
-        halt_voice(engine, slot, state, now, True)
+    seeks = commands.seek >= 0.0
+    if seeks or params.group is not slot.group:
+        halt_voice(engine, slot, state, now)
     slot.source = params.source
     slot.group = params.group
     slot.after = params.after
     slot.after_slot = params.after_slot
     slot.cut = params.cut
-    if commands.seek >= 0.0:
-        state.source = params.source
-        state.frame = int(commands.seek)
-        state.phase = int((commands.seek - state.frame) * ONE)
-        slot.swap = NO_SWAP
-        engine.reports[params.slot].playhead = state.frame << STAMP_BITS | now & STAMP_MASK
-        engine.reports[params.slot].phase = state.phase
+    if seeks:
+        _seek(engine, slot, state, commands.seek)
     elif commands.swap == REARRANGE:
         if state.moving:
             smooth_layers(params.source, state.source, state.frame, engine.ramp)
@@ -131,5 +167,14 @@ def _command(engine: Engine, slot: Slot, state: MixState, params: VoiceParams) -
         slot.swap = commands.swap
     if params.kind == COMMAND and take_commands(slot.transport, commands, now):
         slot.settle = now + engine.ramp
-    if commands.seek >= 0.0:
+    if seeks:
         join_cohort(engine, slot, state)
+
+
+@logic
+def _seek(engine: Engine, slot: Slot, state: MixState, frame: float) -> None:
+    state.source = slot.source
+    state.frame = int(frame)
+    state.phase = int((frame - state.frame) * ONE)
+    slot.swap = NO_SWAP
+    report_position(engine.reports[state.index], state, engine.now)

@@ -1,10 +1,10 @@
 """The ways into the audio thread's code: from PortAudio, and from Python."""
 
-from ..dialect import Floats, copy_row, entry, floats_at, logic, stream_callback
+from ..dialect import Floats, entry, floats_at, flush_denormals, logic, restore_float_mode, stream_callback
 from ..rows.callback import CallbackContext
-from ..rows.common import ONE, Cell
-from ..rows.engine import Commit, Engine
-from .capture import Intake, capture
+from ..rows.capture import Intake
+from ..rows.common import ONE
+from .capture import capture
 from .serve import OUTPUT_UNDERFLOW, serve
 
 
@@ -19,7 +19,7 @@ def output_callback(
 def input_callback(
     intake: Intake, input: int, output: int, frames: int, flags: int, dac_time: float, now: float
 ) -> None:
-    capture(intake, floats_at(input, frames * intake.backlog.width))
+    capture(intake, floats_at(input, frames * intake.converter.backlog.width))
 
 
 @entry
@@ -33,21 +33,7 @@ def _play(context: CallbackContext, output: Floats, frames: int, flags: int, dac
         # The device's buffer is empty, or it emptied while the last block was being mixed. It starts out empty.
         if context.drained_at > 0.0 and (dac_time <= now or now > context.drained_at):
             flags |= OUTPUT_UNDERFLOW
-        context.drained_at = dac_time + frames * (context.step / ONE) / context.engine.frequency
+        context.drained_at = dac_time + frames * (context.converter.step / ONE) / context.engine.frequency
+    float_mode = flush_denormals()
     serve(context, output, frames, flags, dac_time)
-
-
-@entry
-def publish(engine: Engine, commit: Commit, number: int) -> None:
-    copy_row(engine.commits[number % len(engine.commits)], commit)
-    engine.sent = number
-
-
-@entry
-def load_shared(cell: Cell) -> int:
-    return cell.value
-
-
-@entry
-def store_shared(cell: Cell, value: int) -> None:
-    cell.value = value
+    restore_float_mode(float_mode)

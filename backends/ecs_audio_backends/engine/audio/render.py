@@ -6,7 +6,7 @@ from .buses.groups import mix_groups
 from .buses.output import finish_mix
 from .mix.blocks import clear, plane
 from .mix.mixing import mix
-from .voices.plan import advance
+from .voices.plan import PLANNED, plan_runs
 
 MAX_SKIP = 1 << 19
 
@@ -23,9 +23,8 @@ def render_chunk(engine: Engine, wanted: int) -> int:
     clear(master.speakers.samples if engine.mixing else engine.peaks)
     engine.chunk_end = now + frames
     index = 0
-    while index >= 0:
-        engine.run_count = 0
-        index = advance(engine, index)
+    while index != PLANNED:
+        index = plan_runs(engine, index)
         if engine.run_count:
             mix(engine, frames)
     if engine.mixing:
@@ -40,11 +39,11 @@ def render_chunk(engine: Engine, wanted: int) -> int:
 
 @logic
 def _record(engine: Engine, frames: int) -> None:
-    source = engine.commit.recorder
+    ring = engine.commit.recorder
     bus = engine.master.speakers
-    written = source.written
+    written = ring.written
     for channel in range(bus.width):
         block = plane(bus, channel, frames)
         for index in range(frames):
-            source.samples[((written + index) & (source.wrap_end - 1)) * bus.width + channel] = block[index]
-    source.written = written + frames
+            ring.samples[((written + index) & (ring.wrap_end - 1)) * bus.width + channel] = block[index]
+    ring.written = written + frames

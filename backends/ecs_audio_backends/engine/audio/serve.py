@@ -3,17 +3,16 @@
 import math
 
 from ..dialect import Floats, logic
-from ..rows.callback import CallbackContext
-from ..rows.common import ONE
+from ..rows.callback import CONVERT_FRAMES, CallbackContext
+from ..rows.common import ONE, Bus
 from ..shared.ramps import steer
 from .buses.output import take_mono
 from .commits import take_commits
-from .mix.blocks import clear, copy, interleave, plane, scale_by
-from .mix.mixing import resample_sinc
+from .conversion import convert, frames_missing
+from .mix.blocks import clear, copy, interleave, plane, plane_from, scale_by
 from .render import render_chunk
 
 OUTPUT_UNDERFLOW = 4  # PortAudio's flag.
-CONVERT_FRAMES = 64
 ROUNDING_MARGIN = 1 - 1e-6  # Keeps rounding from taking a limited sample past the master's slider.
 
 
@@ -26,7 +25,7 @@ def serve(context: CallbackContext, output: Floats, frames: int, flags: int, dac
         engine = context.engine
         if flags & OUTPUT_UNDERFLOW:
             context.underflows += 1
-        context.dac_origin = dac_time - (engine.now - context.filled) / engine.frequency
+        context.dac_origin = dac_time - (engine.now - context.converter.filled) / engine.frequency
         engine.mixing = len(output) > 0 or frames == 0
         steer(context.level, engine.now, 0.0 if context.closing else 1.0, engine.ramp)
         take_commits(engine)
@@ -43,46 +42,53 @@ def serve(context: CallbackContext, output: Floats, frames: int, flags: int, dac
 @logic
 def _fill(context: CallbackContext, output: Floats, frames: int) -> None:
     engine = context.engine
+    ceiling = _ceiling(context)
     done = 0
-    mix = engine.master.speakers
-    backlog = context.backlog
-    sinc = context.sinc
-    # Converting the rate can overshoot the limiter's ceiling, and runs a little behind the slider's ramp.
-    settled = engine.slider.end == 0 or engine.now - context.filled >= engine.slider.end + sinc.taps
-    ceiling = (engine.slider.target if settled else 1.0) if engine.limiter.span else math.inf
     while done < frames:
-        bus = mix
-        count = frames - done
-        missing = count
-        if context.step != ONE:
-            count = min(count, CONVERT_FRAMES)
-            missing = ((context.phase + context.step * (count + 3)) >> 32) + sinc.taps - context.filled
-        if missing > 0:
-            now = engine.now
-            made = render_chunk(engine, missing)
-            if not engine.mixing:
-                done += made
-                continue
-            if now < context.level.end or context.level.target != 1.0:
-                for channel in range(mix.width):
-                    scale_by(plane(mix, channel, made), context.level, now)
-            if context.step != ONE:
-                for channel in range(mix.width):
-                    start = channel * backlog.stride + context.filled
-                    copy(backlog.samples[start : start + made], plane(mix, channel, made))
-                context.filled += made
-                continue
-            count = made
+        if not engine.mixing:
+            done += render_chunk(engine, frames - done)
         else:
-            bus = context.converted
-            travelled = context.phase + context.step * count
-            for channel in range(mix.width):
-                waiting = plane(backlog, channel, context.filled)
-                resample_sinc(plane(bus, channel, (count + 3) & -4), waiting, context.phase, context.step, sinc)
-                copy(waiting, waiting[travelled >> 32 : context.filled])
-            context.filled -= travelled >> 32
-            context.phase = travelled & (ONE - 1)
-        interleave(
-            output[done * context.channels : (done + count) * context.channels], bus, count, context.matrix, ceiling
-        )
-        done += count
+            bus, count = _next_frames(context, frames - done)
+            block = output[done * context.channels : (done + count) * context.channels]
+            interleave(block, bus, count, context.matrix, ceiling)
+            done += count
+
+
+@logic
+def _ceiling(context: CallbackContext) -> float:
+    """Where the output is clipped. Converting the rate can overshoot the limiter, and lags behind the slider's ramp."""
+    engine = context.engine
+    slider = engine.slider
+    if not engine.limiter.span:
+        return math.inf
+    is_settled = slider.end == 0 or engine.now - context.converter.filled >= slider.end + context.converter.sinc.taps
+    return slider.target if is_settled else 1.0
+
+
+@logic
+def _next_frames(context: CallbackContext, wanted: int) -> tuple[Bus, int]:
+    """Makes up to `wanted` frames at the device's rate. Returns the bus that they are on, and their number."""
+    speakers = context.engine.master.speakers
+    converter = context.converter
+    if converter.step == ONE:
+        return speakers, _render(context, wanted)
+    count = min(wanted, CONVERT_FRAMES)
+    while frames_missing(converter, count) > 0:
+        made = _render(context, frames_missing(converter, count))
+        for channel in range(speakers.width):
+            copy(plane_from(converter.backlog, channel, converter.filled, made), plane(speakers, channel, made))
+        converter.filled += made
+    convert(converter, count)
+    return converter.converted, count
+
+
+@logic
+def _render(context: CallbackContext, wanted: int) -> int:
+    """Renders a chunk under the stream's own fade in or out, and returns its length."""
+    engine = context.engine
+    now = engine.now
+    made = render_chunk(engine, wanted)
+    if now < context.level.end or context.level.target != 1.0:
+        for channel in range(engine.master.speakers.width):
+            scale_by(plane(engine.master.speakers, channel, made), context.level, now)
+    return made

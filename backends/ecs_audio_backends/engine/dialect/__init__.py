@@ -66,9 +66,15 @@ def _ref_property(stored: str, foreign: type[Row] | None) -> property:
     address_of = operator.attrgetter(stored)
 
     def read(self: Row) -> Row | None:
-        return foreign.from_address(address_of(self)) if foreign else _rows_by_address[address_of(self)]()
+        if foreign:
+            return foreign.from_address(address_of(self))
+        reference = _rows_by_address.get(address_of(self))
+        return reference and reference()
 
-    return property(read, lambda self, target: setattr(self, stored, ctypes.addressof(target)))
+    def write(self: Row, target: Row | None) -> None:
+        setattr(self, stored, 0 if target is None else ctypes.addressof(target))
+
+    return property(read, write)
 
 
 def unbox(value: Any) -> float:
@@ -249,3 +255,29 @@ def replaces(leaf: Callable[..., Any]) -> Callable[[Function], Function]:
 
 def copy_row(target: AnyRow, source: AnyRow) -> None:
     memoryview(target).cast("B")[:] = memoryview(source).cast("B")
+
+
+def is_null(target: Row | None) -> bool:
+    """Whether a `Ref` has yet to be set."""
+    return target is None
+
+
+def clear(block: Floats) -> None:
+    block.fill(0.0)
+
+
+def copy(target: Floats, block: Floats) -> None:
+    """Copies all of `block` to the start of `target`. They may overlap."""
+    target[: len(block)] = block
+
+
+def flush_denormals() -> int:
+    """Has this thread's processor treat denormal numbers as 0, as x86 is slow on them. Returns its former mode.
+
+    Python cannot set the mode, so there the output is flushed as it is interleaved.
+    """
+    return 0
+
+
+def restore_float_mode(mode: int) -> None:
+    """Undoes `flush_denormals`."""

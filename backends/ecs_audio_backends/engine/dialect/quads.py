@@ -7,13 +7,13 @@ from . import Floats, Gains, logic
 Quad = Floats
 
 
-def load(source: Floats | Gains, index: int) -> Quad:
-    return np.asarray(source, np.float32)[np.arange(index, index + 4)]
+def load(samples: Floats | Gains, index: int) -> Quad:
+    return np.asarray(samples, np.float32)[np.arange(index, index + 4)]
 
 
-def skip_bytes(source: Floats, offset: int) -> Floats:
+def skip_bytes(samples: Floats, offset: int) -> Floats:
     """What follows an offset in bytes, which is a multiple of 4. Unlike an index, it needs no scaling."""
-    return source[offset // 4 :]
+    return samples[offset // 4 :]
 
 
 def store(target: Floats, index: int, quad: Quad) -> None:
@@ -58,18 +58,18 @@ def quad_of(a: float, b: float, c: float, d: float) -> Quad:
     return evens(lows(splat(a), splat(b)), lows(splat(c), splat(d)))
 
 
-def magnitude_bits(source: Floats, index: int) -> int:
+def magnitude_bits(samples: Floats, index: int) -> int:
     """A sample without its sign, as an integer. These sort as magnitudes do, with NaN above them all."""
-    return int(source.view(np.int32)[index]) & 0x7FFFFFFF
+    return int(samples.view(np.int32)[index]) & 0x7FFFFFFF
 
 
 def from_bits(bits: int) -> float:
     return float(np.int32(bits).view(np.float32))
 
 
-def prefetch(source: Floats, index: int) -> None:
+def prefetch(samples: Floats, index: int) -> None:
     """Asks for a cache line early. The index may lie outside the array."""
 
 
-def prefetch_far(source: Floats, index: int) -> None:
+def prefetch_far(samples: Floats, index: int) -> None:
     """The same, but only as far as the second level of the cache."""

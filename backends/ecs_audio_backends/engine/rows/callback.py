@@ -1,9 +1,11 @@
 """One stream's share of the engine."""
 
 from ..dialect import Floats, Ref, Row, Shared, row
-from .common import Bus, Ramp
+from .common import Ramp
 from .engine import Engine
-from .mixing import Sinc
+from .resampling import RateConverter
+
+CONVERT_FRAMES = 64  # The most that is converted to the device's rate at a time.
 
 
 @row
@@ -24,9 +26,4 @@ class CallbackContext(Row):
     channels: int
     matrix: Floats  # For each device channel, its share of each of the engine's.
     headroom: float  # By how much folding to fewer speakers can raise a peak.
-    step: int  # Engine frames for each device frame.
-    sinc: Ref[Sinc]
-    phase: int
-    filled: int
-    backlog: Ref[Bus]
-    converted: Ref[Bus]
+    converter: Ref[RateConverter]

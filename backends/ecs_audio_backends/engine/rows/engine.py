@@ -4,7 +4,8 @@ from ..dialect import Floats, Gains, Ref, Row, Shared, row
 from .common import Bus, Ramp
 from .effects import EffectState
 from .groups import EffectParams, GroupBus, GroupParams
-from .mixing import FilterMemory, Lane, MixState, Sinc
+from .mixing import FilterMemory, Lane, MixState
+from .resampling import Sinc
 from .sources import SampleSource
 from .voices import Report, Slot, VoiceParams
 
@@ -87,12 +88,13 @@ class Engine(Row):
     release_at: int
     slots_used: int
     slots: list[Slot]
-    states: list[MixState]  # One for each slot, and then a ring of tails.
-    oldest_tail: int
-    next_tail: int
+    states: list[MixState]  # One for each slot, and then a ring of declicks.
+    oldest_declick: int
+    next_declick: int
     memories: list[FilterMemory]
     runs: list[MixState]
     run_count: int
+    run_limit: int  # Once there are this many runs, they are mixed before any more are planned.
     master: Ref[GroupBus]
     limiter: Limiter
     slider: Ramp  # The part of the master's slider that acts after the limiter.

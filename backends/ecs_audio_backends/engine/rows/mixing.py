@@ -16,7 +16,7 @@ LOOKAHEAD = 3 * BATCH  # How many runs ahead it begins to fetch their samples.
 class MixState(Row):
     """What mixing needs of a voice: a read position, and gains that move in a straight line until `due`.
 
-    A copy that fades by itself is a *tail*. A copy that covers part of one chunk is a *run*.
+    A copy that fades by itself is a *declick*. A copy that covers part of one chunk is a *run*.
     """
 
     time: int  # Planned up to here.
@@ -41,7 +41,7 @@ class MixState(Row):
     next_run: int
     width: int
     fresh_at: int  # Its low-pass remembers nothing from before this time.
-    memory: int  # Which is its low-pass's. A tail takes it along, as the runs before may have yet to be mixed.
+    memory: int  # The index of its low-pass's `FilterMemory`.
     gains: Gains
     slopes: Gains
     send: float  # The gain into its group's `send` bus.
@@ -58,25 +58,10 @@ class FilterMemory(Row):
 
 
 @row
-class Sinc(Row):
-    """A windowed sinc for steps up to `step`: for each phase, its weights and then their change to the next.
-
-    For a long step it reads every `stride`th frame of a low-pass, the `decimator`, which costs far less than more taps.
-    """
-
-    step: int
-    taps: int
-    weights: Floats
-    stride: int
-    decimator: Floats
-    reach: int  # The frames around a position that the two read between them.
-
-
-@row
 class Lane(Row):
     """A run's place in the queue of the compiled mix."""
 
     run: int
-    source: Floats  # The frames that it reads. If they must be stitched, it is empty, and begins where they do.
+    samples: Floats  # What the run reads. If that must be stitched, this is empty, and begins at its first frame.
     signal: Floats
     scratch: Floats  # Shared with the lanes that are whole batches away.

@@ -3,29 +3,23 @@
 import numpy as np
 
 from ...dialect import Floats, logic
+from ...dialect import clear as clear
+from ...dialect import copy as copy
 from ...rows.common import STRIDE, Bus, Ramp
 from ...shared.ramps import level, next_corner
 
 SANE = 1e12  # Far above any real mix, and low enough that no effect overflows.
+_LEAST_NORMAL = np.finfo(np.float32).smallest_normal
 COUNTING = np.arange(STRIDE, dtype=np.float32)
-
-
-def clear(block: Floats) -> None:
-    block.fill(0.0)
-
-
-def copy(target: Floats, source: Floats) -> None:
-    """Copies all of `source` to the start of `target`. They may overlap."""
-    target[: len(source)] = source
 
 
 def scale(block: Floats, gain: float, slope: float) -> None:
     block *= gain + slope * COUNTING[: len(block)] if slope else gain
 
 
-def add(target: Floats, source: Floats, gain: float, slope: float) -> None:
-    """Adds all of `source`, under a linear gain, to the start of `target`."""
-    target[: len(source)] += source * (gain + slope * COUNTING[: len(source)] if slope else gain)
+def add(target: Floats, samples: Floats, gain: float, slope: float) -> None:
+    """Adds all of `samples`, under a linear gain, to the start of `target`."""
+    target[: len(samples)] += samples * (gain + slope * COUNTING[: len(samples)] if slope else gain)
 
 
 def butterfly(first: Floats, second: Floats) -> None:
@@ -44,14 +38,15 @@ def energy(block: Floats) -> float:
     return float(block.dot(block))
 
 
-def convolve(target: Floats, source: Floats, weights: Floats) -> None:
-    """`target[i] += source[i:i + len(weights)] @ weights`, for a target whose length is a multiple of 16."""
-    target += np.correlate(source[: len(target) + len(weights) - 1], weights)
+def convolve(target: Floats, samples: Floats, weights: Floats) -> None:
+    """`target[i] += samples[i:i + len(weights)] @ weights`, for a target whose length is a multiple of 16."""
+    target += np.correlate(samples[: len(target) + len(weights) - 1], weights)
 
 
 def interleave(target: Floats, bus: Bus, frames: int, matrix: Floats, ceiling: float) -> None:
     planes = bus.samples.reshape(bus.width, -1)[:, :frames]
     routed = planes.T @ matrix.reshape(-1, bus.width).T
+    routed[np.abs(routed) < _LEAST_NORMAL] = 0.0
     np.minimum(np.maximum(routed, -ceiling), ceiling, out=target.reshape(frames, -1))
 
 

@@ -6,12 +6,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ...dialect import Floats, columns, logic
 from ...rows.common import STRIDE
 from ...rows.engine import Engine
-from ...rows.mixing import MixState, Sinc
+from ...rows.mixing import MixState
+from ...rows.resampling import CUBIC_BITS, SINC_BITS, SPARE_STRIDES, Sinc
 from .blocks import COUNTING, add, plane
 from .runs import (
-    CUBIC_BITS,
-    SINC_BITS,
-    SPARE_STRIDES,
     is_filtered,
     low_pass,
     mark_send,
@@ -26,40 +24,40 @@ from .sources import frames_in_place, stitch_frames
 _FRAMES = np.arange(STRIDE)
 
 
-def resample_sinc(target: Floats, source: Floats, phase: int, step: int, sinc: Sinc) -> None:
+def resample_sinc(target: Floats, samples: Floats, phase: int, step: int, sinc: Sinc) -> None:
     """The tuned body needs a target whose length is a multiple of 4."""
     positions = phase + step * _FRAMES[: len(target)]
     rows = sinc.weights.reshape(-1, 2, sinc.taps)[(positions >> (32 - SINC_BITS)) & ((1 << SINC_BITS) - 1)]
     between = (positions & ((1 << (32 - SINC_BITS)) - 1)) / (1 << (32 - SINC_BITS))
-    taps = source[(positions >> 32)[:, None] + np.arange(sinc.taps)]
+    taps = samples[(positions >> 32)[:, None] + np.arange(sinc.taps)]
     target[:] = np.einsum("ij,ij->i", taps, rows[:, 0] + between[:, None] * rows[:, 1])
 
 
-def decimate(target: Floats, source: Floats, stride: int, weights: Floats) -> None:
+def decimate(target: Floats, samples: Floats, stride: int, weights: Floats) -> None:
     """The tuned body needs lengths that are multiples of 8 for the target, and of 4 for the weights."""
-    target[:] = sliding_window_view(source, len(weights))[::stride][: len(target)] @ weights
+    target[:] = sliding_window_view(samples, len(weights))[::stride][: len(target)] @ weights
 
 
 @logic
-def resample_band_limited(engine: Engine, target: Floats, source: Floats, run: MixState) -> None:
-    """`source` is one side of the frames that the run reads."""
+def resample_band_limited(engine: Engine, target: Floats, samples: Floats, run: MixState) -> None:
+    """`samples` is one side of the frames that the run reads."""
     sinc = sinc_for(engine, run.step)
     stride = sinc.stride
     phase = run.phase
     step = run.step
     if stride > 1:
-        # The frames that are kept lie at multiples of the stride on the source, so the cut into runs changes nothing.
+        # The frames that are kept lie at multiples of the stride on the samples, so the cut into runs changes nothing.
         lead = run.frame % stride
         phase = ((lead << 32) + phase) // stride
         step = step // stride
         decimated = engine.decimated[0 : (((phase + step * (len(target) - 1)) >> 32) + sinc.taps + 7) & -8]
-        decimate(decimated, source[(SPARE_STRIDES + 1) * stride - lead : len(source)], stride, sinc.decimator)
-        source = decimated
-    resample_sinc(target, source, phase, step, sinc)
+        decimate(decimated, samples[(SPARE_STRIDES + 1) * stride - lead : len(samples)], stride, sinc.decimator)
+        samples = decimated
+    resample_sinc(target, samples, phase, step, sinc)
 
 
-def _resample_cubic(engine: Engine, sources: list[bytes], starts: list[int], steps: list[int], frames: int) -> Floats:
-    samples = np.frombuffer(b"".join(sources), np.float32)
+def _resample_cubic(engine: Engine, pieces: list[bytes], starts: list[int], steps: list[int], frames: int) -> Floats:
+    samples = np.frombuffer(b"".join(pieces), np.float32)
     positions = np.array(steps)[:, None] * _FRAMES[:frames]
     positions += np.array(starts)[:, None]
     positions >>= 32 - CUBIC_BITS
@@ -88,7 +86,7 @@ def _render(engine: Engine, runs: list[MixState], frames: int) -> tuple[Floats, 
     signals = np.zeros((2 * len(runs), frames), np.float32)
     owners: list[int] = []
     pitched = []
-    sources = []
+    pieces = []
     starts = []
     steps = []
     size = 0
@@ -97,20 +95,20 @@ def _render(engine: Engine, runs: list[MixState], frames: int) -> tuple[Floats, 
         if run.frames < frames or is_filtered(run):
             unfinished.append((run, len(owners)))
         taps = taps_for(engine, run)
-        for source in _sides(engine, run, taps):
+        for samples in _sides(engine, run, taps):
             if taps == 4:
                 pitched.append(len(owners))
-                sources.append(source.tobytes())
+                pieces.append(samples.tobytes())
                 starts.append((size << 32) + run.phase)
                 steps.append(run.step)
-                size += len(source)
+                size += len(samples)
             elif taps == 1:
-                signals[len(owners), : run.frames] = source[: run.frames]
+                signals[len(owners), : run.frames] = samples[: run.frames]
             else:
-                resample_band_limited(engine, signals[len(owners), : run.frames], source, run)
+                resample_band_limited(engine, signals[len(owners), : run.frames], samples, run)
             owners.append(index)
     if pitched:
-        signals[pitched] = _resample_cubic(engine, sources, starts, steps, frames)
+        signals[pitched] = _resample_cubic(engine, pieces, starts, steps, frames)
     for run, row in unfinished:
         rows = signals[row : row + 1 + run.split]
         offset = run.time - engine.now

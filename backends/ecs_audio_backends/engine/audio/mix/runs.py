@@ -3,13 +3,10 @@
 from ...dialect import Floats, logic
 from ...rows.common import ONE
 from ...rows.engine import Engine
-from ...rows.mixing import MixState, Sinc
+from ...rows.mixing import MixState
+from ...rows.resampling import Sinc
 from .blocks import COUNTING
 
-CUBIC_BITS = 10
-SINC_BITS = 6
-MAX_TAPS = 640
-SPARE_STRIDES = 7  # On each side of a decimator's reach, as its work is rounded up to eight frames.
 _NEGLIGIBLE = 1e-20  # A filter forgets less than this, before it decays into slow denormal numbers.
 
 
@@ -34,13 +31,13 @@ def is_filtered(run: MixState) -> bool:
     return run.coefficient < 1.0 or run.coefficient_slope != 0.0
 
 
-def one_pole(target: Floats, source: Floats, sides: int, coefficient: float, slope: float, last: Floats) -> None:
+def one_pole(target: Floats, samples: Floats, sides: int, coefficient: float, slope: float, last: Floats) -> None:
     """`y += c * (x - y)` over interleaved frames, from the outputs in `last`, with `c` rising by `slope` a frame.
 
     The target may be the source. The tuned body needs a number of frames that is a multiple of 4.
     """
     coefficients = coefficient + slope * COUNTING[: len(target) // sides, None].astype(float)
-    outputs = coefficients * source[: len(target)].reshape(-1, sides)
+    outputs = coefficients * samples[: len(target)].reshape(-1, sides)
     decays = 1.0 - coefficients
     outputs[0] += decays[0] * last[:sides]
     span = 1
@@ -52,18 +49,19 @@ def one_pole(target: Floats, source: Floats, sides: int, coefficient: float, slo
 
 
 @logic
-def low_pass(engine: Engine, run: MixState, target: Floats, source: Floats) -> None:
+def low_pass(engine: Engine, run: MixState, target: Floats, samples: Floats) -> None:
     """A voice's low-pass, over a run's interleaved frames."""
     memory = engine.memories[run.memory]
     sides = 1 + run.split
     last = engine.scratch[0:2]
     if memory.until == run.time and run.time != run.fresh_at:
-        last[0] = memory.left
+        last[0] = memory.left if run.split else 0.5 * (memory.left + memory.right)  # Its leader may have been split.
         last[1] = memory.right
     else:
-        last[0], last[1] = source[0], source[sides - 1]
+        last[0] = samples[0]
+        last[1] = samples[sides - 1]
     slope = run.coefficient_slope
-    one_pole(target, source, sides, run.coefficient + slope * (run.time - run.began), slope, last)
+    one_pole(target, samples, sides, run.coefficient + slope * (run.time - run.began), slope, last)
     left = float(target[sides * (run.frames - 1)])
     right = float(target[sides * run.frames - 1])
     memory.left = left if abs(left) > _NEGLIGIBLE else 0.0

@@ -1,17 +1,16 @@
 """Finding a voice's samples in its source."""
 
-from ...dialect import Floats, logic
+from ...dialect import Floats, copy, logic
 from ...rows.mixing import JOINS_IN, JOINS_OUT, MixState
-from ...rows.sources import SampleSource
-from ...shared.storage import stored_frames, wrap
-from .blocks import clear, copy
+from ...rows.sources import FEED, SampleSource
+from ...shared.storage import stitch, stored_frames
 from .layers import layered_sample, mix_layers
 
 _FITTED_FRAMES = 16
 
 
 @logic
-def last_frame(source: SampleSource, frame: int, channel: int) -> float:
+def sample_at(source: SampleSource, frame: int, channel: int) -> float:
     """One sample of an unrolled frame. A mono source gives the same for either channel."""
     channel = min(channel, source.channels - 1)
     if source.layer_count:
@@ -20,7 +19,7 @@ def last_frame(source: SampleSource, frame: int, channel: int) -> float:
 
 
 @logic
-def _extent(run: MixState, taps: int) -> tuple[int, int]:
+def _read_range(run: MixState, taps: int) -> tuple[int, int]:
     """The first frame that a run reads and their count, with its work rounded up to 8 frames."""
     return run.frame - ((taps - 1) >> 1), ((run.phase + run.step * (((run.frames + 7) & -8) - 1)) >> 32) + taps
 
@@ -29,7 +28,7 @@ def _extent(run: MixState, taps: int) -> tuple[int, int]:
 def frames_in_place(run: MixState, taps: int) -> Floats:
     """The interleaved frames that a run reads, if they lie in one piece. Else an empty span where they begin."""
     source = run.source
-    (first, count) = _extent(run, taps)
+    first, count = _read_range(run, taps)
     if first + count > source.wrap_end and count > source.wrap_end - source.wrap_start:
         return source.samples[0:0]  # A short loop is in the cache already, so its place is not worth a division.
     if first < source.first:
@@ -48,7 +47,7 @@ def _reads_mended_edge(source: SampleSource, first: int, count: int) -> bool:
 @logic
 def stitch_frames(run: MixState, taps: int, scratch: Floats) -> Floats:
     """The same frames, gathered in `scratch` from the laps of a loop and the silence around the source."""
-    first, count = _extent(run, taps)
+    first, count = _read_range(run, taps)
     target = scratch[0 : count * run.source.channels]
     _gather(target, run, first)
     if run.joins & JOINS_IN and first < 0 < first + count:
@@ -66,12 +65,21 @@ def _gather(target: Floats, run: MixState, first: int) -> None:
         mix_layers(target, source, first, run.edge)
         return
     stitch(target, source, first, run.edge)
+    if source.kind == FEED and source.first < run.edge < source.limit:
+        _hold_last_frame(target, source, first, run.edge)
     if run.joins and source.mended:
         channels = source.channels
         if run.joins & JOINS_IN and len(source.opening) <= min(source.limit, source.lap_end, run.edge) * channels:
             _overlay(target, source.opening, -first * channels)
         if run.joins & JOINS_OUT and source.ending_at + len(source.ending) // channels == source.limit:
             _overlay(target, source.ending, (source.ending_at - first) * channels)
+
+
+@logic
+def _hold_last_frame(target: Floats, source: SampleSource, first: int, edge: int) -> None:
+    """A feed can run dry at any level. The resampler and a declick read on past that, where silence would click."""
+    for frame in range(max(0, edge - first), len(target) // source.channels):
+        copy(target[frame * source.channels : len(target)], stored_frames(source, edge - 1, 1))
 
 
 @logic
@@ -86,30 +94,37 @@ def _overlay(target: Floats, samples: Floats, at: int) -> None:
 def _extrapolate(target: Floats, run: MixState, first: int, last: int, direction: int, count: int) -> None:
     """Carries the wave on past the `last` frame at a join, as the resampler would take silence for a step.
 
-    A sine has `x[n + m] = 2 cos(wm) x[n] - x[n - m]`. The frames next to the edge give the best cosine.
+    A sine has `x[n + m] = 2 cos(wm) x[n] - x[n - m]`.
     """
     channels = run.source.channels
     centre = (last - first) * channels
     spare = target[centre + direction * channels : centre + (direction + 1) * channels]
     for channel in range(channels):
-        outer = 0.0
-        middle = 0.0
-        product = 0.0
-        energy = 1e-30
-        for distance in range(_FITTED_FRAMES):
-            inner = _sample(spare, run, last - direction * distance, channel)
-            if distance >= 2:
-                product += middle * (outer + inner)
-                energy += 2.0 * middle * middle
-            outer = middle
-            middle = inner
-        cosine = max(-1.0, min(1.0, product / energy))
+        cosine = _fit_cosine(spare, run, last, direction, channel)
+        # cos(wm) for each m follows the same recurrence.
         before = 1.0
         now = cosine
         for distance in range(1, count + 1):
             mirrored = _sample(spare, run, last - direction * distance, channel)
             target[centre + direction * distance * channels + channel] = 2.0 * now * target[centre + channel] - mirrored
             before, now = now, 2.0 * cosine * now - before
+
+
+@logic
+def _fit_cosine(spare: Floats, run: MixState, last: int, direction: int, channel: int) -> float:
+    """The `cos(w)` that fits the frames up to `last` best, by least squares."""
+    outer = 0.0
+    middle = 0.0
+    product = 0.0
+    energy = 1e-30
+    for distance in range(_FITTED_FRAMES):
+        inner = _sample(spare, run, last - direction * distance, channel)
+        if distance >= 2:
+            product += middle * (outer + inner)
+            energy += 2.0 * middle * middle
+        outer = middle
+        middle = inner
+    return max(-1.0, min(1.0, product / energy))
 
 
 @logic
@@ -122,31 +137,3 @@ def _sample(spare: Floats, run: MixState, frame: int, channel: int) -> float:
     spare[0] = left
     spare[len(spare) - 1] = right
     return sample
-
-
-@logic
-def stitch(target: Floats, source: SampleSource, first: int, edge: int) -> None:
-    """Fills `target` with the frames from `first`. Those before the source's first, or from `edge` on, are silent."""
-    shift = source.channels - 1  # Between frames and samples, for one channel or two.
-    count = len(target) >> shift
-    done = 0
-    stop = count
-    if first < source.first:
-        done = min(count, source.first - first)
-        clear(target[0 : done << shift])
-    if first + count > edge:
-        stop = max(done, edge - first)
-        clear(target[stop << shift : count << shift])
-    laps_start = max(done, source.wrap_start - first)
-    lap_end = min(stop, laps_start + source.wrap_end - source.wrap_start)
-    at = wrap(first + done, source.wrap_start, source.wrap_end)  # Kept in the loop, to spare each piece a division.
-    while done < lap_end:
-        frames = stored_frames(source, at, lap_end - done)
-        copy(target[done << shift : lap_end << shift], frames)
-        size = len(frames) >> shift or 1
-        done = done + size
-        at = at + size if at + size < source.wrap_end else source.wrap_start
-    while done < stop:  # A short loop: each copy doubles the laps.
-        size = min(stop, 2 * done - laps_start) - done if done > laps_start else 1
-        copy(target[done << shift : stop << shift], target[laps_start << shift : (laps_start + size) << shift])
-        done += size

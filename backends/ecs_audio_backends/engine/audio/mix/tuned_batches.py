@@ -27,8 +27,8 @@ Runs = tuple[MixState, MixState, MixState, MixState]
 
 
 @logic
-def _sources(lanes: list[Lane], first: int) -> Spans:
-    return lanes[first].source, lanes[first + 1].source, lanes[first + 2].source, lanes[first + 3].source
+def _samples_of(lanes: list[Lane], first: int) -> Spans:
+    return lanes[first].samples, lanes[first + 1].samples, lanes[first + 2].samples, lanes[first + 3].samples
 
 
 @logic
@@ -91,8 +91,8 @@ def _add_mono(engine: Engine, runs: Runs, signals: Spans, first: int, ramping: i
     (r0, r1, r2, r3) = runs
     now = engine.now
     counting = engine.counting
-    near = _sources(engine.lanes, first + BATCH)
-    far = _sources(engine.lanes, first + LOOKAHEAD)
+    near = _samples_of(engine.lanes, first + BATCH)
+    far = _samples_of(engine.lanes, first + LOOKAHEAD)
     for channel in range(0, max(r0.width, r1.width, r2.width, r3.width), 2):
         left = plane(r0.bus, channel, frames)
         right = plane(r0.bus, channel + 1, frames)
@@ -132,8 +132,8 @@ def _add_split(engine: Engine, runs: Runs, signals: Spans, first: int, ramping: 
     (r0, r1, r2, r3) = runs
     now = engine.now
     counting = engine.counting
-    near = _sources(engine.lanes, first + BATCH)
-    far = _sources(engine.lanes, first + LOOKAHEAD)
+    near = _samples_of(engine.lanes, first + BATCH)
+    far = _samples_of(engine.lanes, first + LOOKAHEAD)
     left = plane(r0.bus, 0, frames)
     right = plane(r0.bus, 1, frames)
     g0 = _gains(r0, 0, now)

@@ -20,11 +20,11 @@ def scale(block: Floats, gain: float, slope: float) -> None:
 
 
 @replaces(blocks.add)
-def add(target: Floats, source: Floats, gain: float, slope: float) -> None:
+def add(target: Floats, samples: Floats, gain: float, slope: float) -> None:
     start = np.float32(gain)
     rise = np.float32(slope)
-    for index in range(len(source)):
-        target[index] += source[index] * (start + rise * np.float32(np.int32(index)) if slope else start)
+    for index in range(len(samples)):
+        target[index] += samples[index] * (start + rise * np.float32(np.int32(index)) if slope else start)
 
 
 @replaces(blocks.butterfly)
@@ -59,7 +59,7 @@ def energy(block: Floats) -> float:
 
 
 @replaces(blocks.convolve)
-def convolve(target: Floats, source: Floats, weights: Floats) -> None:
+def convolve(target: Floats, samples: Floats, weights: Floats) -> None:
     for index in range(0, len(target), 16):
         a = load(target, index)
         b = load(target, index + 4)
@@ -68,10 +68,10 @@ def convolve(target: Floats, source: Floats, weights: Floats) -> None:
         for tap in range(len(weights)):
             weight = splat(weights[tap])
             at = index + tap
-            a = a + weight * load(source, at)
-            b = b + weight * load(source, at + 4)
-            c = c + weight * load(source, at + 8)
-            d = d + weight * load(source, at + 12)
+            a = a + weight * load(samples, at)
+            b = b + weight * load(samples, at + 4)
+            c = c + weight * load(samples, at + 8)
+            d = d + weight * load(samples, at + 12)
         store(target, index, a)
         store(target, index + 4, b)
         store(target, index + 8, c)
@@ -97,11 +97,11 @@ def interleave(target: Floats, bus: Bus, frames: int, matrix: Floats, ceiling: f
         clear(target)
         for cell in range(len(matrix)):
             if matrix[cell]:
-                source = plane(bus, cell % width, frames)
+                samples = plane(bus, cell % width, frames)
                 weight = matrix[cell]
                 channel = cell // width
                 for index in range(frames):
-                    target[index * channels + channel] += weight * source[index]
+                    target[index * channels + channel] += weight * samples[index]
     for index in range(len(target)):
         sample = top if target[index] > top else target[index]
         target[index] = -top if sample < -top else sample

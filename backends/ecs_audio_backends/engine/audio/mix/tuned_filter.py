@@ -24,7 +24,7 @@ def _scan(scaled: Quad, decays: tuple[Quad, Quad, Quad], before: Quad) -> Quad:
 
 
 @replaces(runs.one_pole)
-def one_pole(target: Floats, source: Floats, sides: int, coefficient: float, slope: float, last: Floats) -> None:
+def one_pole(target: Floats, samples: Floats, sides: int, coefficient: float, slope: float, last: Floats) -> None:
     frames = quad_of(0.0, 1.0, 2.0, 3.0)
     coefficients = splat(coefficient) + splat(slope) * frames
     decays = _decays(coefficients)
@@ -32,16 +32,16 @@ def one_pole(target: Floats, source: Floats, sides: int, coefficient: float, slo
     right = splat(last[1])
     if sides == 1 and not slope:
         for index in range(0, len(target), 4):
-            left = _scan(load(source, index) * coefficients, decays, left)
+            left = _scan(load(samples, index) * coefficients, decays, left)
             store(target, index, left)
         return
     for index in range(0, len(target), 4 * sides):
         if sides == 1:
-            left = _scan(load(source, index) * coefficients, decays, left)
+            left = _scan(load(samples, index) * coefficients, decays, left)
             store(target, index, left)
         else:
-            one = load(source, index)
-            other = load(source, index + 4)
+            one = load(samples, index)
+            other = load(samples, index + 4)
             left = _scan(evens(one, other) * coefficients, decays, left)
             right = _scan(odds(one, other) * coefficients, decays, right)
             store(target, index, zip_lows(left, right))

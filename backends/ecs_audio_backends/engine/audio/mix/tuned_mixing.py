@@ -13,17 +13,17 @@ from .tuned_resampling import resample_cubic, resample_stereo
 
 
 @logic
-def _blend_sides(target: Floats, source: Floats, left: float, ahead: Floats) -> Floats:
-    frames = len(source) >> 1
+def _blend_sides(target: Floats, samples: Floats, left: float, ahead: Floats) -> Floats:
+    frames = len(samples) >> 1
     right = 1.0 - left
     for index in range(0, frames - 3, 4):
         prefetch(ahead, 2 * index)
-        one = load(source, 2 * index)
-        other = load(source, 2 * index + 4)
+        one = load(samples, 2 * index)
+        other = load(samples, 2 * index + 4)
         store(target, index, evens(one, other) * splat(left) + odds(one, other) * splat(right))
     index = frames & -4
     while index < frames:
-        target[index] = source[2 * index] * left + source[2 * index + 1] * right
+        target[index] = samples[2 * index] * left + samples[2 * index + 1] * right
         index += 1
     return target[0:frames]
 
@@ -41,29 +41,29 @@ def _render(engine: Engine, run: MixState, lane: Lane, ahead: Floats, frames: in
     target = scratch[offset : offset + count * sides]
     filtered = is_filtered(run)
     fills = run.frames == frames
-    source = lane.source
-    if not len(source):
-        source = stitch_frames(run, taps, target if taps == 1 and not folds else engine.stitched)
+    samples = lane.samples
+    if not len(samples):
+        samples = stitch_frames(run, taps, target if taps == 1 and not folds else engine.stitched)
     if folds:
-        source = _blend_sides(target if taps == 1 else engine.signal, source, 0.5, ahead)
+        samples = _blend_sides(target if taps == 1 else engine.signal, samples, 0.5, ahead)
     if taps == 1:
         if not filtered:
             if fills:
-                return source
-            copy(target, source)
+                return samples
+            copy(target, samples)
     elif taps == 4 and run.split:
-        resample_stereo(engine, target, source, run.phase, run.step, ahead)
+        resample_stereo(engine, target, samples, run.phase, run.step, ahead)
     elif taps == 4:
-        resample_cubic(engine, target, source, run.phase, run.step, ahead)
+        resample_cubic(engine, target, samples, run.phase, run.step, ahead)
     else:
         for side in range(sides):
             one = engine.scratch[0:count] if run.split else target
-            signal = _blend_sides(engine.signal, source, 1.0 - side, ahead) if run.split else source
+            signal = _blend_sides(engine.signal, samples, 1.0 - side, ahead) if run.split else samples
             mixing.resample_band_limited(engine, one, signal, run)
             for index in range(count * run.split):
                 target[2 * index + side] = one[index]
     if filtered:
-        low_pass(engine, run, target, source if taps == 1 else target)
+        low_pass(engine, run, target, samples if taps == 1 else target)
     if not fills:
         clear(whole[0:offset])
         clear(whole[offset + run.frames * sides : len(whole)])
@@ -101,7 +101,8 @@ def _queue(engine: Engine) -> None:
     for place in range(engine.run_count):
         run = runs[index]
         lane = lanes[place]
-        lane.run, lane.source = index, frames_in_place(run, taps_for(engine, run))
+        lane.run = index
+        lane.samples = frames_in_place(run, taps_for(engine, run))
         index = run.next_run
 
 
@@ -125,7 +126,7 @@ def mix(engine: Engine, frames: int) -> None:
             run = runs[lane.run]
             if run.bus is not bus or run.split != split:
                 break
-            lane.signal = _render(engine, run, lane, lanes[place + BATCH].source, rounded)
+            lane.signal = _render(engine, run, lane, lanes[place + BATCH].samples, rounded)
             if sends(run):
                 mark_send(run)
                 sending = True

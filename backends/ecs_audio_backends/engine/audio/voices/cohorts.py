@@ -4,11 +4,11 @@ from ...dialect import logic
 from ...rows.common import NEVER
 from ...rows.engine import Engine
 from ...rows.mixing import MixState
+from ...rows.resampling import MAX_TAPS
 from ...rows.sources import STREAM
 from ...rows.voices import Slot
 from ...shared.transport import step_of
 from ..mix.layers import gather_layers
-from ..mix.runs import MAX_TAPS
 
 PATIENCE_SECONDS = 2.0
 LEAD_SECONDS = 0.2  # Each must have this much to play, or it might run dry before its worker is back.
@@ -16,7 +16,7 @@ LEAD_SECONDS = 0.2  # Each must have this much to play, or it might run dry befo
 
 @logic
 def join_cohort(engine: Engine, slot: Slot, state: MixState) -> None:
-    """A loop that is sought or restored waits with them. A voice that has a schedule keeps to that."""
+    """Makes a stream, or a loop that was sought, wait for the others of its commit, unless it has a schedule."""
     transport = slot.transport
     is_free = transport.start_at < 0 and (transport.begun != 0 or slot.after == 0)
     waits = slot.source.kind == STREAM or (state.frame > 0 and slot.source.lap_end < NEVER)
@@ -27,6 +27,7 @@ def join_cohort(engine: Engine, slot: Slot, state: MixState) -> None:
 
 @logic
 def _holds_up(engine: Engine, slot: Slot, state: MixState) -> bool:
+    """Whether a voice has too little to play, and is still worth waiting for."""
     source = state.source
     transport = slot.transport
     if source.layer_count:
@@ -38,7 +39,7 @@ def _holds_up(engine: Engine, slot: Slot, state: MixState) -> bool:
 
 @logic
 def release_cohorts(engine: Engine) -> None:
-    """It decides for all at once, as the workers go on writing meanwhile."""
+    """Lets go of each cohort whose voices are all ready. Each voice is asked once, as its worker goes on writing."""
     slots = engine.slots
     count = engine.slots_used
     for index in range(count):

@@ -1,73 +1,94 @@
-"""Moving every mix state through a span of time, and noting the runs that there are to mix."""
+"""Moves every mix state through a chunk, and notes the runs that there are to mix."""
 
 from ...dialect import copy_row, logic
 from ...rows.common import NEVER, ONE
 from ...rows.engine import Engine
 from ...rows.mixing import MixState
-from ...rows.voices import STAMP_BITS, STAMP_MASK
 from ..buses.groups import wake
+from .declicks import declick_at
+from .position import report_position
 from .update import update_voice
+
+PLANNED = -1
 
 
 @logic
-def advance(engine: Engine, index: int) -> int:
-    """Plans the states from `index` on until the table of runs is full. Returns where to go on, or -1."""
-    states = engine.states
-    reports = engine.reports
-    voices = len(engine.slots)
-    room = len(engine.runs)
+def plan_runs(engine: Engine, index: int) -> int:
+    """Fills the table of runs, from the slots and then the declicks. Returns the `index` to go on from, or PLANNED."""
+    engine.run_count = 0
+    engine.run_limit = len(engine.runs)
     slots_used = engine.slots_used
-    end = engine.chunk_end
     while True:
-        if index < slots_used:
-            state = states[index]
-        elif index - slots_used < engine.next_tail - engine.oldest_tail:
-            state = states[voices + (engine.oldest_tail + index - slots_used) % (len(states) - voices)]
-        elif engine.woken:  # A voice has ended, and one that waited for it may lie behind us.
-            engine.woken = index = 0
-            continue
-        else:
-            break
-        time = state.time
-        while time < end:
-            if engine.run_count == room:
+        while index < slots_used:
+            if not _plan_voice(engine, index):
                 return index
-            if time >= state.due:
-                if index >= slots_used:
-                    state.time = NEVER
-                    break
-                update_voice(engine, engine.slots[index], state, time)
-                if state.time == NEVER:
-                    break
-            frames = min(end, state.due) - time
-            if state.moving:
-                if state.audible and engine.mixing:
-                    _note_run(engine, state, frames)
-                travelled = state.phase + state.step * frames
-                state.frame += travelled >> 32
-                state.phase = travelled & (ONE - 1)
-            time += frames
-            state.time = time
-            if index < slots_used:
-                reports[index].playhead = state.frame << STAMP_BITS | time & STAMP_MASK
-                reports[index].phase = state.phase
-        index += 1
-    while engine.oldest_tail < engine.next_tail:
-        if states[voices + engine.oldest_tail % (len(states) - voices)].due > end:
+            index += 1
+        while index - slots_used < engine.next_declick - engine.oldest_declick:
+            if not _plan_declick(engine, declick_at(engine, engine.oldest_declick + index - slots_used)):
+                return index
+            index += 1
+        if not engine.woken:
+            _drop_finished_declicks(engine)
+            return PLANNED
+        # A voice has started its follower, which may be in a slot that has been passed.
+        engine.woken = 0
+        index = 0
+
+
+@logic
+def _plan_voice(engine: Engine, index: int) -> bool:
+    """Returns False if the runs so far must be mixed before it can go on."""
+    state = engine.states[index]
+    while state.time < engine.chunk_end:
+        if state.time >= state.due:
+            update_voice(engine, engine.slots[index], state, state.time)
+            if state.time == NEVER:
+                break
+        if engine.run_count == engine.run_limit:
+            return False
+        _advance(engine, state)
+        report_position(engine.reports[index], state, state.time)
+    return True
+
+
+@logic
+def _plan_declick(engine: Engine, declick: MixState) -> bool:
+    if declick.time < min(engine.chunk_end, declick.due):
+        if engine.run_count == engine.run_limit:
+            return False
+        _advance(engine, declick)
+    return True
+
+
+@logic
+def _drop_finished_declicks(engine: Engine) -> None:
+    while engine.oldest_declick < engine.next_declick:
+        if declick_at(engine, engine.oldest_declick).due > engine.chunk_end:
             break
-        engine.oldest_tail += 1
-    return -1
+        engine.oldest_declick += 1
+
+
+@logic
+def _advance(engine: Engine, state: MixState) -> None:
+    """Moves a state on until it is due or the chunk ends."""
+    frames = min(engine.chunk_end, state.due) - state.time
+    if state.moving:
+        if state.audible and engine.mixing:
+            _note_run(engine, state, frames)
+        travelled = state.phase + state.step * frames
+        state.frame += travelled >> 32
+        state.phase = travelled & (ONE - 1)
+    state.time += frames
 
 
 @logic
 def _note_run(engine: Engine, state: MixState, frames: int) -> None:
     bus = state.bus
-    count = engine.run_count
     if bus.used_until < engine.chunk_end:
         if bus.used_until <= engine.now:
             wake(engine, state.group)
         bus.used_until = max(bus.used_until, state.time + frames)
-    run = engine.runs[count]
-    engine.run_count = count + 1
+    run = engine.runs[engine.run_count]
+    engine.run_count += 1
     copy_row(run, state)
     run.frames = frames
