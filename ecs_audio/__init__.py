@@ -1,66 +1,43 @@
 """Game audio for the esper ECS: put a `Sound` on an entity, and it plays, follows the entity and stops with it."""
 
-import typing as _typing
-
-from ecs_audio.collector import collector_paused as _collector_paused
-
-with _collector_paused():
-    from ecs_audio.clips.catalogue import Catalogue
-    from ecs_audio.clips.clip import Clip
-    from ecs_audio.clips.feed import Feed
-    from ecs_audio.clips.files import FileInfo, Seam, decode, encode
-    from ecs_audio.errors import CatalogueError, CueError, LoadError, SnapshotError
-    from ecs_audio.mixer.audio import Audio
-    from ecs_audio.mixer.base.reasons import Refusal, Silence
-    from ecs_audio.mixer.bulk import Bulk
-    from ecs_audio.mixer.buses.ducking import Lease
-    from ecs_audio.mixer.cues import Cue
-    from ecs_audio.mixer.effects import Compressor, Delay, HighPass, LowPass, Reverb
-    from ecs_audio.mixer.group import Group, Volumes
-    from ecs_audio.mixer.monitor.audibility import Gains
-    from ecs_audio.mixer.monitor.monitor import Levels, Monitor, Profile, VoiceAccounting
-    from ecs_audio.mixer.monitor.recording import Recording
-    from ecs_audio.mixer.monitor.reports import VoiceInfo
-    from ecs_audio.mixer.music.music import Music
-    from ecs_audio.mixer.output import Output
-    from ecs_audio.mixer.owner import Owner
-    from ecs_audio.mixer.space import Listener
-    from ecs_audio.mixer.space.walls import Walls
-    from ecs_audio.mixer.space.zone import Zone
-    from ecs_audio.mixer.voices.captions import Caption
-    from ecs_audio.names import clip_id, clip_path, group_id, group_name
-    from ecs_audio.options import Limit, PlayOptions
-    from ecs_audio.timing import Timing
-    from ecs_audio.world.components import Disabled, Sound, Sounds
-    from ecs_audio.world.entities import audience, play_one_shot
-    from ecs_audio.world.processor import AudioProcessor, install, of, run_pass
-    from ecs_audio.world.saves import restore, snapshot
-    from ecs_audio_backends.contract import DeviceError, OutputStatus
-    from ecs_audio_backends.device.listing import Device, playback_devices, recording_devices
-    from ecs_audio_backends.null import NullBackend
-    from ecs_audio_backends.offline import OfflineBackend
-    from ecs_audio_backends.portaudio import PortAudioBackend
-
-if _typing.TYPE_CHECKING:
-    from ecs_audio.mixer.inspection import info, loop_seam
-    from ecs_audio.world.observe import ListenerReport, Observation, Source, observe, why_silent
-    from ecs_audio_backends.device.microphone import Microphone, Peak, open_microphone
-else:
-
-    def __getattr__(name: str) -> object:
-        """What no first sound needs is imported at its first use, by statements that a freezer can follow."""
-        if name not in __all__:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from ecs_audio.mixer import inspection
-        from ecs_audio.world import observe
-        from ecs_audio_backends.device import microphone
-
-        globals()[name] = next(vars(part)[name] for part in (observe, inspection, microphone) if name in vars(part))
-        return globals()[name]
-
-    def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
-
+from ecs_audio.clips.catalogue import Catalogue
+from ecs_audio.clips.clip import Clip
+from ecs_audio.clips.feed import Feed
+from ecs_audio.clips.files import FileInfo, Seam, decode, encode
+from ecs_audio.errors import CatalogueError, CueError, LoadError, SnapshotError
+from ecs_audio.mixer.audio import Audio
+from ecs_audio.mixer.base.reasons import Refusal, Silence
+from ecs_audio.mixer.bulk import Bulk
+from ecs_audio.mixer.buses.ducking import Lease
+from ecs_audio.mixer.cues import Cue
+from ecs_audio.mixer.effects import Compressor, Delay, HighPass, LowPass, Reverb
+from ecs_audio.mixer.group import Group, Volumes
+from ecs_audio.mixer.inspection import info, loop_seam
+from ecs_audio.mixer.monitor.audibility import Gains
+from ecs_audio.mixer.monitor.monitor import Levels, Monitor, Profile, VoiceAccounting
+from ecs_audio.mixer.monitor.recording import Recording
+from ecs_audio.mixer.monitor.reports import VoiceInfo
+from ecs_audio.mixer.music.music import Music
+from ecs_audio.mixer.output import Output
+from ecs_audio.mixer.owner import Owner
+from ecs_audio.mixer.space import Listener
+from ecs_audio.mixer.space.walls import Walls
+from ecs_audio.mixer.space.zone import Zone
+from ecs_audio.mixer.voices.captions import Caption
+from ecs_audio.names import clip_id, clip_path, group_id, group_name
+from ecs_audio.options import Limit, PlayOptions
+from ecs_audio.timing import Timing
+from ecs_audio.world.components import Disabled, Sound, Sounds
+from ecs_audio.world.entities import audience, play_one_shot
+from ecs_audio.world.observe import ListenerReport, Observation, Source, observe, why_silent
+from ecs_audio.world.processor import AudioProcessor, install, of, run_pass
+from ecs_audio.world.saves import restore, snapshot
+from ecs_audio_backends.contract import DeviceError, OutputStatus
+from ecs_audio_backends.device.listing import Device, playback_devices, recording_devices
+from ecs_audio_backends.device.microphone import Microphone, Peak, open_microphone
+from ecs_audio_backends.null import NullBackend
+from ecs_audio_backends.offline import OfflineBackend
+from ecs_audio_backends.portaudio import PortAudioBackend
 
 __all__ = [
     "Audio",

@@ -1,6 +1,8 @@
 """The play options and `Limit`, with their ranges. Sounds, catalogues, cues and snapshots all reuse them."""
 
+import contextlib
 import dataclasses
+import numbers
 import os
 import typing
 from collections.abc import Iterable, Mapping
@@ -171,7 +173,7 @@ class Limit:
 
 OPTION_TYPES: dict[str, Any] = typing.get_type_hints(PlayOptions, include_extras=True)
 DEFAULTS: dict[str, Any] = dataclasses.asdict(PlayOptions())
-# The same fields as a struct, which is six times quicker to make.
+# The same fields as a struct, which msgspec checks and makes six times as fast.
 ParsedOptions: Any = msgspec.defstruct(
     "PlayOptions",
     [(name, kind, DEFAULTS[name]) for name, kind in OPTION_TYPES.items()],
@@ -184,38 +186,46 @@ ParsedRequest: Any = msgspec.defstruct(
     bases=(ParsedOptions,),
 )
 _PLAIN = frozenset({float, int, bool, str, type(None)})
-_FLOATS = (float, np.floating)
-_NUMPY = (np.generic, np.ndarray)
-_NUMPY_FLOATS = frozenset({np.float64, np.float32})
-_calls_expecting_numpy = 0  # A parse that fails on numpy's floats costs five, so the next few convert them first.
-# msgspec works a type out anew on each call, unless it is a struct. So pass `checked` types that have names.
 _boxes: dict[int, tuple[Any, Any]] = {}
 
 
 def plain(value: Any) -> Any:
-    """numpy's numbers and any library's vectors, as Python's own."""
+    """Any library's numbers and vectors, as Python's own."""
     if type(value) in _PLAIN:
         return value
-    if isinstance(value, _FLOATS):
+    if isinstance(value, float | np.floating):
         return float(value)
     if isinstance(value, str):
         return str.__str__(value)
-    if isinstance(value, _NUMPY):
+    if isinstance(value, np.generic | np.ndarray):
         return value.tolist()
+    if isinstance(value, numbers.Integral):
+        return int(value)
     if hasattr(value, "__getitem__") and hasattr(value, "__len__") and not isinstance(value, bytes | Mapping):
-        return [item.item() if isinstance(item, np.generic) else item for item in value]
+        return [plain(item) if hasattr(item, "__float__") else item for item in value]
+    if hasattr(value, "__float__"):
+        with contextlib.suppress(OverflowError):
+            return float(value)
     return value
 
 
+def _box_for(kind: Any) -> Any:
+    """A struct with one field of this type. msgspec works out any other type anew on each call."""
+    if id(kind) not in _boxes:  # The type is kept too, so that its id stays its own.
+        _boxes[id(kind)] = kind, msgspec.defstruct("Value", [("value", kind)], array_like=True)
+    return _boxes[id(kind)][1]
+
+
 def checked(name: str, value: Any, kind: Any) -> Any:
-    """The value as its type wants it, or a ValueError that names it."""
-    box: Any = _boxes.get(id(kind))
-    if box is None:
-        box = _boxes[id(kind)] = kind, msgspec.defstruct("Value", [("value", kind)], array_like=True)
+    """The value as its type wants it, or a ValueError that names it. `kind` must be a type that is made only once."""
     try:
-        return msgspec.convert((value if type(value) is float else plain(value),), box[1]).value
+        return msgspec.convert((plain(value),), _box_for(kind)).value
     except msgspec.ValidationError as error:
         raise ValueError(f"{name} cannot be {value!r:.80}: {str(error).partition(' - at ')[0]}") from None
+
+
+def checked_place(x: Any, y: Any, z: Any) -> tuple[float, float, float]:
+    return checked("x", x, Coordinate), checked("y", y, Coordinate), checked("z", z, Coordinate)
 
 
 def first_good(kind: Any, *values: Any) -> list[Any]:
@@ -243,16 +253,11 @@ def checked_name(what: str, name: Any) -> str:
 
 def parse_options(given: Mapping[str, Any], schema: Any = ParsedOptions) -> PlayOptions:
     """Checks keyword options. Raises TypeError for an unknown name, and ValueError for a bad value."""
-    global _calls_expecting_numpy
-    if _calls_expecting_numpy > 0:
-        _calls_expecting_numpy -= 1
-        given = _with_floats(given)
     try:
-        options: PlayOptions = msgspec.convert(given, schema)
+        options: PlayOptions = msgspec.convert({name: plain(value) for name, value in given.items()}, schema)
     except msgspec.ValidationError:
-        if not _NUMPY_FLOATS.isdisjoint(map(type, given.values())):
-            _calls_expecting_numpy = 100
-        options = _parse_leniently(given, schema)
+        _blame_option(given, schema.__annotations__ | OPTION_TYPES)
+        raise
     if options.cone and options.cone[0] > options.cone[1]:
         raise ValueError(f"cone cannot be {options.cone}: its inner angle is wider than its outer")
     if options.ref_distance and options.max_distance:
@@ -260,19 +265,12 @@ def parse_options(given: Mapping[str, Any], schema: Any = ParsedOptions) -> Play
     return options
 
 
-def _with_floats(given: Mapping[str, Any]) -> Mapping[str, Any]:
-    return {name: float(value) if type(value) in _NUMPY_FLOATS else value for name, value in given.items()}
-
-
-def _parse_leniently(given: Mapping[str, Any], schema: Any) -> Any:
-    """Takes numpy's numbers and any library's vectors, or else names the value that is bad."""
-    try:
-        return msgspec.convert({name: plain(value) for name, value in given.items()}, schema)
-    except msgspec.ValidationError:
-        kinds = schema.__annotations__ | OPTION_TYPES
-        if unknown := given.keys() - kinds.keys():
-            raise TypeError(f"unknown play option {min(unknown)!r}{suggest(min(unknown), kinds)}") from None
-        return schema(**{name: checked(name, value, kinds[name]) for name, value in given.items()})
+def _blame_option(given: Mapping[str, Any], kinds: Mapping[str, Any]) -> None:
+    """Raises an error that names the option which is unknown or bad."""
+    if unknown := given.keys() - kinds.keys():
+        raise TypeError(f"unknown play option {min(unknown)!r}{suggest(min(unknown), kinds)}") from None
+    for name, value in given.items():
+        checked(name, value, kinds[name])
 
 
 def require_distances(ref_distance: float, max_distance: float) -> None:
@@ -280,9 +278,21 @@ def require_distances(ref_distance: float, max_distance: float) -> None:
         raise ValueError(f"ref_distance ({ref_distance:g}) must be less than max_distance ({max_distance:g})")
 
 
+def starts_positioned(given: Mapping[str, Any], follows: bool = False) -> bool:
+    """Whether a new voice is positioned, from the options that were given and whether it `follows` an entity."""
+    if given.get("spatial") is not None:
+        return bool(given["spatial"])
+    if follows:
+        return not given.get("stereo")
+    if given.get("x") or given.get("y") or given.get("z") or given.get("extent") is not None:
+        return True
+    return asks_for_place(given)
+
+
 def asks_for_place(given: Mapping[str, Any]) -> bool:
     """Whether a coordinate was given on purpose, even 0. Whoever passes every option passes `spatial` too."""
-    return ("x" in given or "y" in given or "z" in given) and "spatial" not in given and not given.get("stereo")
+    has_coordinate = "x" in given or "y" in given or "z" in given
+    return has_coordinate and "spatial" not in given and not given.get("stereo")
 
 
 def options_struct(name: str, extra: Iterable[tuple[Any, ...]] = ()) -> type[msgspec.Struct]:

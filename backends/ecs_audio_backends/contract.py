@@ -8,6 +8,8 @@ from .callback import StreamCallback
 from .controller import Controller
 
 State = Literal["playing", "silent", "reconnecting", "failed", "closed"]
+CatchUp = Callable[[], bool]
+"""Fills every stream on the calling thread, and returns whether there are any."""
 
 
 class DeviceError(Exception):
@@ -61,8 +63,6 @@ class Backend:
         self._compiled = compiled
         self.state: State = "silent"
         self.failure_reason: str | None = None
-        self.catch_up: Callable[[], bool] = lambda: False
-        """Set by the mixer: fills every stream, and returns whether there are any."""
         self._controller: Controller | None = None
         self._part_frame = 0.0
 
@@ -77,10 +77,11 @@ class Backend:
             raise RuntimeError("this backend has no mixer yet: pass it as Audio(backend=...)")
         return self._controller
 
-    def open(self, controller: Controller, device: int | str | None, reconnect: bool) -> None:
+    def open(self, controller: Controller, device: int | str | None, reconnect: bool, catch_up: CatchUp) -> None:
         if self._controller is not None:
             raise ValueError("this backend already has a mixer: make a new one for each Audio")
         self._controller = controller
+        self.catch_up = catch_up
         self._own_callback = StreamCallback(controller)
         """For running the engine on the game's thread."""
 

@@ -1,6 +1,6 @@
 """The backend for servers."""
 
-from .contract import Backend
+from .contract import Backend, CatchUp
 from .controller import Controller
 
 
@@ -10,8 +10,8 @@ class NullBackend(Backend):
     __slots__ = ()
     mixes = False
 
-    def open(self, controller: Controller, device: int | str | None, reconnect: bool) -> None:
-        super().open(controller, device, reconnect)
+    def open(self, controller: Controller, device: int | str | None, reconnect: bool, catch_up: CatchUp) -> None:
+        super().open(controller, device, reconnect, catch_up)
         self._own_callback.open()
         self.state = "playing"
 

@@ -5,7 +5,7 @@ import threading
 
 import numpy as np
 
-from .contract import Backend
+from .contract import Backend, CatchUp
 from .controller import Controller
 from .engine.dialect import Floats
 
@@ -20,8 +20,8 @@ class OfflineBackend(Backend):
     __slots__ = ("_running",)
     deterministic = True
 
-    def open(self, controller: Controller, device: int | str | None, reconnect: bool) -> None:
-        super().open(controller, device, reconnect)
+    def open(self, controller: Controller, device: int | str | None, reconnect: bool, catch_up: CatchUp) -> None:
+        super().open(controller, device, reconnect, catch_up)
         self._own_callback.open()
         self._running = threading.RLock()
         self.state = "playing"

@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Callable
 
-from .contract import Backend, DeviceError, OutputStatus
+from .contract import Backend, CatchUp, DeviceError, OutputStatus
 from .controller import Controller
 from .device.arguments import seconds, whole_number
 from .device.heard import HeardClock
@@ -41,8 +41,8 @@ class PortAudioBackend(Backend):
         """As it was given. `mixer.output.status()` has what the device made of it."""
         return self._latency
 
-    def open(self, controller: Controller, device: int | str | None, reconnect: bool) -> None:
-        super().open(controller, device, reconnect)
+    def open(self, controller: Controller, device: int | str | None, reconnect: bool, catch_up: CatchUp) -> None:
+        super().open(controller, device, reconnect, catch_up)
         format = controller.format
         wanted = Settings(format.frequency, format.channels, self.block, self.latency)
         self._connection = OutputConnection(self._own_callback, wanted, reconnect)

@@ -2,9 +2,9 @@
 
 import dataclasses
 import os
+import sys
 import weakref
 from collections.abc import Callable, Iterable, Mapping
-from threading import get_ident
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -17,6 +17,7 @@ from ecs_audio.clips.feed import Fed, Feed
 from ecs_audio.clips.files import as_samples
 from ecs_audio.clips.formats.reader import MAX_FREQUENCY, MIN_FREQUENCY, decoders
 from ecs_audio.clips.formats.source import Traversable
+from ecs_audio.mixer.base.guard import guarded
 from ecs_audio.mixer.base.reasons import Refusal
 from ecs_audio.mixer.bulk import Bulk
 from ecs_audio.mixer.buses.ducking import Lease
@@ -31,13 +32,14 @@ from ecs_audio.mixer.music.music import Music
 from ecs_audio.mixer.output import Output
 from ecs_audio.mixer.owner import Owner
 from ecs_audio.mixer.space.geometry import Axes
-from ecs_audio.mixer.space.listener import Listener, checked_pose
+from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.mixer.space.walls import Walls
 from ecs_audio.mixer.space.zone import Zone
 from ecs_audio.mixer.voices.callbacks import Callbacks
 from ecs_audio.mixer.voices.captions import Caption
 from ecs_audio.mixer.voices.limits import keys_of
 from ecs_audio.mixer.voices.requests import ClipLike
+from ecs_audio.mixer.voices.voice import Scope
 from ecs_audio.names import clip_path
 from ecs_audio.options import (
     Choice,
@@ -50,6 +52,7 @@ from ecs_audio.options import (
     Seconds,
     checked,
     checked_name,
+    checked_place,
 )
 from ecs_audio.suggestions import FixedAttributes
 from ecs_audio_backends.contract import Backend
@@ -58,7 +61,7 @@ from ecs_audio_backends.portaudio import PortAudioBackend
 StrPath = str | os.PathLike[str]
 
 _Rate = Annotated[int, Meta(ge=MIN_FREQUENCY, le=MAX_FREQUENCY)]
-_Step = Annotated[float, Meta(ge=0, le=86_400)]
+_Step = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
 _ByteCount = Annotated[int, Meta(ge=1, le=1 << 40)]
 _Channels = Annotated[int, Meta(ge=1, le=8)]
 
@@ -127,21 +130,30 @@ class Audio(FixedAttributes):
         self.backend = PortAudioBackend() if backend is None else backend
         self._callbacks = Callbacks()
         self._hrtf = config.hrtf
-        self._core = core = Core(config, self.backend, self._callbacks)
+        self._scope = Scope()
+        self._owners: dict[str, Owner] = {}
+        core = Core(config, self.backend, self._callbacks)
+        self._core = core
+        self._guard = core.guard
         self._voices = core.voices
         self._groups = core.groups
-        self._guard = core.guard
         self._admission = core.admission
-        self._scope = core.scope
-        self._live = core.voices.live
-        self._pool = core.pool
         self.music = Music(core)
         self.volumes = Volumes(core.groups)
         self.output = Output(core.backend, core.guard)
-        self.monitor = Monitor(core)
         self.bulk = Bulk(core.pool, core.guard)
-        self._owners: dict[str, Owner] = {}
-        weakref.finalize(self, core.destroy)
+        self.monitor = Monitor(
+            core.guard,
+            core.backend,
+            core.library,
+            core.voices,
+            core.admission,
+            core.recorder,
+            core.update_timing,
+            core.pass_timing,
+            core.flush,
+        )
+        weakref.finalize(self, core.finalize)
 
     def _how_to_change(self, name: str) -> str:
         settings = {field.name for field in dataclasses.fields(Config)}
@@ -154,19 +166,24 @@ class Audio(FixedAttributes):
 
         Call it once a frame, outside the world's pause. With no `dt` it measures the step itself.
         """
-        self._guard.check()
-        step = None if dt is None else checked("dt", dt, _Step)
-        self._core.usage_warnings.updated(dt)
-        return self._core.update(step)
+        if dt is not None:
+            step = checked("dt", dt, _Step)
+            dt = dt if type(dt) is int else step  # A whole number hints at milliseconds.
+        self._guard.run(self._core.update, dt)
+        # The game's functions run last, and outside the guard, since they may call the mixer.
+        if self._callbacks.are_due and self._guard.is_free:
+            self._callbacks.run()
+            self.flush()
+        return self.sounding()
 
+    @guarded
     def flush(self) -> None:
         """Only sends. Changes that are sent together take effect on the same sample."""
-        self._guard.check()
         self._core.flush()
 
+    @guarded
     def destroy(self) -> None:
         """Stops everything, closes the output and leaves every world. Safe twice, and so is forgetting it."""
-        self._guard.check()
         self._core.destroy()
 
     def __enter__(self) -> Self:
@@ -193,13 +210,7 @@ class Audio(FixedAttributes):
         `mixer.time`, and `after=handle` when that voice ends. With `name=`, it replaces any sound of the same name.
         `update` calls `on_marker(handle, name)` as each of the clip's markers is heard.
         """
-        if on_marker is not None and not callable(on_marker):
-            raise TypeError(f"on_marker must be callable, not {on_marker!r}")
-        handle = self._admission.play(self._scope, clip, options, on_end)
-        if on_marker is not None and handle:
-            self._voices.markers.add(self._live[handle], even_with_none=True)
-            self._callbacks.on_marker[handle] = on_marker
-        return handle
+        return self._guard.run(self._admission.play, self._scope, clip, options, on_end, on_marker) or 0
 
     @property
     def last_refusal(self) -> Refusal | None:
@@ -210,13 +221,12 @@ class Audio(FixedAttributes):
         """The handle of the sound that was played with this `name`, or 0."""
         return self._scope.named(name)
 
+    @guarded
     def stop(self, handle: int, fade_out: float = 0.0, *, at: float | None = None) -> None:
         """Stops a voice. With no fade its slot is free at once. With `at`, the fade or ramp begins on that sample."""
-        if get_ident() != self._guard.ident:
-            self._guard.check()
-        fade = checked("fade_out", fade_out, Seconds) if fade_out else 0.0
-        frame = None if at is None else self._admission.frame_of(at)
-        if voice := self._live.get(handle):
+        fade = checked("fade_out", fade_out, Seconds)
+        frame = self._admission.frame_of(at)
+        if voice := self._voices.get(handle):
             self._voices.stop(voice, fade, frame)
 
     def stop_all(self, fade_out: float = 0.0) -> None:
@@ -226,13 +236,15 @@ class Audio(FixedAttributes):
     def playing(self, handle: int) -> bool:
         """Whether the voice is still there. Paused, fading, scheduled and virtual ones are."""
         self._core.usage_warnings.check_sent()
-        return handle in self._live
+        return self._voices.get(handle) is not None
 
+    @guarded
     def pause(self, handle: int) -> None:
         """Pauses a voice where it is. It keeps its slot."""
         if voice := self._voices.get(handle):
             self._voices.set_paused(voice, True)
 
+    @guarded
     def resume(self, handle: int, *, at: float | None = None) -> None:
         """Lifts the voice's own pause, now or on the sample of a time on `mixer.time`."""
         frame = self._admission.frame_of(at)
@@ -241,61 +253,58 @@ class Audio(FixedAttributes):
 
     def paused(self, handle: int) -> bool:
         """Whether anything pauses the voice: its own pause, its group's, a hold, or its world having been left."""
-        voice = self._live.get(handle)
+        voice = self._voices.get(handle)
         return voice is not None and self._voices.is_paused(voice)
 
     def virtual(self, handle: int) -> bool:
         """Whether a loop is without a slot for now. It keeps time, and comes back in step."""
-        voice = self._live.get(handle)
+        voice = self._voices.get(handle)
         return voice is not None and voice.is_virtual
 
-    # Games call the next three for every voice on every frame. The pool tests the range, and `checked` says what is
-    # wrong with a value that it refuses.
-
+    @guarded
     def set_gain(self, handle: int, gain: float, fade: float = 0.0, *, at: float | None = None) -> None:
         """Moves a voice's own gain, in a straight line from its present level. A catalogue's gain multiplies it.
 
         With `at`, the change begins on the sample of a time on `mixer.time`. It replaces any that is yet to come.
         """
-        if get_ident() != self._guard.ident:
-            self._guard.check()
-        if fade or at is not None or not self._pool.set_gain(handle if handle in self._live else 0, gain, 0):
-            gain = checked("gain", gain, Gain)
-            fade = checked("fade", fade, Seconds)
-            frame = self._admission.frame_of(at)
-            if voice := self._live.get(handle):
-                self._voices.set_gain(voice, gain, fade, frame)
+        gain = checked("gain", gain, Gain)
+        fade = checked("fade", fade, Seconds)
+        frame = self._admission.frame_of(at)
+        if voice := self._voices.get(handle):
+            self._voices.set_gain(voice, gain, fade, frame)
 
+    @guarded
     def set_pitch(self, handle: int, ratio: float, fade: float = 0.0) -> None:
         """Moves a voice's playback rate, in a straight line. A catalogue's pitch and the variance multiply it."""
-        if get_ident() != self._guard.ident:
-            self._guard.check()
-        if fade or not self._pool.set_pitch(handle if handle in self._live else 0, ratio, 0):
-            ratio = checked("pitch", ratio, Pitch)
-            fade = checked("fade", fade, Seconds)
-            if voice := self._live.get(handle):
-                self._voices.set_pitch(voice, ratio, fade)
+        ratio = checked("pitch", ratio, Pitch)
+        fade = checked("fade", fade, Seconds)
+        if voice := self._voices.get(handle):
+            self._voices.set_pitch(voice, ratio, fade)
 
+    @guarded
     def set_position(self, handle: int, x: float, y: float, z: float = 0.0) -> None:
         """Places a voice, in game units. It glides there, and any pan from `set_stereo` goes."""
-        if get_ident() != self._guard.ident:
-            self._guard.check()
-        if not self._pool.set_position(handle if handle in self._live else 0, x, y, z):
-            checked_pose(x, y, z, None, None)
+        place = checked_place(x, y, z)
+        if voice := self._voices.get(handle):
+            self._voices.set_position(voice, *place)
 
+    @guarded
     def set_stereo(self, handle: int, left: float, right: float) -> None:
         """Gives a voice a gain for each front speaker, in place of any position."""
         changes = {"stereo": True, "left": checked("left", left, Gain), "right": checked("right", right, Gain)}
         self._change(handle, changes, positioned=False)
 
+    @guarded
     def clear_spatial(self, handle: int) -> None:
         """Takes away a voice's position or pan."""
         self._change(handle, {"stereo": False}, positioned=False)
 
+    @guarded
     def set_occlusion(self, handle: int, amount: float) -> None:
         """Makes a voice quieter and duller, from 0 to 1."""
         self._change(handle, {"occlusion": checked("occlusion", amount, Fraction)})
 
+    @guarded
     def set_low_pass(self, handle: int, hz: float | None, fade: float = 0.0) -> None:
         """Moves the cutoff of a voice's own low-pass. None takes the filter away."""
         hz = None if hz is None else checked("hz", hz, Hertz)
@@ -303,6 +312,7 @@ class Audio(FixedAttributes):
         if voice := self._voices.get(handle):
             self._voices.set_low_pass(voice, hz, fade)
 
+    @guarded
     def set_loop(self, handle: int, loop: bool) -> None:
         """Makes a voice repeat, or lets it play out to its end."""
         self._change(handle, {"loop": bool(loop)})
@@ -313,12 +323,14 @@ class Audio(FixedAttributes):
 
     def looping(self, handle: int) -> bool:
         """Whether a voice repeats."""
-        voice = self._live.get(handle)
+        voice = self._voices.get(handle)
         return voice is not None and voice.options.loop
 
     def seek(self, handle: int, seconds: float) -> bool:
         """Moves a voice within its clip. False, and no change, for a stale handle, a feed or a time past the end."""
-        seconds = checked("seconds", seconds, Seconds)
+        return self._guard.run(self._seek, handle, checked("seconds", seconds, Seconds)) or False
+
+    def _seek(self, handle: int, seconds: float) -> bool:
         voice = self._voices.get(handle)
         if voice is None or type(voice.content) is Fed:
             return False
@@ -332,28 +344,29 @@ class Audio(FixedAttributes):
         voice = self._voices.get(handle)
         if voice is None:
             return None
-        behind = 0.0
-        if heard and not self._voices.is_paused(voice):
-            playheads = self._voices.playheads
-            behind = (playheads.whereabouts(voice)[1] - self.backend.heard_frame()) * playheads.speed(voice)
-        return self._voices.playheads.position(voice, behind) / self.frequency
+        playheads = self._voices.playheads
+        if heard:
+            frame = playheads.heard_position(voice, self.backend.heard_frame(), self._voices.is_paused(voice))
+        else:
+            frame = playheads.position(voice)
+        return frame / self.frequency
 
     def sounding(self) -> int:
         """The slots in use. A virtual loop has none."""
-        return self._pool.in_use
+        return self._core.pool.in_use
 
     def voice_list(self) -> list[VoiceInfo]:
         """Every voice that has a slot, oldest first."""
-        return [describe(voice, self._voices, self._pool) for voice in self._voices.in_slots()]
+        return [describe(voice, self._voices, self._core.pool) for voice in self._voices.in_slots()]
 
     def captions(self) -> list[Caption]:
         """What a player should read now, loudest first. Each stays for at least 2 s, and equal texts merge."""
         self._guard.check()
-        return [] if self._core.destroyed else self._voices.captions.read()
+        return [] if self._core.destroyed else self._guard.run_now(self._voices.captions.read)
 
+    @guarded
     def reseed(self, seed: Any) -> None:
         """Starts the random stream again, as `Audio(seed=seed)` would."""
-        self._guard.check()
         self._core.resolver.reseed(seed)
 
     # The master
@@ -382,6 +395,7 @@ class Audio(FixedAttributes):
         return self._hrtf
 
     @hrtf.setter
+    @guarded
     def hrtf(self, hrtf: bool) -> None:
         require_headphones(hrtf, self.channels)
         self._core.set_rendering(bool(hrtf), self.mono)
@@ -393,13 +407,14 @@ class Audio(FixedAttributes):
         return bool(self._core.controller.draft.mono)
 
     @mono.setter
+    @guarded
     def mono(self, mono: bool) -> None:
         self._core.set_rendering(self._hrtf, bool(mono))
 
     @property
     def max_voices(self) -> int:
         """How many voices may sound at once."""
-        return self._pool.capacity
+        return self._core.pool.capacity
 
     @property
     def frequency(self) -> int:
@@ -450,8 +465,8 @@ class Audio(FixedAttributes):
         return tuple(table.zones) if table else ()
 
     @zones.setter
+    @guarded
     def zones(self, zones: Iterable[Zone]) -> None:
-        self._guard.check()
         self._core.zones.replace(self._core.spaces.default, list(zones))
 
     @property
@@ -460,10 +475,10 @@ class Audio(FixedAttributes):
         return self._core.spaces.current().walls
 
     @walls.setter
+    @guarded
     def walls(self, walls: Walls | None) -> None:
         if walls is not None and not isinstance(walls, Walls):
             raise TypeError(f"walls must be a Walls or None, not {type(walls).__name__}")
-        self._guard.check()
         self._core.spaces.walls = walls
 
     # Groups
@@ -549,12 +564,12 @@ class Audio(FixedAttributes):
 
     # Keys
 
+    @guarded
     def set_limit(self, key: str, limit: Limit | None) -> None:
         """Limits a key, or lifts its limit with None."""
-        self._guard.check()
         if limit is not None and not isinstance(limit, Limit):
             raise TypeError(f"limit must be a Limit or None, not {limit!r}")
-        self._voices.limits.set_limit(checked_name("key", key), limit, self._live.values())
+        self._voices.limits.set_limit(checked_name("key", key), limit, self._voices.live.values())
 
     def limit(self, key: str) -> Limit | None:
         """A key's limit."""
@@ -566,7 +581,7 @@ class Audio(FixedAttributes):
 
     def keys(self) -> list[str]:
         """The keys that have a limit or a voice, sorted."""
-        in_use = {key for voice in self._live.values() for key in keys_of(voice) if key}
+        in_use = {key for voice in self._voices.live.values() for key in keys_of(voice) if key}
         return sorted(in_use.union(self._voices.limits.by_key))
 
     # Clips. Any thread may call these.

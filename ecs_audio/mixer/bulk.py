@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ecs_audio.mixer.base.guard import Guard
+from ecs_audio.mixer.base.guard import Guard, guarded
 from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.options import MAX_COORDINATE, MAX_GAIN
 from ecs_audio.suggestions import FixedAttributes
@@ -18,10 +18,12 @@ class Bulk(FixedAttributes):
         self._pool = pool
         self._guard = guard
 
+    @guarded
     def set_positions(self, handles: ArrayLike, xyz: ArrayLike) -> None:
         """`set_position` for each handle, from an array of shape `(len(handles), 3)`."""
         self._set(self._pool.set_positions, "xyz", handles, xyz, (3,), -MAX_COORDINATE, MAX_COORDINATE)
 
+    @guarded
     def set_gains(self, handles: ArrayLike, gains: ArrayLike) -> None:
         """`set_gain` for each handle, from an array of the same length."""
         self._set(self._pool.set_gains, "gains", handles, gains, (), 0.0, MAX_GAIN)
@@ -36,7 +38,6 @@ class Bulk(FixedAttributes):
         low: float,
         high: float,
     ) -> None:
-        self._guard.check()
         voices = np.ascontiguousarray(handles, np.int64)
         numbers = np.ascontiguousarray(values, np.float64)
         if not voices.size and not numbers.size:

@@ -4,7 +4,7 @@ import os
 import time
 import weakref
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from ecs_audio.clips.catalogue import durations_of
 from ecs_audio.clips.library import Library
@@ -15,7 +15,8 @@ from ecs_audio.mixer.buses.groups import Groups
 from ecs_audio.mixer.config import Config
 from ecs_audio.mixer.edits import Edits
 from ecs_audio.mixer.monitor.audibility import Audibility
-from ecs_audio.mixer.monitor.recording import Recording
+from ecs_audio.mixer.monitor.recording import Recorder
+from ecs_audio.mixer.music.deck import Deck
 from ecs_audio.mixer.space.doppler import Doppler
 from ecs_audio.mixer.space.geometry import Geometry, Point
 from ecs_audio.mixer.space.listener import Listener
@@ -25,15 +26,13 @@ from ecs_audio.mixer.voices.admission import Admission
 from ecs_audio.mixer.voices.callbacks import Callbacks
 from ecs_audio.mixer.voices.requests import Resolver
 from ecs_audio.mixer.voices.usage_warnings import UsageWarnings
-from ecs_audio.mixer.voices.voice import Scope, Voice
+from ecs_audio.mixer.voices.voice import Voice
 from ecs_audio.mixer.voices.voices import Voices
 from ecs_audio.timing import Timing
 from ecs_audio_backends.contract import Backend
 from ecs_audio_backends.controller import Controller
 
-if TYPE_CHECKING:
-    from ecs_audio.mixer.music.deck import Deck
-
+_LONGEST_STEP = 30 * 86_400.0  # A longer step counts as this, so that the clock cannot overflow.
 _cores: "weakref.WeakKeyDictionary[Core, None]" = weakref.WeakKeyDictionary()
 
 
@@ -63,60 +62,50 @@ class SharingWorlds(Protocol):
 
 
 class Core:
-    """What is behind an `Audio`. The worlds drive these parts directly."""
+    """Makes a mixer's parts, from the bottom up, and runs them on each frame. No part knows the core."""
 
     def __init__(self, config: Config, backend: Backend, callbacks: Callbacks) -> None:
         self.backend = backend
         self.guard = Guard()
-        self.scope = Scope()
-        self.controller = controller = Controller(config.format, backend.compiled)
+        self.controller = Controller(config.format, backend.compiled)
+        self.pool = Pool(self.controller)
+        self.geometry = Geometry(config.axes, config.scale)
+        self.resolver = Resolver(config.catalogue, config.seed, self.geometry)
         self.library = Library(
-            controller, backend, config.root, config.stream_seconds, config.cache_bytes, config.watch
+            self.controller, backend, config.root, config.stream_seconds, config.cache_bytes, config.watch
         )
-        self.pool = pool = Pool(controller)
-        geometry = Geometry(config.axes, config.scale)
-        self.spaces = Spaces(pool, geometry, config.air, config.split_screen)
-        self.groups = Groups(controller, self.guard, pool)
-        self.zones = Zones(controller, pool, geometry)
-        self.voices = voices = Voices(controller, self.guard, pool, geometry, callbacks)
-        self.resolver = Resolver(config.catalogue, config.seed, geometry)
-        for id, entry in self.resolver.catalogue.items():
-            voices.limits.set_limit(id, entry.limit, ())
         resolver = self.resolver
         self.library.ids = lambda: list(resolver.catalogue)
         self.library.durations = durations_of(self.resolver.catalogue.values())
-        self.usage_warnings = UsageWarnings(backend, controller, pool, self.spaces)
+
+        self.spaces = Spaces(self.pool, self.geometry, config.air, config.split_screen)
+        self.zones = Zones(self.controller, self.pool, self.geometry)
+        self._doppler = Doppler(self.pool, self.geometry.scale, config.doppler) if config.doppler else None
+        self.groups = Groups(self.controller, self.guard, self.pool)
+
+        self.voices = Voices(self.controller, self.guard, self.pool, self.geometry, callbacks)
+        for id, entry in self.resolver.catalogue.items():
+            self.voices.limits.set_limit(id, entry.limit, ())
+        self.usage_warnings = UsageWarnings(backend, self.controller, self.pool, self.spaces)
         self.admission = Admission(
-            backend,
-            self.guard,
-            self.library,
-            self.resolver,
-            pool,
-            voices,
-            self.groups,
-            self.spaces,
-            self.usage_warnings,
+            backend, self.library, self.resolver, self.pool, self.voices, self.groups, self.spaces, self.usage_warnings
         )
-        self.audibility = Audibility(backend, controller, pool, self.groups, self.usage_warnings)
-        self.ducking = Ducking(
-            self.guard,
-            self.groups,
-            pool,
-            lambda handle: pool.may_be_heard(handle) and self.audibility.is_heard(voices.live[handle]),
-        )
-        self.deck: Deck | None = None
-        self._doppler = Doppler(pool, geometry.scale, config.doppler) if config.doppler else None
+        self.audibility = Audibility(backend, self.controller, self.pool, self.voices, self.groups, self.usage_warnings)
+        self.ducking = Ducking(self.guard, self.groups, self.pool, self.audibility.is_handle_heard)
+        self.recorder = Recorder(self.controller, self.library.pump)
         self.worlds: SharingWorlds | None = None
-        self.recording: Recording | None = None
+
         self.update_timing = Timing()
         self.pass_timing = Timing()
         self.destroyed = False
+        self._is_shut_down = False
         self._updated_at = time.perf_counter()
-        backend.open(controller, config.device, config.reconnect)
-        backend.catch_up = self.library.pump.catch_up
-        self._edits = (
-            Edits(self.library, config.catalogue, self.resolver, voices, self.groups) if config.watch else None
-        )
+
+        backend.open(self.controller, config.device, config.reconnect, self.library.pump.catch_up)
+        self.deck = Deck(backend, self.pool, self.resolver, self.admission, self.voices, self.groups)
+        self._edits: Edits | None = None
+        if config.watch:
+            self._edits = Edits(self.library, config.catalogue, self.resolver, self.voices, self.groups)
         _cores[self] = None
 
     @property
@@ -125,20 +114,11 @@ class Core:
         return self.pool.row.game_time
 
     def set_rendering(self, hrtf: bool, mono: bool) -> None:
-        self.guard.check()
         if hrtf:
             self.groups.prepare_hrtf()
         self.controller.draft.hrtf = hrtf and not mono
         self.controller.draft.mono = mono
         self.controller.changed = True
-
-    def open_deck(self) -> "Deck":
-        """It is imported and made on first use, so that a game with no music pays nothing for it."""
-        if self.deck is None:
-            from ecs_audio.mixer.music.deck import Deck
-
-            self.deck = Deck(self.backend, self.pool, self.resolver, self.admission, self.voices, self.groups)
-        return self.deck
 
     def flush(self) -> None:
         if not self.destroyed:
@@ -154,8 +134,7 @@ class Core:
         """A flush, for callers that have followed the listeners. With no room in the rings, the changes wait."""
         controller = self.controller
         pool = self.pool
-        if self.deck is not None:
-            self.deck.before_send()
+        self.deck.before_send()
         self.groups.before_flush()
         self.usage_warnings.sent()
         self.zones.before_flush()
@@ -170,33 +149,43 @@ class Core:
         self.ducking.follow_rules()
         controller.commit(pool.post)
 
-    def update(self, dt: float | None) -> int:
-        began = time.perf_counter()
+    def update(self, dt: float | None) -> None:
+        """A frame's work, but for the game's callbacks. With no `dt`, the step is the time since the last one."""
         self.guard.settled = True
-        if not self.destroyed:
-            self._step(began - self._updated_at if dt is None else dt)
-            self._updated_at = began
-            self.update_timing.add(time.perf_counter() - began)
-        # Last, when all is consistent.
-        callbacks = self.voices.callbacks()
-        if callbacks and (callbacks.due or callbacks.markers_due):
-            callbacks.run()
-            self.flush()
-        return self.pool.in_use
+        if self.destroyed:
+            return
+        began = time.perf_counter()
+        self.usage_warnings.updated(dt)
+        self._step(min(_LONGEST_STEP, began - self._updated_at if dt is None else dt))
+        self._updated_at = began
+        self.update_timing.add(time.perf_counter() - began)
 
     def _step(self, dt: float) -> None:
-        voices = self.voices
         self.pool.row.game_time += dt
         if self.worlds is not None:
             self.worlds.before_update(dt)
-        voices.reap()
-        if self._edits is not None and (ids := self._edits.apply()) is not None:
-            if self.deck is not None:
-                self.deck.follow_edits()
+        self.voices.reap()
+        self._follow_edits()
+        if self.voices.playheads.virtual_feeds:
+            self.voices.playheads.drain_virtual_feeds()
+        self._follow_motion(dt)
+        self.send()
+        self.backend.poll(dt)
+        self.voices.reap()
+        if self.backend.state == "failed":
+            self._stop_everything()
+        self.controller.free_retired()
+        self.hear_markers()
+        self.library.update()
+
+    def _follow_edits(self) -> None:
+        ids = None if self._edits is None else self._edits.apply()
+        if ids is not None:
+            self.deck.follow_edits()
             if self.worlds is not None:
                 self.worlds.follow_edits(ids)
-        if voices.playheads.virtual_feeds:
-            voices.playheads.drain_virtual_feeds()
+
+    def _follow_motion(self, dt: float) -> None:
         self.follow_listeners()
         spaces = [self.spaces.default, *(self.worlds.active_spaces() if self.worlds else ())]
         for space in spaces:
@@ -204,42 +193,24 @@ class Core:
                 space.level.before_update()
         if self._doppler is not None:
             self._doppler.update(dt, spaces)
-        self.send()
-        self.backend.poll(dt)
-        voices.reap()
-        if self.backend.state == "failed":
-            self._stop_everything()
-        self.controller.free_retired()
-        self.hear_markers()
-        self.library.update()
 
     def hear_markers(self) -> None:
-        """Hands each marker that the player has heard to its world, or to the game's function."""
-        markers = self.voices.markers
-        callbacks = self.voices.callbacks()
-        if callbacks and (markers.cursors or markers.mixed or callbacks.on_marker):
-            for mixed_at, voice, name in markers.update(self.backend.heard_frame()):
-                if on_marker := callbacks.on_marker.get(voice.handle):
-                    callbacks.markers_due.append((on_marker, voice.handle, name))
-                elif voice.entity is not None:
-                    voice.space.heard_markers.append((mixed_at, voice.entity, name))
-            for handle in markers.take_finished():
-                callbacks.on_marker.pop(handle, None)
+        if self.voices.markers.are_awaited:
+            self.voices.hear_markers(self.backend.heard_frame())
 
     def _stop_everything(self) -> None:
-        if self.deck is not None:
-            self.deck.stop(0.0)
+        self.deck.stop(0.0)
         for voice in list(self.voices.live.values()):
             self.voices.release(voice)
 
     def destroy(self) -> None:
-        if self.destroyed:
+        """Each step is safe twice, so a call that was interrupted can be made again."""
+        if self._is_shut_down:
             return
         self.destroyed = True
         self.usage_warnings.sent()
         self.backend.close()
-        if self.recording:
-            self.recording.stop()
+        self.recorder.stop()
         self._stop_everything()
         if self._edits is not None:
             self._edits.close()
@@ -247,20 +218,29 @@ class Core:
         self.backend.when_engine_stops(lambda: self.controller.forget_retired())  # Keeps all the parts until then.
         if self.worlds is not None:
             self.worlds.mixer_destroyed()
+        self._is_shut_down = True
+
+    def finalize(self) -> None:
+        """For a mixer that the game has let go of. The collector may call this on any thread, and during any call."""
+        if self.guard.busy:
+            self.guard.put_off(self.destroy)
+        else:
+            self.guard.run_now(self.destroy)
 
     def abandon(self) -> None:
         """In a forked child: the mixer counts as destroyed, and what it shares with the parent is left alone."""
-        if not self.destroyed:
-            self.destroyed = True
-            self.backend.abandon()
-            self.library.abandon()
-            if self.recording:
-                self.recording.active = False
-            self._stop_everything()
-            if callbacks := self.voices.callbacks():
-                callbacks.due.clear()
-            if self.worlds is not None:
-                self.worlds.mixer_destroyed()
+        if self.destroyed:
+            return
+        self.destroyed = True
+        self._is_shut_down = True
+        self.backend.abandon()
+        self.library.abandon()
+        self.recorder.abandon()
+        self._stop_everything()
+        if callbacks := self.voices.callbacks():
+            callbacks.ends_due.clear()
+        if self.worlds is not None:
+            self.worlds.mixer_destroyed()
 
 
 def newest_core() -> Core | None:

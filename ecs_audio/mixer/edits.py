@@ -33,7 +33,7 @@ class Edits:
         self._watcher = Watcher(library, catalogue)
 
     def apply(self) -> set[str] | None:
-        """Returns the ids that were edited, which may be none if files were. None if nothing was."""
+        """Returns the catalogue ids that were edited: an empty set if only files were, and None if nothing was."""
         edits = self._watcher.edits
         if not edits:
             return None
@@ -104,7 +104,8 @@ class Edits:
             self._voices.markers.before_jump(voice)
             voice.entry.voices -= 1
             entry.voices += 1
-            voice.entry, voice.variation = entry, msgspec.structs.replace(voice.variation, path=entry.clip.path)
+            voice.entry = entry
+            voice.variation = msgspec.structs.replace(voice.variation, path=entry.clip.path)
             self._voices.playheads.change_region(voice, voice.options, content)
             self._voices.write_options(voice, None)
             self._voices.markers.after_jump(voice)

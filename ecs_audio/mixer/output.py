@@ -1,6 +1,6 @@
 """The output device."""
 
-from ecs_audio.mixer.base.guard import Guard
+from ecs_audio.mixer.base.guard import Guard, guarded
 from ecs_audio.suggestions import FixedAttributes
 from ecs_audio_backends.contract import Backend, OutputStatus
 
@@ -16,10 +16,10 @@ class Output(FixedAttributes):
         """What the output is doing, as of the last update."""
         return self._backend.status()
 
+    @guarded
     def switch(self, device: int | str | None) -> None:
         """Moves to a device, by id or name, or to the system's default with None. Voices play on.
 
         An unknown device raises `DeviceError`, which lists the ones that exist.
         """
-        self._guard.check()
         self._backend.switch(device)

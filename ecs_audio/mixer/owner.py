@@ -11,14 +11,15 @@ from ecs_audio.clips.archives import is_archived
 from ecs_audio.clips.clip import Clip
 from ecs_audio.clips.formats.source import Traversable, spelled
 from ecs_audio.errors import CueError
+from ecs_audio.mixer.base.guard import guarded
 from ecs_audio.mixer.base.reasons import Refusal
 from ecs_audio.mixer.confinement import Archive, Folder, Outside
 from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.cues import Cue
-from ecs_audio.mixer.space.listener import checked_pose
+from ecs_audio.mixer.voices.callbacks import OnEnd, OnMarker
 from ecs_audio.mixer.voices.requests import ClipLike, name_of
-from ecs_audio.mixer.voices.voice import Scope, Voice
-from ecs_audio.options import Gain, ParsedRequest, PlayKeywords, Seconds, checked
+from ecs_audio.mixer.voices.voice import Scope, Voice, checked_handle
+from ecs_audio.options import Gain, ParsedRequest, PlayKeywords, Seconds, checked, checked_place
 
 log = logging.getLogger("ecs_audio")
 
@@ -29,13 +30,25 @@ MAX_LOGGED_PATHS = 100
 class Owner:
     """From `mixer.owner(...)`. Nothing that it started outlives `close()`, or the end of a `with` block."""
 
-    __slots__ = ("__weakref__", "_closed", "_core", "_max_bytes", "_missing", "_name", "_new_groups", "_root", "_scope")
+    __slots__ = (
+        "__weakref__",
+        "_closed",
+        "_core",
+        "_guard",
+        "_max_bytes",
+        "_missing",
+        "_name",
+        "_new_groups",
+        "_root",
+        "_scope",
+    )
 
     def __init__(self, core: Core, name: str, max_voices: int, root: Folder | Archive, max_bytes: int | None) -> None:
         self._name = name
         self._root = root
         self._max_bytes = max_bytes
         self._core = core
+        self._guard = core.guard
         self._scope = Scope(cap=max_voices)
         self._new_groups = 0
         self._missing: set[str] = set()
@@ -72,6 +85,7 @@ class Owner:
         on_end: Callable[[int], object] | None = None,
         *,
         entity: int | None = None,
+        on_marker: Callable[[int, str], object] | None = None,
         **options: Unpack[PlayKeywords],
     ) -> int:
         """As `Audio.play`, within the owner's cap and with names of its own.
@@ -81,8 +95,17 @@ class Owner:
 
         With `entity`, the voice follows that entity of the current world. A loop ends with it; a one-shot plays out.
         """
+        return self._guard.run(self._play, clip, options, on_end, on_marker, entity) or 0
+
+    def _play(
+        self,
+        clip: ClipLike,
+        options: Mapping[str, Any],
+        on_end: OnEnd | None,
+        on_marker: OnMarker | None,
+        entity: int | None,
+    ) -> int:
         core = self._core
-        core.guard.check()
         if self._closed or core.destroyed:
             return core.admission.refuse(Refusal.owner_limit if self._closed else Refusal.no_device)
         group = options.get("group")
@@ -93,7 +116,7 @@ class Owner:
         confined, exists = self._confine(clip)
         if not exists:
             return self._refuse_missing(spelled(confined), given)
-        handle = core.admission.play(self._scope, confined, given, on_end, entity=entity)
+        handle = core.admission.play(self._scope, confined, given, on_end, on_marker, entity=entity)
         self._new_groups += new_group
         if entity is not None and core.worlds and (voice := self._scope.voices.get(handle)):
             core.worlds.follow(voice, entity)
@@ -144,7 +167,6 @@ class Owner:
         Raises `CueError`, also for a path that is absolute or leaves the root.
         """
         cue = Cue.parse(cue)
-        self._core.guard.check()
         if cue.clip is not None:
             try:
                 if cue.clip.startswith(("/", "\\")) or ":" in cue.clip[:2]:
@@ -168,6 +190,7 @@ class Owner:
         """How many voices it has."""
         return len(self._scope.voices)
 
+    @guarded
     def stop(self, handle: int | str, fade_out: float = 0.0) -> None:
         """Stops one of its own voices. Any other handle is left alone.
 
@@ -175,6 +198,7 @@ class Owner:
         """
         self._core.voices.stop_each(self._voices(handle), fade_out)
 
+    @guarded
     def set_gain(self, handle: int | str, gain: float, fade: float = 0.0) -> None:
         """As `Audio.set_gain`, for its own voices."""
         gain = checked("gain", gain, Gain)
@@ -182,19 +206,20 @@ class Owner:
         for voice in self._voices(handle):
             self._core.voices.set_gain(voice, gain, fade)
 
+    @guarded
     def set_position(self, handle: int | str, x: float, y: float, z: float = 0.0) -> None:
         """As `Audio.set_position`, for its own voices. One that followed an entity no longer does."""
-        checked_pose(x, y, z, None, None)
+        place = checked_place(x, y, z)
         for voice in self._voices(handle):
             if self._core.worlds:
                 self._core.worlds.unfollow(voice)
-            self._core.pool.set_position(voice.handle, x, y, z)
+            self._core.voices.set_position(voice, *place)
 
     def _voices(self, handle: int | str) -> list[Voice]:
-        self._core.guard.check()
         voices = self._scope.voices
         if not isinstance(handle, str):
-            return [voices[handle]] if handle in voices else []
+            voice = voices.get(checked_handle(handle))
+            return [voice] if voice else []
         path = handle if handle in self._core.resolver.catalogue else None
         if path is None and any(voice.name is None for voice in voices.values()):
             with contextlib.suppress(ValueError):
@@ -202,14 +227,16 @@ class Owner:
         named = self._scope.names.get(handle)
         return [voice for voice in voices.values() if voice is named or (not voice.name and voice.request.name == path)]
 
+    @guarded
     def stop_all(self, fade_out: float = 0.0) -> None:
         """Stops all of its voices."""
         self._core.voices.stop_each(self._scope.voices.values(), fade_out)
 
+    @guarded
     def close(self) -> None:
         """Stops all of its voices, scheduled ones too, and sends that at once. Safe twice."""
-        self.stop_all()
         self._closed = True
+        self._core.voices.stop_each(self._scope.voices.values(), 0.0)
         self._core.flush()
 
     def __enter__(self) -> Self:

@@ -48,6 +48,11 @@ class Guard:
                 )
             self._take_thread()
 
+    @property
+    def is_free(self) -> bool:
+        """Whether a call that was made here and now would not be put off."""
+        return not self.busy and threading.get_ident() == self.ident
+
     def add_repair(self, method: Callable[[], None]) -> None:
         """Has a part's method called after an interruption. Repairs run in the order in which they were added.
 
@@ -67,7 +72,7 @@ class Guard:
 
     def run_now(self, function: Callable[..., Result], /, *args: Any, **keywords: Any) -> Result:
         """Makes a call that has to answer at once, such as a load or a report, on any thread."""
-        if self.busy or threading.get_ident() != self.ident:
+        if not self.is_free:
             return function(*args, **keywords)
         return self._run(function, args, keywords)
 

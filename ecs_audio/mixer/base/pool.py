@@ -43,31 +43,12 @@ class Pool:
     """Has a row for each voice and for each slot. Its methods are those of `engine.control`, which has the rules."""
 
     def __init__(self, controller: Controller) -> None:
-        self.capacity = capacity = controller.format.voices
+        self.capacity = controller.format.voices
         self.compiled = controller.compiled
         self.no_key = new(KeyRow)
-        self.row = row = PoolRow(engine=controller.engine, no_key=self.no_key, wake_at=NEVER)
-        row.max_gain = MAX_GAIN
-        row.max_coordinate = MAX_COORDINATE
-        _fill_blank(row.blank, self.no_key)
-        row.slots = table(SlotRow, capacity, stable=False)
-        row.links = table(Link, 2 * capacity, stable=False, lazy=True)
-        columns(row.slots)["index"] = NONE
-        row.free_slots = np.arange(capacity)[::-1].copy()
-        row.free_slot_count = capacity
-        row.vacated = ints(capacity)
-        row.tournaments = table(Tournament, WAITING + 1)
-        for tournament in row.tournaments[:WAITING]:
-            tournament.nodes = ints(2 * capacity)
-            tournament.size = capacity
-            tournament.sign = 1.0
-        row.tournaments[WAITING].sign = -1.0
-        row.rows = table(VoiceRow, 1, stable=False)
-        row.free_rows = ints(0)
-        row.dirty = ints(0)
-        row.pending = ints(0)
-        row.contenders = ints(0)
+        self.row = _empty_pool(controller, self.no_key)
         self.size = 0
+        """How many rows there are for voices, in use or not."""
         self.side_tables: weakref.WeakSet[SideTable] = weakref.WeakSet()
         self.grow()
 
@@ -81,6 +62,10 @@ class Pool:
         self.put_frame = entry(setters.put_frame)
         self.open_voice = entry(setters.open_voice)
         self.close_voice = entry(setters.close_voice)
+        self.is_open = entry(setters.is_open)
+        self.restore_ramp = entry(setters.restore_ramp)
+        self.restore_transport = entry(setters.restore_transport)
+        self.take_ramps = entry(setters.take_ramps)
         self.set_start = entry(setters.set_start)
         self.set_options = entry(setters.set_options)
         self.set_position = entry(setters.set_position)
@@ -103,6 +88,8 @@ class Pool:
         self.move_voice = entry(setters.move_voice)
         self.seek = entry(setters.seek)
         self.swap_source = entry(setters.swap_source)
+        self.seek_in_source = entry(setters.seek_in_source)
+        self.swap_to_source = entry(setters.swap_to_source)
         self.set_source = entry(setters.set_source)
         self.set_limit = entry(setters.set_limit)
         self.set_frame = entry(setters.set_frame)
@@ -110,7 +97,6 @@ class Pool:
         self.slot_of = entry(setters.slot_of)
         self._inspect = entry(setters.inspect)
         self.may_be_heard = entry(setters.may_be_heard)
-        self._inspected = row.inspected
 
     def bind(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """An entry of the engine whose first parameter is the pool."""
@@ -125,7 +111,7 @@ class Pool:
         return 0 < handle >> INDEX_BITS <= self.row.serial
 
     def last_loudness(self, handle: int) -> float:
-        """Of a voice that has only just been refused."""
+        """The loudness of a voice that has only just been refused."""
         return self.row.rows[handle & INDEX_MASK].loudness
 
     def last_gap(self, handle: int) -> float:
@@ -138,28 +124,35 @@ class Pool:
         if self.size == MAX_VOICES:
             raise ValueError(f"a mixer has at most {MAX_VOICES:,} voices, with the virtual ones")
         row = self.row
-        self.size = min(MAX_VOICES, max(_FIRST_ROWS, self.capacity + 1, 2 * self.size))
-        row.rows = grown(row.rows, self.size)
-        row.free_rows, row.dirty, row.pending, row.contenders = (
-            np.resize(old, self.size) for old in (row.free_rows, row.dirty, row.pending, row.contenders)
-        )
-        # In one call a voice can gain a slot, and lose it again.
-        row.events = np.empty(2 * EVENT_WORDS * self.size, np.int64)
-        row.tournaments[WAITING].nodes = np.empty(2 * self.size, np.int64)
+        size = min(MAX_VOICES, max(_FIRST_ROWS, self.capacity + 1, 2 * self.size))
+        row.free_rows = np.resize(row.free_rows, size)
+        row.dirty = np.resize(row.dirty, size)
+        row.pending = np.resize(row.pending, size)
+        row.contenders = np.resize(row.contenders, size)
+        row.events = np.empty(2 * EVENT_WORDS * size, np.int64)  # In one call a voice can gain a slot and lose it.
+        row.tournaments[WAITING].nodes = np.empty(2 * size, np.int64)
         for side_table in self.side_tables:
-            side_table.grow(self.size)
+            side_table.grow(size)
+        row.rows = grown(row.rows, size)  # Last, since the engine takes its length for that of all the others.
+        self.size = size
 
     def take_events(self) -> list[int]:
-        """For each, in order: its kind, the handle, and the slot or the time."""
+        """Three numbers for each event: its kind, the handle, and the slot or the time."""
         row = self.row
         count = row.event_count
         row.event_count = 0
         return row.events[: EVENT_WORDS * count].tolist()  # type: ignore[no-any-return]
 
     def inspect(self, handle: int) -> VoiceRow:
-        """A live voice as it would be after a flush. The next call overwrites it."""
-        self._inspect(handle)
-        return self._inspected
+        """A copy of a live voice's row, as it would be after a flush."""
+        view = VoiceRow()
+        self._inspect(handle, view)
+        return view
+
+    def handles(self) -> list[int]:
+        """Those of every row that is in use."""
+        handles = columns(self.row.rows)["handle"][: self.row.rows_used]
+        return handles[handles != 0].tolist()  # type: ignore[no-any-return]
 
     def unsent_row(self, handle: int) -> VoiceRow:
         """The row of a voice that has not been admitted yet, to put the fades of a captured one into."""
@@ -172,7 +165,8 @@ class Pool:
 
     def rate_all(self) -> None:
         """For when something that many voices share has changed."""
-        self.row.stale = self.row.regrouped = 1
+        self.row.regrouped = 1
+        self.row.stale = 1
 
     def rate_places(self) -> None:
         """For when only a listener has moved."""
@@ -186,19 +180,59 @@ def grown(rows: list[AnyRow], size: int) -> list[AnyRow]:
     return longer
 
 
+def _empty_pool(controller: Controller, no_key: KeyRow) -> PoolRow:
+    """A pool with all its slots free, and no room for voices yet."""
+    capacity = controller.format.voices
+    row = PoolRow(engine=controller.engine, no_key=no_key, wake_at=NEVER)
+    row.max_gain = MAX_GAIN
+    row.max_coordinate = MAX_COORDINATE
+    _fill_blank(row.blank, no_key)
+    row.slots = table(SlotRow, capacity, stable=False)
+    row.links = table(Link, 2 * capacity, stable=False, lazy=True)
+    columns(row.slots)["index"] = NONE
+    row.free_slots = np.arange(capacity)[::-1].copy()
+    row.free_slot_count = capacity
+    row.vacated = ints(capacity)
+    row.tournaments = table(Tournament, WAITING + 1)
+    for tournament in row.tournaments[:WAITING]:
+        tournament.nodes = ints(2 * capacity)
+        tournament.size = capacity
+        tournament.sign = 1.0
+    row.tournaments[WAITING].sign = -1.0
+    row.rows = table(VoiceRow, 1, stable=False)
+    row.free_rows = ints(0)
+    row.dirty = ints(0)
+    row.pending = ints(0)
+    row.contenders = ints(0)
+    return row
+
+
 def _fill_blank(voice: VoiceRow, no_key: KeyRow) -> None:
-    voice.slot = voice.outside_since = NONE
-    voice.key = voice.second_key = no_key
-    voice.wake_at = voice.limit = NEVER
-    voice.doppler = voice.cone_gain = voice.panning.coefficient = 1.0
+    """Sets the fields that are not 0 in a new voice."""
+    voice.slot = NONE
+    voice.outside_since = NONE
+    voice.key = no_key
+    voice.second_key = no_key
+    voice.wake_at = NEVER
+    voice.limit = NEVER
+    voice.doppler = 1.0
+    voice.cone_gain = 1.0
+    voice.panning.coefficient = 1.0
     voice.is_new = 1
     voice.commanded = 1
     voice.message = COMMAND
+
     transport = voice.transport
+    for time in ("stop_at", "ends_at", "gain_at"):
+        setattr(transport, time, NEVER)
+    transport.start_at = UNSET
+    transport.resume_at = UNSET
+    transport.envelope.target = 1.0
+    transport.low_pass.target = 1.0
+
     commands = voice.commands
-    transport.stop_at = transport.ends_at = transport.gain_at = NEVER
-    transport.start_at = transport.resume_at = UNSET
-    transport.envelope.target = transport.low_pass.target = commands.group_pitch.target = 1.0
-    commands.start_at = commands.resume_at = commands.stop_at = commands.gain_at = UNSET
-    commands.seek = commands.gain = commands.gain_from = commands.pitch = commands.pitch_from = UNSET
-    commands.low_pass = commands.low_pass_from = UNSET
+    commands.group_pitch.target = 1.0
+    for time in ("start_at", "resume_at", "stop_at", "gain_at"):
+        setattr(commands, time, UNSET)
+    for level in ("seek", "gain", "gain_from", "pitch", "pitch_from", "low_pass", "low_pass_from"):
+        setattr(commands, level, UNSET)

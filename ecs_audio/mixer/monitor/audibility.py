@@ -9,6 +9,7 @@ from ecs_audio.mixer.buses.groups import Groups
 from ecs_audio.mixer.voices.admission import REFUSALS
 from ecs_audio.mixer.voices.usage_warnings import UsageWarnings
 from ecs_audio.mixer.voices.voice import Voice
+from ecs_audio.mixer.voices.voices import Voices
 from ecs_audio_backends.contract import Backend
 from ecs_audio_backends.controller import Controller
 from ecs_audio_backends.engine.control.attenuation import occlusion_gain
@@ -43,12 +44,19 @@ class Audibility:
     """Takes a voice's loudness apart, and puts back what that leaves out: fades, sliders, mutes, ducks and pauses."""
 
     def __init__(
-        self, backend: Backend, controller: Controller, pool: Pool, groups: Groups, usage_warnings: UsageWarnings
+        self,
+        backend: Backend,
+        controller: Controller,
+        pool: Pool,
+        voices: Voices,
+        groups: Groups,
+        usage_warnings: UsageWarnings,
     ) -> None:
         self._usage_warnings = usage_warnings
         self._backend = backend
         self._controller = controller
         self._pool = pool
+        self._voices = voices
         self._groups = groups
 
     def distance(self, voice: Voice) -> float | None:
@@ -58,13 +66,11 @@ class Audibility:
     def gains(self, voice: Voice) -> Gains:
         row = self._pool.inspect(voice.handle)
         transport = row.transport
-        # One that is only now starting counts at the level that it is heading for.
+        # A voice that is only now starting counts at the level that it is heading for.
         own = gain_at(transport, ramp_time(transport, row.time)) if transport.begun else transport.gain.target
-        own *= (
-            row.gain_factor
-            * occlusion_gain(row.occlusion)
-            * (max(row.left, row.right) if row.placement == STEREO else 1)
-        )
+        own *= row.gain_factor * occlusion_gain(row.occlusion)
+        if row.placement == STEREO:
+            own *= max(row.left, row.right)
         *groups, master = map(self._groups.level_now, voice.group.lineage())
         unwalled = row.gain_factor * occlusion_gain(row.occlusion) * row.distance_gain
         walls = row.panning.left / unwalled if row.walled and unwalled else 1.0
@@ -73,14 +79,21 @@ class Audibility:
     def is_heard(self, voice: Voice) -> bool:
         return not voice.is_virtual and self.judge(voice)[0] is None
 
+    def is_handle_heard(self, handle: int) -> bool:
+        """The same for a live handle, and quicker for the many voices that are silent."""
+        return bool(self._pool.may_be_heard(handle)) and self.is_heard(self._voices.live[handle])
+
     def judge(self, voice: Voice) -> Verdict:
-        backend = self._backend
-        row = self._pool.inspect(voice.handle)
-        transport = row.transport
-        if backend.state != "playing":
-            return Silence.no_device, backend.failure_reason or "there is no output device"
+        """Why a voice is silent, with a phrase that says more, or `(None, "")` if it is heard."""
+        if self._backend.state != "playing":
+            return Silence.no_device, self._backend.failure_reason or "there is no output device"
         if self._usage_warnings.is_overdue(voice.handle):
             return Silence.never_started, "mixer.update() has not been called since it was played"
+        return self._why_not_mixed(voice) or self._why_too_quiet(voice) or (None, "")
+
+    def _why_not_mixed(self, voice: Voice) -> Verdict | None:
+        row = self._pool.inspect(voice.handle)
+        transport = row.transport
         if voice.is_virtual and not row.in_range:
             if row.walled:
                 return Silence.behind_wall, f"walls leave {self.gains(voice).walls:.2g} of it"
@@ -94,12 +107,15 @@ class Audibility:
         if self._controller.has_ended(row.slot, voice.handle):
             return Silence.ended, "it has played to its end"
         source = voice.sources[0]
-        waited_for = backend.deterministic and source.kind != FEED
-        if source.written <= max(source.read, voice.sought) < source.limit and not waited_for:
+        is_waited_for = self._backend.deterministic and source.kind != FEED
+        if source.written <= max(source.read, voice.sought) < source.limit and not is_waited_for:
             return Silence.not_resident, "it is waiting for data"
+        return None
+
+    def _why_too_quiet(self, voice: Voice) -> Verdict | None:
         gains = self.gains(voice)
         if gains.effective > AUDIBLE:
-            return None, ""
+            return None
         stages = {
             Silence.master_silent: gains.master,
             Silence.group_silent: gains.groups,

@@ -3,16 +3,23 @@
 import dataclasses
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from ecs_audio.mixer.core import Core
-from ecs_audio.mixer.monitor.recording import Recording
+from ecs_audio.clips.library import Library
+from ecs_audio.mixer.base.guard import Guard
+from ecs_audio.mixer.monitor.recording import Recorder, Recording
+from ecs_audio.mixer.voices.admission import Admission
+from ecs_audio.mixer.voices.voices import Voices
 from ecs_audio.suggestions import FixedAttributes
 from ecs_audio.timing import Timing
+from ecs_audio_backends.contract import Backend
 from ecs_audio_backends.controller import Controller
 from ecs_audio_backends.engine.rows.common import METER_FRAMES, Meter
+
+_WINDOWS_BEING_WRITTEN = 24  # The oldest peaks in the ring, which the audio thread may overwrite during a read.
 
 
 @dataclass(frozen=True)
@@ -67,67 +74,78 @@ def read_meter(controller: Controller, meter: Meter) -> Levels:
 class Monitor(FixedAttributes):
     """`mixer.monitor`: what comes out, and what it costs."""
 
-    def __init__(self, core: Core) -> None:
-        self._core = core
+    def __init__(
+        self,
+        guard: Guard,
+        backend: Backend,
+        library: Library,
+        voices: Voices,
+        admission: Admission,
+        recorder: Recorder,
+        update_timing: Timing,
+        pass_timing: Timing,
+        flush: Callable[[], None],
+    ) -> None:
+        self._guard = guard
+        self._backend = backend
+        self._controller = backend.controller
+        self._library = library
+        self._voices = voices
+        self._admission = admission
+        self._recorder = recorder
+        self._timings = [update_timing, pass_timing, library.timing, library.pump.timing]
+        self._flush = flush
 
     def levels(self) -> Levels:
         """The whole mix, after the limiter."""
-        controller = self._core.controller
-        return read_meter(controller, controller.engine.master.meter)
+        return read_meter(self._controller, self._controller.engine.master.meter)
 
     def peak_since(self, mark: int | Levels) -> float | None:
         """The highest peak since `levels().windows` was `mark`.
 
         None if no window has closed since, or if the mark is over 1,000 windows old (21 s at 48 kHz).
         """
-        peaks = self._core.controller.engine.peaks
+        peaks = self._controller.engine.peaks
         windows = self.levels().windows
         first = mark.windows if isinstance(mark, Levels) else mark
-        if not max(0, windows - len(peaks) + 24) <= first < windows:
+        if not max(0, windows - len(peaks) + _WINDOWS_BEING_WRITTEN) <= first < windows:
             return None
         return float(peaks.take(np.arange(first, windows), mode="wrap").max())
 
     def voice_accounting(self) -> VoiceAccounting:
         """How full the pool is, and with what."""
-        core = self._core
-        voices = core.voices
-        live = core.voices.in_slots()
+        voices = self._voices
+        capacity = self._controller.format.voices
+        live = voices.in_slots()
         return VoiceAccounting(
-            capacity=core.pool.capacity,
+            capacity=capacity,
             in_use=len(live),
-            free=core.pool.capacity - len(live),
+            free=capacity - len(live),
             spatial=sum(map(voices.is_positioned, live)),
             paused=sum(map(voices.is_paused, live)),
             owned=sum(voice.scope.space is not None for voice in live),
             started=voices.started,
             stolen=voices.stolen,
-            refused=core.admission.refused,
-            starvations=core.controller.engine.starvations,
+            refused=self._admission.refused,
+            starvations=self._controller.engine.starvations,
             virtual=len(voices.live) - len(live),
         )
 
     def profile(self) -> Profile:
         """Totals, not figures for one frame: divide by `frames`."""
-        update, audio_pass, load, stream = (dataclasses.replace(timing) for timing in self._timings())
-        return Profile(update.calls, update, audio_pass, load, stream, self._core.library.nbytes)
+        update, audio_pass, load, stream = (dataclasses.replace(timing) for timing in self._timings)
+        return Profile(update.calls, update, audio_pass, load, stream, self._library.nbytes)
 
     def reset_profile(self) -> None:
         """Starts the totals again."""
-        for timing in self._timings():
+        for timing in self._timings:
             timing.reset()
-
-    def _timings(self) -> list[Timing]:
-        core = self._core
-        return [core.update_timing, core.pass_timing, core.library.timing, core.library.pump.timing]
 
     def record(self, path: str | os.PathLike[str]) -> Recording:
         """Writes the mix from now on to a `.wav`, `.flac` or `.ogg` file. It ends any earlier recording."""
-        core = self._core
-        core.guard.check()
-        if core.destroyed:
+        self._guard.check()
+        if self._backend.state == "closed":
             raise RuntimeError("the mixer is destroyed")
-        if core.recording:
-            core.recording.stop()
-        core.recording = Recording(core.controller, core.library.pump, path)
-        core.flush()
-        return core.recording
+        recording = self._guard.run_now(self._recorder.start, path)
+        self._guard.run(self._flush)
+        return recording

@@ -29,10 +29,10 @@ class Tap:
         if path.suffix.lower() not in _FORMATS:
             raise ValueError(f"cannot record to {path}: the name must end in {', '.join(_FORMATS)}")
         format = controller.format
-        (container, codec) = _FORMATS[path.suffix.lower()]
+        container, codec = _FORMATS[path.suffix.lower()]
         path.touch()  # For an OSError that says why, which libsndfile would not give.
         self._file = soundfile.SoundFile(path, "w", format.frequency, format.channels, codec, format=container)
-        self._most = _MAX_WAV_BYTES // (4 * format.channels) if container == "WAV" else 1 << 62
+        self._most_frames = _MAX_WAV_BYTES // (4 * format.channels) if container == "WAV" else 1 << 62
         self.source = new(SampleSource, samples=floats(RING_FRAMES * format.width), wrap_end=RING_FRAMES)
         self._ring = self.source.samples.reshape(RING_FRAMES, -1)
         self._written = controller.reader(self.source, "written")
@@ -48,7 +48,7 @@ class Tap:
         try:
             if end - self.frames > RING_FRAMES:
                 raise OSError("the disk fell too far behind")
-            if end > self._most:
+            if end > self._most_frames:
                 raise OSError("a WAV file holds at most 4 GiB")
             while self.frames < end:
                 at = self.frames % RING_FRAMES
@@ -95,3 +95,26 @@ class Recording:
 
     def __exit__(self, *exception: object) -> None:
         self.stop()
+
+
+class Recorder:
+    """Has a mixer's recording, of which there is at most one at a time."""
+
+    def __init__(self, controller: Controller, pump: Pump) -> None:
+        self._controller = controller
+        self._pump = pump
+        self._recording: Recording | None = None
+
+    def start(self, path: str | os.PathLike[str]) -> Recording:
+        self.stop()
+        self._recording = Recording(self._controller, self._pump, path)
+        return self._recording
+
+    def stop(self) -> None:
+        if self._recording:
+            self._recording.stop()
+
+    def abandon(self) -> None:
+        """In a forked child, where the file is the parent's."""
+        if self._recording:
+            self._recording.active = False

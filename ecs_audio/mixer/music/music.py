@@ -45,7 +45,7 @@ class Music(FixedAttributes):
     @property
     def _deck(self) -> "Deck":
         self._core.guard.check()
-        return self._core.open_deck()
+        return self._core.deck
 
     def play(
         self,
@@ -135,7 +135,7 @@ class Music(FixedAttributes):
     @property
     def beat(self) -> float | None:
         """The beat that the player hears, from 0 at the track's first and on through its laps. None with no grid."""
-        return self._deck.beat if self._core.deck else None
+        return self._deck.beat
 
     def _newest(self) -> "Track | None":
         """Any thread may ask, though only the game's catches up with the engine."""

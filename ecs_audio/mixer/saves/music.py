@@ -17,8 +17,7 @@ from ecs_audio.options import given_options
 
 
 def save_music(core: Core, positions: bool) -> SavedMusic | None:
-    if (deck := core.deck) is None:
-        return None
+    deck = core.deck
     deck.catch_up()
     tracks = [_save_track(core, track, positions, follows=index > 0) for index, track in enumerate(deck.tracks)]
     outgoing = [_save_outgoing(core, track) for track in deck.outgoing if positions and track.has_begun]
@@ -76,8 +75,8 @@ def _save_outgoing(core: Core, track: Track) -> SavedTrack:
 def prepare_music(core: Core, saved: SavedMusic | None) -> Callable[[], None]:
     """Checks the music and changes nothing. Returns what puts it on, for when the groups have been restored."""
     if saved is None:
-        return lambda: core.deck.restore([], []) if core.deck else None
-    deck = core.open_deck()
+        return lambda: core.deck.restore([], [])
+    deck = core.deck
     rate = core.voices.frequency
     if saved.change or any(not each.change or not each.change.queued for each in saved.following[1:]):
         raise ValueError("only the first of `following` can be a `change` that is not queued")

@@ -42,7 +42,7 @@ class MixerRestore:
         saved = self._saved
         core.voices.stop_each(scope.voices.values(), 0.0)
         self._restore_groups()
-        core.resolver.random.replace(self._random)
+        core.resolver.random = self._random
         core.resolver.last_variants = saved.random.last_variants
         self._restore_music()
         followers = start_voices(core, scope, saved.voices, self._requests, present_id)

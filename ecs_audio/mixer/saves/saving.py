@@ -28,5 +28,5 @@ def save_mixer(core: Core, positions: bool, voices: Sequence[VoiceToSave]) -> Sa
 
 
 def _save_random(core: Core) -> SavedRandom:
-    state = core.resolver.random.generator().bit_generator.state
+    state = core.resolver.random.bit_generator.state
     return SavedRandom(json.dumps(state, default=np.ndarray.tolist), core.resolver.last_variants)

@@ -1,7 +1,6 @@
 """Starting a voice: from a request to a row that the pool has admitted."""
 
-from collections.abc import Callable, Mapping
-from threading import get_ident
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -11,11 +10,11 @@ from ecs_audio.clips.content.base import Content
 from ecs_audio.clips.feed import Fed
 from ecs_audio.clips.library import Library
 from ecs_audio.errors import LoadError
-from ecs_audio.mixer.base.guard import Guard
 from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.base.reasons import Refusal
 from ecs_audio.mixer.buses.groups import Groups
 from ecs_audio.mixer.space.space import Spaces
+from ecs_audio.mixer.voices.callbacks import OnEnd, OnMarker, check_callbacks
 from ecs_audio.mixer.voices.capture import Capture
 from ecs_audio.mixer.voices.requests import ClipLike, Request, Resolver, Variation
 from ecs_audio.mixer.voices.usage_warnings import UsageWarnings
@@ -50,7 +49,6 @@ class Admission:
     def __init__(
         self,
         backend: Backend,
-        guard: Guard,
         library: Library,
         resolver: Resolver,
         pool: Pool,
@@ -60,7 +58,6 @@ class Admission:
         usage_warnings: UsageWarnings,
     ) -> None:
         self._backend = backend
-        self._guard = guard
         self._library = library
         self._resolver = resolver
         self._pool = pool
@@ -72,7 +69,7 @@ class Admission:
         self.last_refusal: Refusal | None = None
         self.refused = 0
         self.last_gap = 0.0
-        """By how far the last voice that was out of range missed."""
+        """How far beyond its range the last voice was that was refused as out of range."""
 
     @property
     def has_output(self) -> bool:
@@ -86,37 +83,45 @@ class Admission:
         scope: Scope,
         clip: ClipLike | None,
         given: Mapping[str, Any],
-        on_end: Callable[[int], object] | None = None,
+        on_end: OnEnd | None = None,
+        on_marker: OnMarker | None = None,
+        *,
         defaults: Mapping[str, Any] | None = None,
         entity: int | None = None,
     ) -> int:
-        if get_ident() != self._guard.ident:
-            self._guard.check()
-        if on_end is not None and not callable(on_end):
-            raise TypeError(f"on_end must be callable, not {on_end!r}: play options are keywords")
+        """What `Audio.play` and its like do. Returns a handle, or 0."""
+        check_callbacks(on_end, on_marker)
         if clip is None:
             return self.refuse(Refusal.clip_unavailable)
         request = self._resolver.resolve(clip, given, defaults, ParsedRequest)
-        options: Any = request.options
         variation = self._resolver.vary(request)
-        if (loaded := self.fetch(request, variation, clip)) is None:
+        loaded = self.fetch(request, variation, clip)
+        if loaded is None:
             self.caption_without_output(scope, request, variation, entity)
             return 0
-        start = USUAL_START
-        if options.name is not None or options.at is not None:
-            start = Start(name=options.name, at=self.frame_of(options.at))
-        voice = self.start(scope, request, variation, loaded, start, entity)
+        voice = self.start(scope, request, variation, loaded, self._start_of(scope, request.options), entity)
         if voice is None:
             return 0
+        self._add_callbacks(voice, on_end, on_marker)
         self.usage_warnings.started(voice.handle)
-        if on_end is not None and (callbacks := self._voices.callbacks()):
-            callbacks.waiting[voice.handle] = on_end
-            voice.has_callback = True
-        if options.after:
-            leader = self._voices.live.get(options.after)
-            if leader is not None and leader is not voice and (scope.cap is None or leader.scope is scope):
-                self._voices.follow(voice, leader)
         return voice.handle
+
+    def _start_of(self, scope: Scope, keywords: Any) -> Start:
+        """From the keywords that `play` takes beside the play options."""
+        if keywords.name is None and keywords.at is None and keywords.after is None:
+            return USUAL_START
+        leader = self._voices.live.get(keywords.after)
+        if leader is not None and scope.cap is not None and leader.scope is not scope:
+            leader = None  # An owner's voice waits only for its own.
+        return Start(name=keywords.name, at=self.frame_of(keywords.at), after=leader)
+
+    def _add_callbacks(self, voice: Voice, on_end: OnEnd | None, on_marker: OnMarker | None) -> None:
+        callbacks = self._voices.callbacks()
+        if callbacks is not None and on_end is not None:
+            callbacks.on_end[voice.handle] = on_end
+        if callbacks is not None and on_marker is not None:
+            self._voices.markers.add(voice, even_with_none=True)
+            callbacks.on_marker[voice.handle] = on_marker
 
     def refuse(self, refusal: Refusal) -> int:
         self.last_refusal = refusal
@@ -125,7 +130,7 @@ class Admission:
 
     def fetch(self, request: Request, variation: Variation, clip: object = None) -> tuple[Entry, Content] | None:
         """Loads the clip if it must. With no output or no clip, it notes the refusal."""
-        if self._backend.state not in _ADMITTING:
+        if not self.has_output:
             self.refuse(Refusal.no_device)
             return None
         entry = self._library.entries.get(variation.path)
@@ -149,75 +154,83 @@ class Admission:
         start: Start,
         entity: int | None = None,
     ) -> Voice | None:
-        """Returns None for a voice that is refused."""
-        voices = self._voices
-        pool = self._pool
-        options = request.options
+        """Builds a voice, has the pool judge it, and makes it live. Returns None if it is refused."""
         entry, content = loaded
         replaced = 0 if start.name is None else scope.named(start.name)
-        if scope.cap is not None and len(scope.voices) >= scope.cap and not replaced:
-            voices.reap()
-            if len(scope.voices) >= scope.cap:
-                self.refuse(Refusal.owner_limit)
-                return None
-        is_feed = type(content) is Fed
-        frame = 0.0
-        if is_feed or start.seconds is not None or options.start or variation.start:
-            frame = self._first_frame(request, variation, content, start)
-
+        if not replaced and self._is_full(scope):
+            self.refuse(Refusal.owner_limit)
+            return None
+        frame = self._first_frame(request, variation, content, start)
         voice = self._open(scope, request, variation, entry, content, frame, entity)
-        handle = voice.handle
-        if options.key is not None or request.entry is not None:
+        self._write_start(voice, start)
+        outcome = self._judge(voice, replaced)
+        if outcome <= ADMITTED_VIRTUAL:
+            self._make_live(voice, frame, has_slot=outcome == ADMITTED)
+            return voice
+        if start.resumes and start.seconds is not None and not start.persistent:
+            # It was under way, so it keeps time with no slot until it can be heard.
+            persistent = msgspec.structs.replace(start, persistent=True)
+            return self.start(scope, request, variation, loaded, persistent, entity)
+        self._note_refusal(voice, outcome)
+        return None
+
+    def _is_full(self, scope: Scope) -> bool:
+        if scope.cap is None or len(scope.voices) < scope.cap:
+            return False
+        self._voices.reap()
+        return len(scope.voices) >= scope.cap
+
+    def _write_start(self, voice: Voice, start: Start) -> None:
+        """Completes a new voice's row: its keys, its filter, its fade-in and its schedule."""
+        voices = self._voices
+        options = voice.options
+        voice.name = start.name
+        voice.leader = start.after
+        if options.key is not None or voice.request.entry is not None:
             voices.limits.link(voice)
         if options.low_pass is not None and not (start.state and start.state.low_pass):
             voices.set_low_pass(voice, options.low_pass, 0.0)
-        if start is not USUAL_START or options.fade_in:
-            level, seconds = start.fade or (0.0, options.fade_in)
-            frames = voices.frames(seconds) if seconds else 0
-            pool.set_start(handle, level, frames, start.equal_power, not start.resumes, start.persistent)
-            if start.at is not None:
-                pool.schedule_start(handle, start.at)
-            if start.state:
-                self.capture.apply(voice, start.state)
+        level, seconds = start.fade or (0.0, options.fade_in)
+        is_new = not start.resumes
+        self._pool.set_start(voice.handle, level, voices.frames(seconds), start.equal_power, is_new, start.persistent)
+        if start.at is not None:
+            self._pool.schedule_start(voice.handle, start.at)
+        if start.state:
+            self.capture.apply(voice, start.state)
 
-        if self.usage_warnings.range_checks and request.positioned:
-            self.usage_warnings.check_range(handle, voice.space, options.max_distance is not None)
-        outcome = pool.admit(handle, replaced)
-        if pool.row.event_count:
-            voices.take_events()
-        if outcome > ADMITTED_VIRTUAL:
-            if start.resumes and start.seconds is not None and not start.persistent:
-                # It was under way, so it keeps time with no slot until it can be heard.
-                start = msgspec.structs.replace(start, persistent=True)
-                return self.start(scope, request, variation, loaded, start, entity)
-            if outcome == VOICE_LIMIT:
-                self.usage_warnings.pool_is_full(request.name, handle)
-            elif outcome == OUT_OF_RANGE:
-                self.last_gap = pool.last_gap(handle)
-            self.refuse(REFUSALS[outcome])
-            return None
-        if is_feed and entry.voices:  # A feed has one voice.
+    def _judge(self, voice: Voice, replaced: int) -> int:
+        """The pool's verdict. The voices that gave way to this one have ended, or gone virtual."""
+        if self.usage_warnings.range_checks and voice.request.positioned:
+            self.usage_warnings.check_range(voice.handle, voice.space, voice.options.max_distance is not None)
+        outcome: int = self._pool.admit(voice.handle, replaced)
+        if self._pool.row.event_count:
+            self._voices.take_events()
+        return outcome
+
+    def _note_refusal(self, voice: Voice, outcome: int) -> None:
+        if outcome == VOICE_LIMIT:
+            self.usage_warnings.pool_is_full(voice.request.name, voice.handle)
+        elif outcome == OUT_OF_RANGE:
+            self.last_gap = self._pool.last_gap(voice.handle)
+        self.refuse(REFUSALS[outcome])
+
+    def _make_live(self, voice: Voice, frame: float, has_slot: bool) -> None:
+        voices = self._voices
+        entry = voice.entry
+        content = voice.content
+        if type(content) is Fed and entry.voices:  # A feed has only one voice.
             voices.stop_each([other for other in voices.live.values() if other.content is content], 0.0)
-        if outcome == ADMITTED:
+        if has_slot:
             voices.playheads.attach(voice, frame)
         else:
             voices.playheads.set_limit(voice)
-        voices.live[handle] = scope.voices[handle] = voice
-        voice.group.handles.add(handle)
-        if start.name is not None:
-            voice.name = start.name
-            scope.names[start.name] = voice
-        voices.started += 1
-        entry.voices += 1
+        voices.add(voice)
+        if voice.entity is not None:
+            voices.markers.add(voice)
         entry.used = next(self._library.ticks)
         if entry.counted != content.nbytes:
             self._library.recount(entry)
-        if entity is not None and (request.entry is not None or content.file is not None):
-            voices.markers.add(voice)
-        if options.caption is not None:
-            voices.captions.add(voice)
         self.last_refusal = None
-        return voice
 
     def _open(
         self,
@@ -229,7 +242,7 @@ class Admission:
         frame: float,
         entity: int | None,
     ) -> Voice:
-        """A voice with a row that can be rated. It is not live."""
+        """A voice with a row that can be rated. It is not live yet."""
         options = request.options
         group = self._groups.master if options.group is None else self._groups.get(options.group)
         space = scope.space or self._spaces.current()  # A Sound's world has just followed its listener.
@@ -249,11 +262,10 @@ class Admission:
     def caption_without_output(self, scope: Scope, request: Request, variation: Variation, entity: int | None) -> None:
         """A player who has no sound device can still read what would have been heard."""
         if request.options.caption is not None and not self.has_output:
-            unloaded: Any = None  # Only a cut needs the clip.
+            unloaded: Any = None  # With no `end`, rating a voice never looks at its clip.
             options = msgspec.structs.replace(request.options, end=None)  # type: ignore[type-var]
-            voice = self._open(
-                scope, msgspec.structs.replace(request, options=options), variation, unloaded, unloaded, 0, entity
-            )
+            request = msgspec.structs.replace(request, options=options)
+            voice = self._open(scope, request, variation, unloaded, unloaded, 0, entity)
             self._voices.captions.show_once(voice)
             self._pool.close_voice(voice.handle)
 

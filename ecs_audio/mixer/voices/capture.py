@@ -14,10 +14,17 @@ from ecs_audio.mixer.voices.voice import Start, Voice
 from ecs_audio.mixer.voices.voices import Voices
 from ecs_audio.options import MAX_GAIN, MAX_SECONDS, MIN_PITCH, PlayOptions
 from ecs_audio_backends.controller import progress_of
-from ecs_audio_backends.engine.control.rows import POSITIONED, VoiceRow
+from ecs_audio_backends.engine.control.rows import (
+    ENVELOPE_RAMP,
+    GAIN_RAMP,
+    LOW_PASS_RAMP,
+    PITCH_RAMP,
+    POSITIONED,
+    VoiceRow,
+)
 from ecs_audio_backends.engine.rows.common import NEVER, Ramp
+from ecs_audio_backends.engine.rows.voices import UNSET
 from ecs_audio_backends.engine.shared.one_pole import coefficient_for
-from ecs_audio_backends.engine.shared.ramps import aim
 from ecs_audio_backends.engine.shared.transport import ramp_time
 
 FULL_LEVEL = Fade(1.0, 0.0)
@@ -43,22 +50,19 @@ class Capture:
         self._pool = pool
         self._voices = voices
         self._frequency = voices.frequency
-        # Each `inspect` fills the same row, and ctypes is slow to make these views of it.
-        self._transport = transport = pool.row.inspected.transport
-        self._gain = transport.gain
-        self._pitch = transport.pitch
-        self._low_pass = transport.low_pass
-        self._envelope = transport.envelope
 
     def start_of(self, voice: Voice, basis: Basis | None = None, positions: bool = True) -> Start:
-        """The basis defaults to its request. Without `positions`, it is `from_the_top`."""
+        """How to start a voice's twin. Without `positions`, the twin starts at the beginning of the clip.
+
+        The `basis` is the voice's own request, unless one is given.
+        """
         if basis is None:
             asked = voice.request.options
             basis = Basis(asked, (asked.x, asked.y, asked.z, asked.gain, asked.pitch), voice.request.positioned)
         playheads = self._voices.playheads
         row = self._pool.inspect(voice.handle)
         frame = playheads.position(voice) if voice.sources else playheads.in_clip(voice, row.frame)
-        time = ramp_time(self._transport, row.time)
+        time = ramp_time(row.transport, row.time)
         fields = self._settings(voice, row, time, basis)
         fade = self._read_schedule(row, time, basis, fields)
         start = Start(
@@ -67,7 +71,7 @@ class Capture:
         return start if positions else from_the_top(start)
 
     def seconds_left(self, voice: Voice | None) -> float:
-        """Until a voice ends, at the pitch that it is heading for. A loop that nothing stops takes for ever."""
+        """The time until a voice ends, at the pitch that it is heading for. It is vast for an endless loop."""
         seconds = 0.0
         while voice is not None:
             frames = voice.content.extent(voice.options)[0] - self._voices.playheads.position(voice)
@@ -84,12 +88,13 @@ class Capture:
         asked = basis.options
         fields: dict[str, Any] = {}
         x, y, z, gain, pitch = basis.numbers
-        if self._gain.target != gain or time < self._gain.end:
-            fields["gain"] = self._course(self._gain, time, float)
-        if self._pitch.target != pitch or time < self._pitch.end:
-            fields["pitch"] = self._course(self._pitch, time, float)
-        if self._low_pass.target != self._coefficient_of(asked.low_pass) or time < self._low_pass.end:
-            fields["low_pass"] = self._course(self._low_pass, time, self._time_constant)
+        transport = row.transport
+        if transport.gain.target != gain or time < transport.gain.end:
+            fields["gain"] = self._course(transport.gain, time, float)
+        if transport.pitch.target != pitch or time < transport.pitch.end:
+            fields["pitch"] = self._course(transport.pitch, time, float)
+        if transport.low_pass.target != self._coefficient_of(asked.low_pass) or time < transport.low_pass.end:
+            fields["low_pass"] = self._course(transport.low_pass, time, self._time_constant)
         if row.own_pause != basis.paused:
             fields["paused"] = not basis.paused
         if (row.placement == POSITIONED) != basis.positioned:
@@ -104,9 +109,9 @@ class Capture:
 
     def _read_schedule(self, row: VoiceRow, time: int, basis: Basis, fields: dict[str, Any]) -> Fade:
         """Adds what is yet to come to the fields, and returns what is left of the fade-in."""
-        transport = self._transport
+        transport = row.transport
         seconds = self._seconds
-        paused = self._transport.paused
+        paused = transport.paused
         now = transport.paused_at if paused else row.time
         if transport.equal_power:
             fields["equal_power"] = True
@@ -115,7 +120,8 @@ class Capture:
         if transport.start_at > now:
             fields["starts_in"] = seconds(transport.start_at - now)
         if transport.resume_at > now:
-            fields["resumes_in"], fields["halted"] = seconds(transport.resume_at - now), bool(transport.begun)
+            fields["resumes_in"] = seconds(transport.resume_at - now)
+            fields["halted"] = bool(transport.begun)
         if transport.gain_at < NEVER:
             fields["next_gain"] = Scheduled(
                 seconds(transport.gain_at - now), transport.next_gain, seconds(transport.next_gain_frames)
@@ -125,7 +131,7 @@ class Capture:
         if transport.ends_at < NEVER:
             fields["fade_out"] = self._course(transport.envelope, time, float)
             fields["ends_in"] = seconds(transport.ends_at - row.time)
-        elif time < self._envelope.end:
+        elif time < transport.envelope.end:
             course = self._course(transport.envelope, time, float)
             return Fade(course.level, course.seconds)
         return FULL_LEVEL
@@ -149,45 +155,45 @@ class Capture:
         return coefficient_for((2.0 * time_constant * self._frequency) ** 2, self._frequency, self._frequency)
 
     def apply(self, voice: Voice, state: VoiceState) -> None:
-        """For a voice whose row is filled in, and which has not been admitted yet."""
-        pool = self._pool
-        voices = self._voices
-        handle = voice.handle
-        frames = self._voices.frames
-        voice.options = options = copy.copy(voice.options)
+        """Gives a captured state to a voice whose row is filled in, and which has not been admitted yet."""
+        self._apply_settings(voice, state)
+        self._apply_fades(voice.handle, state)
+        self._apply_schedule(voice, state)
+
+    def _apply_settings(self, voice: Voice, state: VoiceState) -> None:
+        voice.options = copy.copy(voice.options)
         for name in HANDLE_OPTIONS:
             if (value := getattr(state, name)) is not None:
-                setattr(options, name, value)
-        voices.write_options(voice, voice.request.positioned if state.positioned is None else state.positioned)
+                setattr(voice.options, name, value)
+        self._voices.write_options(voice, voice.request.positioned if state.positioned is None else state.positioned)
         if state.place:
-            voices.move(voice, *state.place)
+            self._voices.move(voice, *state.place)
 
-        row = pool.unsent_row(handle)
-        now = pool.row.now
-        transport = row.transport
+    def _apply_fades(self, handle: int, state: VoiceState) -> None:
+        frames = self._voices.frames
         for ramp, course, convert in (
-            (transport.gain, state.gain, float),
-            (transport.pitch, state.pitch, float),
-            (transport.low_pass, state.low_pass, self._coefficient),
-            (transport.envelope, state.fade_out, float),
+            (GAIN_RAMP, state.gain, float),
+            (PITCH_RAMP, state.pitch, float),
+            (LOW_PASS_RAMP, state.low_pass, self._coefficient),
+            (ENVELOPE_RAMP, state.fade_out, float),
         ):
-            if course:  # Its ramps stand at the time 0 until it runs.
-                aim(ramp, 0, convert(course.level), convert(course.target), frames(course.seconds))
-        if state.gain:
-            row.peak_gain = max(state.gain.level, state.gain.target)
-        if state.fade_out:
-            transport.ends_at = now + frames(state.ends_in)
-        transport.equal_power |= state.equal_power
-        transport.begun = state.halted
+            if course:
+                level = convert(course.level)
+                self._pool.restore_ramp(handle, ramp, level, convert(course.target), frames(course.seconds))
+        ends_at = self._pool.row.now + frames(state.ends_in) if state.fade_out else NEVER
+        self._pool.restore_transport(handle, state.equal_power, state.halted, ends_at)
 
-        if state.paused:
-            pool.set_pause(handle, True, row.commands.resume_at)
-        if state.resumes_in is not None:
-            pool.set_pause(handle, bool(state.paused), now + frames(state.resumes_in))
+    def _apply_schedule(self, voice: Voice, state: VoiceState) -> None:
+        pool = self._pool
+        handle = voice.handle
+        frames = self._voices.frames
+        now = pool.row.now
+        resume_at = UNSET if state.resumes_in is None else now + frames(state.resumes_in)
+        pool.set_pause(handle, bool(state.paused), resume_at)
         if state.starts_in is not None:
             pool.schedule_start(handle, now + frames(state.starts_in))
         if due := state.next_gain:
-            voices.set_gain(voice, due.target, due.seconds, now + frames(due.delay))
+            self._voices.set_gain(voice, due.target, due.seconds, now + frames(due.delay))
         if due := state.stop:
             pool.schedule_stop(handle, now + frames(due.delay), frames(due.seconds))
         voice.stopped = bool(state.stop or state.fade_out)

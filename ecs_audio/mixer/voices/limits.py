@@ -1,8 +1,7 @@
-"""Keys and their limits. The rules that apply them are in the engine's `control/allocator.py`."""
+"""Keys and their limits. The rules that apply them are in the engine's `control/pool/allocator.py`."""
 
 import math
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.voices.voice import Voice
@@ -14,12 +13,13 @@ _REPLACE = {None: REPLACE_QUIETEST, True: REPLACE_OLDEST, False: REPLACE_NONE}
 
 
 def keys_of(voice: Voice) -> tuple[str | None, str | None]:
-    """Its `key`, and its catalogue id if that entry has a limit."""
+    """The keys that a voice counts against: its `key`, and its catalogue id if that entry has a limit."""
     if voice.superseded:
         return None, None
     key = voice.options.key
     entry = voice.request.entry
-    return key, voice.request.name if entry and entry.limit and voice.request.name != key else None
+    has_own_limit = entry is not None and entry.limit is not None and voice.request.name != key
+    return key, voice.request.name if has_own_limit else None
 
 
 class Limits:
@@ -29,22 +29,25 @@ class Limits:
         self._pool = pool
         self._no_key = pool.no_key
         self.by_key: dict[str, Limit] = {}
-        self._rows: dict[Any, KeyRow] = {}
+        self._rows: dict[str, KeyRow] = {}
 
     def set_limit(self, key: str, limit: Limit | None, voices: Iterable[Voice]) -> None:
-        """`voices` are all that there are."""
-        old = self._rows.pop(key, None)
-        self.by_key.pop(key, None)
-        if limit is not None:
-            self.by_key[key] = limit
-            row = self._rows[key] = old or new(KeyRow, started_at=-math.inf, first=NONE, last=NONE)
+        """Sets or lifts a key's limit. `voices` are all the live ones."""
+        had_limit = key in self.by_key
+        if limit is None:
+            self.by_key.pop(key, None)
+        else:
+            row = self._rows.setdefault(key, new(KeyRow, started_at=-math.inf, first=NONE, last=NONE))
             row.voices = limit.voices
             row.cooldown = limit.cooldown
             row.replace = _REPLACE[limit.replace]
-        if (old is None) != (limit is None):
+            self.by_key[key] = limit
+        if had_limit != (limit is not None):
             for voice in voices:
                 if key in (voice.options.key, voice.request.name):
                     self.link(voice)
+        if limit is None:
+            self._rows.pop(key, None)  # Only now does no voice point at it.
         self._pool.rate_all()
 
     def cooldowns(self) -> dict[str, tuple[float, float]]:
@@ -54,11 +57,15 @@ class Limits:
         return {key: (now - row.started_at, row.started_loudness) for key, row in cooling.items()}
 
     def set_cooldowns(self, cooldowns: Mapping[str, tuple[float, float]]) -> None:
-        """Any other key's is over."""
+        """Takes what `cooldowns` gave. The cooldown of a key that is not listed is over."""
         for key, row in self._rows.items():
             age, row.started_loudness = cooldowns.get(key, (math.inf, 0.0))
             row.started_at = self._pool.row.game_time - age
 
     def link(self, voice: Voice) -> None:
+        """Points a voice's row at the rows of its keys."""
         first, second = keys_of(voice)
-        self._pool.set_keys(voice.handle, self._rows.get(first, self._no_key), self._rows.get(second, self._no_key))
+        self._pool.set_keys(voice.handle, self._row_of(first), self._row_of(second))
+
+    def _row_of(self, key: str | None) -> KeyRow:
+        return self._rows[key] if key is not None and key in self.by_key else self._no_key

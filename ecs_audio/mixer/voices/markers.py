@@ -5,7 +5,7 @@ import heapq
 import itertools
 import math
 from array import array
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 import msgspec
 
@@ -27,9 +27,9 @@ class _Cursor(msgspec.Struct, eq=False):
     markers: list[Marker]
     index: int
     frame: float
-    speed: float = 0.0
-    extent: tuple[int, int, int] = (0, 0, 0)
-    """Of the timeline that `frame` is on."""
+    speed: float = 1.0
+    extent: tuple[int, int, int] = (NEVER, 0, NEVER)
+    """The limit and the lap of the timeline that `frame` is on."""
 
 
 class Markers:
@@ -46,9 +46,14 @@ class Markers:
         self._next_frames = array("d")
         self._passed = array("q")
         self.mixed: list[tuple[float, int, Voice, str]] = []
-        """A heap of those that have been mixed, by the time on the clock."""
+        """A heap of the markers that have been mixed, by the time on the clock."""
         self._order = itertools.count()
         self._ended: list[int] = []
+
+    @property
+    def are_awaited(self) -> bool:
+        """Whether `update` or `take_finished` may have anything to give."""
+        return bool(self.cursors or self.mixed or self._ended)
 
     def _markers_of(self, voice: Voice) -> list[Marker]:
         """A catalogue's markers take the place of the file's."""
@@ -63,13 +68,22 @@ class Markers:
     def add(self, voice: Voice, even_with_none: bool = False) -> None:
         """Follows a voice, if it has markers. An edit may bring some to one that has none."""
         markers = self._markers_of(voice)
-        if not (markers or even_with_none):
+        if voice.handle in self.cursors or not (markers or even_with_none):
             return
         self.cursors[voice.handle] = _Cursor(voice, markers, len(self._handles), 0.0)
         self._handles.append(voice.handle)
         self._next_frames.append(0.0)
         self._passed.append(0)
         self.after_jump(voice)
+
+    def repair(self, live: Container[int]) -> None:
+        """Drops the cursors of voices that have gone, and has the next update look at all the others."""
+        self.cursors = {handle: cursor for handle, cursor in self.cursors.items() if handle in live}
+        for index, cursor in enumerate(self.cursors.values()):
+            cursor.index = index
+        self._handles = array("q", self.cursors)
+        self._next_frames = array("d", [0.0] * len(self.cursors))
+        self._passed = array("q", [0] * len(self.cursors))
 
     def refresh(self, voice: Voice) -> None:
         """For a voice whose entry or file has been edited."""
@@ -96,13 +110,17 @@ class Markers:
         if voice.ran_out and ended_at < NEVER:
             self._note_rest(cursor, ended_at)
         self._ended.append(voice.handle)
-        last = self._handles.pop(), self._next_frames.pop(), self._passed.pop()
-        if last[0] != voice.handle:
-            self._handles[cursor.index], self._next_frames[cursor.index] = last[:2]
-            self.cursors[last[0]].index = cursor.index
+        # The last cursor takes its place in the arrays.
+        last_handle = self._handles.pop()
+        last_frame = self._next_frames.pop()
+        self._passed.pop()
+        if last_handle != voice.handle:
+            self._handles[cursor.index] = last_handle
+            self._next_frames[cursor.index] = last_frame
+            self.cursors[last_handle].index = cursor.index
 
     def update(self, heard: float) -> Iterator[tuple[float, Voice, str]]:
-        """Those that the player has heard by this frame of the clock, in order."""
+        """Yields the markers that the player has heard by this frame of the clock, in order."""
         if self.cursors:
             count = self._find_passed(self._handles, self._next_frames, self._passed)
             for handle in self._passed[:count]:
@@ -128,17 +146,19 @@ class Markers:
         extent = self._playheads.extent(cursor.voice)
         if extent != cursor.extent and frame < cursor.frame:  # It has taken up a new region, and counts laps anew.
             cursor.frame = min(frame, clip_frame(cursor.frame, *cursor.extent))
-        cursor.extent, cursor.speed = extent, self._playheads.speed(cursor.voice)
+        cursor.extent = extent
+        cursor.speed = self._playheads.speed(cursor.voice)
         self._note(cursor, frame, time)
         self._move(cursor, frame)
 
     def _move(self, cursor: _Cursor, frame: float) -> None:
         voice = cursor.voice
         cursor.frame = frame
-        cursor.extent, cursor.speed = self._playheads.extent(voice), self._playheads.speed(voice)
+        cursor.extent = self._playheads.extent(voice)
+        cursor.speed = self._playheads.speed(voice)
         # While it is changing regions, its frame may fall.
         settled = cursor.extent == self._playheads.extent(voice, newest=True)
-        self._next_frames[cursor.index] = next(_from(cursor, frame), (math.inf, ""))[0] if settled else 0.0
+        self._next_frames[cursor.index] = next(_markers_from(cursor, frame), (math.inf, ""))[0] if settled else 0.0
 
     def _note_rest(self, cursor: _Cursor, ended_at: int) -> None:
         """For a voice that has played to its end."""
@@ -153,16 +173,16 @@ class Markers:
     def _note(self, cursor: _Cursor, end: float, time: int) -> None:
         """Notes the markers from the cursor up to a frame, which was reached at `time`."""
         oldest = end - 2 * MAX_AGE_SECONDS * self._frequency * cursor.speed
-        for frame, name in _from(cursor, max(cursor.frame, oldest)):
+        for frame, name in _markers_from(cursor, max(cursor.frame, oldest)):
             if frame >= end:
                 break
             heapq.heappush(self.mixed, (time - (end - frame) / cursor.speed, next(self._order), cursor.voice, name))
 
 
-def _from(cursor: _Cursor, first: float) -> Iterator[Marker]:
+def _markers_from(cursor: _Cursor, first: float) -> Iterator[Marker]:
     """The markers on an unrolled timeline, from a frame on."""
     markers = cursor.markers
-    (limit, lap_start, lap_end) = cursor.extent
+    limit, lap_start, lap_end = cursor.extent
     lap = lap_end - lap_start
     offset = 0 if first < lap_end else (first - lap_start) // lap * lap
     index = bisect.bisect_left(markers, (first - offset,))

@@ -1,5 +1,7 @@
 """Where each voice is in its clip, and the sources that it reads while it has a slot."""
 
+from collections.abc import Sequence
+
 from ecs_audio.clips.content.base import Content
 from ecs_audio.clips.feed import Fed
 from ecs_audio.clips.resample.edges import mend_later
@@ -7,6 +9,7 @@ from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.voices.voice import Voice
 from ecs_audio.options import PlayOptions
 from ecs_audio_backends.controller import Controller
+from ecs_audio_backends.engine.control.rows import NONE
 from ecs_audio_backends.engine.rows.common import ONE
 from ecs_audio_backends.engine.rows.sources import SampleSource
 from ecs_audio_backends.engine.rows.voices import CROSSFADE, SWAP
@@ -34,15 +37,19 @@ class Playheads:
     def attach(self, voice: Voice, frame: float) -> None:
         """Gives a voice that has got a slot a source, from a frame of its clip's unrolled timeline."""
         source = voice.content.source(voice.options, frame)
+        self._note_seek(voice, frame)
+        voice.sources_commit = voice.sought_commit
         voice.sources = (source,)
-        voice.sought = frame
-        voice.sources_commit = voice.sought_commit = self._controller.sent + 1
         self._pool.set_source(voice.handle, source)
         if voice.leader or voice.followers:
-            mend_later(voice.content, source)
+            self.prepare_join(voice)
+
+    def _note_seek(self, voice: Voice, frame: float) -> None:
+        voice.sought = frame
+        voice.sought_commit = self._controller.sent + 1
 
     def prepare_join(self, voice: Voice) -> None:
-        """For a voice that follows another, or is followed."""
+        """Readies the edges of a voice that follows another, or is followed, to meet with no click."""
         if voice.sources:
             mend_later(voice.content, voice.sources[-1])
 
@@ -73,67 +80,87 @@ class Playheads:
             else:
                 del self.virtual_feeds[voice]
 
-    def seek(self, voice: Voice, frame: float) -> None:
-        if len(voice.sources) == 1 and voice.content.shares_sources:
-            voice.sought = frame
-            voice.sought_commit = self._controller.sent + 1
-        elif voice.sources:
+    def repair(self, voice: Voice) -> None:
+        """Gives a voice a source if it has a slot, and takes its sources away if it has none."""
+        row = self._pool.inspect(voice.handle)
+        if row.slot == NONE:
             self.drop_sources(voice)
-            self.attach(voice, frame)
-        self._pool.seek(voice.handle, frame)
+            self.set_limit(voice)
+        elif not row.has_source:
+            self.drop_sources(voice)
+            self.attach(voice, self._pool.frame_of(voice.handle))
+
+    def seek(self, voice: Voice, frame: float) -> None:
+        voice.last_heard = (0.0, None)
+        if voice.is_virtual:
+            self._pool.seek(voice.handle, frame)
+        elif len(voice.sources) == 1 and voice.content.shares_sources:
+            self._pool.seek(voice.handle, frame)
+            self._note_seek(voice, frame)
+        else:
+            self._seek_in_new_source(voice, frame)
+
+    def _seek_in_new_source(self, voice: Voice, frame: float) -> None:
+        source = voice.content.source(voice.options, frame)
+        old = voice.sources
+        voice.sources = (*old, source)  # The voice holds a source before its row points at it.
+        self._pool.seek_in_source(voice.handle, source, frame)
+        self._note_seek(voice, frame)
+        self._let_go(voice, old, keep=(source,))
+        voice.sources_commit = voice.sought_commit
+        if voice.leader or voice.followers:
+            self.prepare_join(voice)
 
     def change_region(self, voice: Voice, options: PlayOptions, content: Content | None = None) -> None:
         """Takes up new loop options, or other content, without moving the voice."""
         if voice.content.takes_change(options, content):
             voice.options = options
             return
-        controller = self._controller
         frame = self.position(voice)
         same_samples = content is None and voice.content.frequency == self._frequency
-        content = voice.content = content or voice.content
+        voice.content = content or voice.content
         voice.options = options
-        if type(content) is Fed:
+        if type(voice.content) is Fed:
             return
         if voice.is_virtual:
             self.set_limit(voice)
             self._pool.seek(voice.handle, frame)
-        elif voice.sought_commit > controller.sent:
-            self.drop_sources(voice)
-            self.attach(voice, frame)
-            self._pool.seek(voice.handle, frame)
+        elif voice.sought_commit > self._controller.sent:
+            self._seek_in_new_source(voice, frame)
         else:
-            # By the time that a stream's new source is ready, the voice may have gone round its loop.
-            old = voice.sources[-1]
-            wraps_soon = old.lap_end - old.lap_start < 2 * _SWAP_MARGIN_SECONDS * self._frequency
-            source = content.source(options, min(frame, old.lap_start) if wraps_soon else frame)
-            self._forget_swapped_sources(voice)
-            voice.sources += (source,)
-            self._pool.set_source(voice.handle, source)
-            self._pool.swap_source(voice.handle, SWAP if same_samples else CROSSFADE)
-            if voice.followers:
-                self.prepare_join(voice)
+            self._swap_source(voice, frame, SWAP if same_samples else CROSSFADE)
 
-    def _forget_swapped_sources(self, voice: Voice) -> None:
-        """Keeps only the sources that the engine may be on, or about to take."""
+    def _swap_source(self, voice: Voice, frame: float, swap: int) -> None:
+        """Has the audio thread move a sounding voice to a new source, as soon as that has the frames."""
         controller = self._controller
-        (*earlier, last) = voice.sources
-        if self._pool.inspect(voice.handle).commands.swap:
+        *earlier, last = voice.sources
+        # By the time that a stream's new source is ready, the voice may have gone round its loop.
+        wraps_soon = last.lap_end - last.lap_start < 2 * _SWAP_MARGIN_SECONDS * self._frequency
+        source = voice.content.source(voice.options, min(frame, last.lap_start) if wraps_soon else frame)
+        last_is_unsent = self._pool.inspect(voice.handle).commands.swap
+        voice.sources += (source,)
+        self._pool.swap_to_source(voice.handle, source, swap)
+        # Keep only the sources that the engine may be on, or about to take.
+        if last_is_unsent:
+            voice.sources = (*earlier, source)
             voice.content.release(last)
-            voice.sources = tuple(earlier)
         elif controller.taken() == controller.sent and controller.is_on(self._pool.slot_of(voice.handle), last):
-            voice.sources = tuple(earlier)
-            self.drop_sources(voice)
-            voice.sources = (last,)
+            self._let_go(voice, earlier, keep=(last, source))
+        if voice.followers:
+            self.prepare_join(voice)
 
     def drop_sources(self, voice: Voice) -> None:
-        controller = self._controller
-        for source in voice.sources:
+        """For a voice that has no slot any more."""
+        self._let_go(voice, voice.sources, keep=())
+        self.virtual_feeds.pop(voice, None)
+
+    def _let_go(self, voice: Voice, sources: Sequence[SampleSource], keep: tuple[SampleSource, ...]) -> None:
+        if voice.sources_commit <= self._controller.sent:  # The engine may be reading them.
+            for source in sources:
+                self._controller.retire(source)
+        voice.sources = keep
+        for source in sources:
             voice.content.release(source)
-            if voice.sources_commit <= controller.sent:
-                controller.retire(source)
-        voice.sources = ()
-        if self.virtual_feeds:
-            self.virtual_feeds.pop(voice, None)
 
     def whereabouts(self, voice: Voice) -> tuple[float, int]:
         """A voice's frame on its unrolled timeline, and the clock at which it was there."""
@@ -142,10 +169,22 @@ class Playheads:
             return row.frame, row.time
         return self._reported(voice, self._pool.slot_of(voice.handle))
 
-    def position(self, voice: Voice, behind: float = 0.0) -> float:
-        """The frame of its clip that a voice is at, or was at `behind` frames of it ago."""
-        frame = self.whereabouts(voice)[0]
-        return self.in_clip(voice, max(frame - behind, min(frame, voice.sought)))
+    def position(self, voice: Voice) -> float:
+        """The frame of its clip that a voice has been mixed to."""
+        return self.in_clip(voice, self.whereabouts(voice)[0])
+
+    def heard_position(self, voice: Voice, heard_clock: float, is_paused: bool) -> float:
+        """The frame of its clip that the player hears at this frame of the clock. It goes back only with the voice."""
+        mixed, time = self.whereabouts(voice)
+        behind = 0.0 if is_paused else (time - heard_clock) * self.speed(voice)
+        frame = max(mixed - behind, min(mixed, voice.sought))
+        # `behind` is too much just after a start, a pause or a rise in pitch, as the voice has not run so all along.
+        timeline = self.extent(voice)
+        last_frame, last_timeline = voice.last_heard
+        if timeline == last_timeline:
+            frame = max(frame, last_frame)
+        voice.last_heard = (frame, timeline)
+        return clip_frame(frame, *timeline)
 
     def in_clip(self, voice: Voice, frame: float) -> float:
         """From a frame of a voice's unrolled timeline to one of its clip."""

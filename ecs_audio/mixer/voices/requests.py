@@ -1,19 +1,19 @@
 """From what was asked for to what will play: catalogue entries, and what is drawn at random."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from ecs_audio.clips.archives import is_archived, name_member
 from ecs_audio.clips.catalogue import Catalogue, CatalogueEntry
 from ecs_audio.clips.clip import Clip
 from ecs_audio.clips.formats.source import Traversable
 from ecs_audio.mixer.space.geometry import Geometry
-from ecs_audio.mixer.voices.random_stream import RandomStream
 from ecs_audio.names import clip_path
-from ecs_audio.options import MAX_NAME, ParsedOptions, PlayOptions, asks_for_place, checked_name, parse_options
+from ecs_audio.options import ParsedOptions, PlayOptions, checked_name, parse_options, starts_positioned
 
 ClipLike = Clip | str | os.PathLike[str] | Traversable | int
 
@@ -33,9 +33,10 @@ class Request(msgspec.Struct, gc=False):
     name: str
     options: PlayOptions
     positioned: bool
+    """How its voice starts."""
     entry: CatalogueEntry | None = None
     gain: float = 1.0
-    """What the catalogue multiplies by."""
+    """The factor that the catalogue gives, as it does for `pitch`."""
     pitch: float = 1.0
     asked: tuple[Mapping[str, Any], Mapping[str, Any] | None] | None = None
     """With an entry: the given options and the defaults, to resolve again if the entry is edited."""
@@ -45,7 +46,7 @@ class Request(msgspec.Struct, gc=False):
         return self.entry.stream if self.entry and self.options.stream is None else self.options.stream
 
     def refit(self, drawn: Variation) -> Variation:
-        """An earlier draw. If the catalogue has since dropped its file, the entry's first takes its place."""
+        """Fits an earlier draw to this request: if the entry has lost that file, its first is played instead."""
         if self.entry is None or drawn.path in self.entry.paths:
             return drawn
         return msgspec.structs.replace(drawn, path=self.entry.paths[0])
@@ -71,10 +72,10 @@ class Resolver:
         self.catalogue: dict[str, CatalogueEntry] = dict(catalogue or {})
         self.last_variants: dict[str, int] = {}
         self._geometry = geometry
-        self.random = RandomStream(seed)
+        self.random = np.random.default_rng(seed)
 
     def reseed(self, seed: Any) -> None:
-        self.random = RandomStream(seed)
+        self.random = np.random.default_rng(seed)
         self.last_variants = {}
 
     def resolve(
@@ -90,7 +91,7 @@ class Resolver:
             name = clip.path
             entry = None
         else:
-            name = clip if type(clip) is str and 0 < len(clip) <= MAX_NAME else name_of(clip)
+            name = name_of(clip)
             entry = self.catalogue.get(name)
         if entry is not None or defaults:
             asked = (dict(given), defaults)
@@ -100,9 +101,7 @@ class Resolver:
         options = parsed or parse_options(given, schema)
         if options.ref_distance or options.max_distance:
             self._geometry.distances(options)
-        positioned = options.spatial
-        if positioned is None:
-            positioned = True if options.x or options.y or options.z or options.extent else asks_for_place(given)
+        positioned = starts_positioned(given)
         if entry is None:
             return Request(name, options, positioned)
         gain = entry.options.get("gain", 1.0)
@@ -116,21 +115,25 @@ class Resolver:
         return (entry.files, entry.stream) if entry else ((name,), None)
 
     def vary(self, request: Request) -> Variation:
-        """Drawn whether or not the voice is then admitted, so that a server and its clients stay in step."""
-        path = request.name
+        """Draws a variation. Refused voices draw too, so that a server and its clients stay in step."""
         options = request.options
-        if request.entry is not None:
-            paths = request.entry.paths
-            index = 0
-            if len(paths) > 1:
-                last = self.last_variants.get(request.name)
-                choices = len(paths) if last is None else len(paths) - 1
-                index = (int(self.random.draw() * choices) + (0 if last is None else last + 1)) % len(paths)
-                self.last_variants[request.name] = index
-            path = paths[index]
-        return Variation(
-            path,
-            1.0 + options.pitch_variance * (2.0 * self.random.draw() - 1.0) if options.pitch_variance else 1.0,
-            1.0 + options.gain_variance * (2.0 * self.random.draw() - 1.0) if options.gain_variance else 1.0,
-            self.random.draw() if options.start_variance else 0.0,
-        )
+        path = request.name if request.entry is None else self._draw_path(request.name, request.entry.paths)
+        pitch = self._draw_factor(options.pitch_variance)
+        gain = self._draw_factor(options.gain_variance)
+        start = self.random.random() if options.start_variance else 0.0
+        return Variation(path, pitch, gain, start)
+
+    def _draw_path(self, name: str, paths: Sequence[str]) -> str:
+        """Any variant but the one that was drawn last."""
+        if len(paths) == 1:
+            return paths[0]
+        last = self.last_variants.get(name)
+        if last is None:
+            index = int(self.random.random() * len(paths))
+        else:
+            index = (last + 1 + int(self.random.random() * (len(paths) - 1))) % len(paths)
+        self.last_variants[name] = index
+        return paths[index]
+
+    def _draw_factor(self, variance: float) -> float:
+        return 1.0 + variance * (2.0 * self.random.random() - 1.0) if variance else 1.0

@@ -1,6 +1,8 @@
 """The one record of a voice, and whom it belongs to."""
 
 import itertools
+import operator
+from typing import Any
 
 import msgspec
 
@@ -16,15 +18,26 @@ from ecs_audio_backends.engine.rows.sources import SampleSource
 _owner_ids = itertools.count(1)
 
 
+def checked_handle(handle: Any) -> int:
+    """Any integer is a handle, if only a stale one."""
+    try:
+        return operator.index(handle)
+    except TypeError:
+        raise TypeError(
+            f"a handle is the integer that play() returned, not {handle!r:.80}. Keep that, or play with name=... and"
+            " ask named(name) for it. A Sound's handle is sound.voice, and 0 stands for no voice"
+        ) from None
+
+
 class Scope:
     """Whom a voice belongs to: the mixer itself, the music deck, an owner or a world."""
 
     def __init__(self, cap: int | None = None, space: Space | None = None) -> None:
         self.cap = cap
-        """Owners have one."""
+        """The most voices that an owner may have. None for any other scope."""
         self.owner_id = 0 if cap is None else next(_owner_ids)
         self.space = space
-        """Worlds have one. Other voices are heard in the world that is current when they start."""
+        """Where a world's voices are heard. Other voices are heard in the world that is current when they start."""
         self.voices: dict[int, Voice] = {}
         self.names: dict[str, Voice] = {}
         self.ended: list[Voice] = []
@@ -36,10 +49,7 @@ class Scope:
 
 
 class Voice(msgspec.Struct, eq=False):
-    """One playing of a clip, with or without a slot. Its numbers lie in the pool's row for its handle.
-
-    It is a struct, as that is the quickest kind of object to make.
-    """
+    """One playing of a clip, with or without a slot. Its numbers lie in the pool's row for its handle."""
 
     handle: int
     request: Request
@@ -52,24 +62,30 @@ class Voice(msgspec.Struct, eq=False):
     entry: Entry
     content: Content
     entity: int | None = None
-    """The one that it was played at."""
+    """The entity that it was played at."""
 
     sources: tuple[SampleSource, ...] = ()
     """Empty while it is virtual. Its source is the last, though the engine may still be on an earlier one."""
     sources_commit: int = 0
-    """The commit that first sends any of them."""
+    """The commit that first sends any of its sources."""
     sought: float = 0.0
     """The frame that it was last sent to, in `sought_commit`."""
     sought_commit: int = 0
+    last_heard: tuple[float, object] = (0.0, None)
+    """The frame that `tell(heard=True)` last gave, and the timeline that this frame is on."""
     name: str | None = None
-    has_callback: bool = False
     tag: object = None
-    """For its world."""
+    """What its world knows it by."""
     superseded: bool = False
     """It is fading out while another takes its place, so it counts against no key."""
     stopped: bool = False
+    """A stop with a fade, or at a time, has been asked for."""
+    stop_fade: float | None = None
+    """The length of the last stop's fade, if that stop was not scheduled."""
     ran_out: bool = False
+    """It ended by reaching the end of its clip."""
     leader: "Voice | None" = None
+    """The voice whose end it waits for."""
     followers: "dict[int, Voice] | None" = None
 
     @property
@@ -81,9 +97,9 @@ class Start(msgspec.Struct, frozen=True):
     """How a voice begins, where its options do not say it all."""
 
     seconds: float | None = None
-    """Its place in the clip, in place of its `start`."""
+    """Its position in the clip. This overrides its `start`."""
     fade: Fade | None = None
-    """In place of its `fade_in`."""
+    """This overrides its `fade_in`."""
     equal_power: bool = False
     resumes: bool = False
     """It takes up an earlier voice, so no cooldown applies."""
@@ -91,5 +107,6 @@ class Start(msgspec.Struct, frozen=True):
     """For a looping Sound: it is never refused, and holds no slot out of range."""
     name: str | None = None
     at: int | None = None
+    after: Voice | None = None
     state: VoiceState | None = None
     """What had been done to the voice that it takes up."""

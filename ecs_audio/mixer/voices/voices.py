@@ -18,7 +18,7 @@ from ecs_audio.mixer.voices.captions import Captions
 from ecs_audio.mixer.voices.limits import Limits
 from ecs_audio.mixer.voices.markers import Markers
 from ecs_audio.mixer.voices.playheads import Playheads
-from ecs_audio.mixer.voices.voice import Voice
+from ecs_audio.mixer.voices.voice import Voice, checked_handle
 from ecs_audio.options import PlayOptions, Seconds, checked
 from ecs_audio_backends.controller import Controller
 from ecs_audio_backends.engine.control.rows import (
@@ -28,6 +28,7 @@ from ecs_audio_backends.engine.control.rows import (
     NONE,
     POSITIONED,
     STEREO,
+    STOLEN,
     UNPLACED,
 )
 from ecs_audio_backends.engine.rows.common import NEVER
@@ -38,6 +39,20 @@ _region_of = attrgetter(*sorted(_REGION))
 _SHAPE = frozenset({"cone", "direction", "extent"})
 
 
+def _placement(options: PlayOptions, positioned: bool | None) -> int:
+    if positioned is None:
+        return NONE
+    if positioned:
+        return POSITIONED
+    return STEREO if options.stereo else UNPLACED
+
+
+def _is_cut_short(voice: Voice) -> bool:
+    """Whether its `end` comes before that of its clip."""
+    options = voice.options
+    return options.end is not None and options.start < options.end < voice.content.frames / voice.content.frequency
+
+
 class Voices:
     """Every live voice of a mixer, by handle."""
 
@@ -45,25 +60,69 @@ class Voices:
         self, controller: Controller, guard: Guard, pool: Pool, geometry: Geometry, callbacks: Callbacks
     ) -> None:
         self._controller = controller
-        self._guard = guard
         self._pool = pool
         self._geometry = geometry
         self.callbacks = weakref.ref(callbacks)
         self.frequency = controller.format.frequency
         self.live: dict[int, Voice] = {}
+        """A voice exists from when it is put here until it is taken out. All other lists of voices follow this."""
         self.limits = Limits(pool)
         self.playheads = Playheads(controller, pool)
         self.markers = Markers(pool, self.playheads, self.frequency)
         self.captions = Captions(pool)
-        self.started = self.stolen = 0
+        self.started = 0
+        self.stolen = 0
+        guard.add_repair(self.repair)
 
     def get(self, handle: int) -> Voice | None:
-        self._guard.check()
-        return self.live.get(handle)
+        """The voice of a handle that the game has given."""
+        return self.live.get(checked_handle(handle))
 
     def in_slots(self) -> list[Voice]:
         """Oldest first."""
-        return [self.live[handle] for handle in self._pool.handles_in_slots()]
+        return [self.live[handle] for handle in self._pool.handles_in_slots() if handle in self.live]
+
+    def add(self, voice: Voice) -> None:
+        """Makes live a voice that the pool has admitted."""
+        self.live[voice.handle] = voice
+        self.started += 1
+        self._list(voice)
+        if voice.options.caption is not None:
+            self.captions.add(voice)
+
+    def _list(self, voice: Voice) -> None:
+        """Enters a live voice with its scope, its group, its clip and its leader."""
+        voice.scope.voices[voice.handle] = voice
+        if voice.name is not None:
+            voice.scope.names[voice.name] = voice
+        voice.group.handles.add(voice.handle)
+        voice.entry.voices += 1
+        if voice.leader is not None:
+            self.follow(voice, voice.leader if voice.leader.handle in self.live else None)
+
+    def repair(self) -> None:
+        """After an interruption: a voice that has both a row and a place in `live` goes on, and any other ends."""
+        pool = self._pool
+        pool.take_events()  # Some may be lost, so the rows are compared instead.
+        for handle in pool.handles():
+            if handle not in self.live:
+                pool.close_voice(handle)
+        self.markers.repair(self.live)
+        entries = {voice.entry for voice in self.live.values()}
+        for voice in list(self.live.values()):
+            if not pool.is_open(voice.handle):
+                voice.ran_out = not (voice.stopped or voice.options.loop)
+                self._forget(voice, NEVER)
+        for entry in entries:
+            entry.voices = 0
+        for voice in self.live.values():
+            self.playheads.repair(voice)
+            self.limits.link(voice)
+            pool.set_group(voice.handle, voice.group.totals)
+            self.write_options(voice, None)
+            self._list(voice)
+        if callbacks := self.callbacks():
+            callbacks.keep_only(self.live)
 
     # Options
 
@@ -75,9 +134,9 @@ class Voices:
         near, far = self._geometry.distances(options)
         self._pool.set_options(
             voice.handle,
-            POSITIONED if positioned else NONE if positioned is None else STEREO if options.stereo else UNPLACED,
+            _placement(options, positioned),
             options.loop,
-            options.end is not None and options.start < options.end < voice.content.frames / voice.content.frequency,
+            _is_cut_short(voice),
             options.priority,
             request.gain * variation.gain,
             request.pitch * variation.pitch,
@@ -97,7 +156,8 @@ class Voices:
         options = voice.options
         facing = unit(options.direction) if options.direction else None
         inner, outer, gain = options.cone if options.cone and facing else (0.0, 0.0, 1.0)
-        self._pool.set_cone(voice.handle, math.radians(inner / 2), math.radians(outer / 2), gain, *facing or (0.0,) * 3)
+        x, y, z = facing or (0.0, 0.0, 0.0)
+        self._pool.set_cone(voice.handle, math.radians(inner / 2), math.radians(outer / 2), gain, x, y, z)
         self._pool.set_extent(voice.handle, *self._geometry.box(options.extent or (0.0, 0.0)))
 
     def change(self, voice: Voice, changes: Mapping[str, Any], positioned: bool | None = None) -> None:
@@ -119,7 +179,7 @@ class Voices:
             self.set_low_pass(voice, options.low_pass, 0.0)
 
     def set_group(self, voice: Voice, group: GroupSettings) -> None:
-        voice.group.handles.remove(voice.handle)
+        voice.group.handles.discard(voice.handle)
         voice.group = group
         group.handles.add(voice.handle)
         self._pool.set_group(voice.handle, group.totals)
@@ -153,14 +213,20 @@ class Voices:
         self.playheads.seek(voice, frame)
         self.markers.after_jump(voice)
 
+    def set_position(self, voice: Voice, x: float, y: float, z: float) -> None:
+        """Makes a voice positioned, at this place."""
+        self._pool.set_position(voice.handle, x, y, z)
+
     def move(self, voice: Voice, x: float, y: float, z: float) -> None:
+        """Changes a voice's place, but not whether it is positioned."""
         self._pool.move_voice(voice.handle, x, y, z)
 
     def is_positioned(self, voice: Voice) -> bool:
+        """Once a voice has started, only its row knows this."""
         return self._pool.inspect(voice.handle).placement == POSITIONED
 
     def gain_of(self, voice: Voice) -> float:
-        """What was last asked of it, before a catalogue's factor."""
+        """The gain that was last asked of a voice, before a catalogue's factor."""
         return self._pool.inspect(voice.handle).transport.gain.target
 
     def set_paused(self, voice: Voice, paused: bool, at: int | None = None) -> None:
@@ -191,30 +257,28 @@ class Voices:
     def stop(self, voice: Voice, fade: float, at: int | None = None) -> None:
         if not fade and at is None:
             self.release(voice)
-        else:
+        elif at is not None or fade != voice.stop_fade:  # Asking again for the same fade leaves it running.
             voice.stopped = True
             self._pool.schedule_stop(voice.handle, at or 0, self.frames(fade))
+            voice.stop_fade = fade if at is None else None
 
     def stop_each(self, voices: Iterable[Voice], fade: float) -> None:
-        self._guard.check()
         fade = checked("fade_out", fade, Seconds)
         for voice in list(voices):
             self.stop(voice, fade)
 
     def is_stopping(self, voice: Voice) -> bool:
+        """Whether a stop has begun. One that is scheduled for later has not."""
         if not voice.stopped:
             return False
         row = self._pool.inspect(voice.handle)
-        return (
-            row.transport.ends_at < NEVER
-            or row.transport.stop_at <= row.transport.paused_at
-            or (row.transport.stop_at <= row.time and not row.transport.paused)
-        )
+        transport = row.transport
+        is_due = transport.stop_at <= transport.paused_at or (transport.stop_at <= row.time and not transport.paused)
+        return is_due or transport.ends_at < NEVER
 
     def release(self, voice: Voice) -> None:
         """Ends a voice, and frees its slot at once. The engine ramps the sound out by itself."""
-        if self.markers.cursors:
-            self.markers.before_jump(voice)
+        self.markers.before_jump(voice)
         self._pool.close_voice(voice.handle)
         self._forget(voice, NEVER)
 
@@ -225,46 +289,69 @@ class Voices:
     def take_events(self) -> None:
         """Catches up with what the pool has decided."""
         events = iter(self._pool.take_events())
-        pool = self._pool
         for kind, handle, detail in zip(events, events, events, strict=True):
             voice = self.live[handle]
             if kind == GAINED_SLOT:
-                if type(voice.content) is Fed:
-                    pool.set_frame(handle, voice.content.nearest_waiting(pool.frame_of(handle)), pool.row.now)
-                self.playheads.attach(voice, pool.frame_of(handle))
+                self._gain_slot(voice)
             elif kind == LOST_SLOT:
-                self.playheads.detach(voice, detail)
-                self.stolen += bool(pool.inspect(handle).in_range)
+                self._lose_slot(voice, slot=detail)
             else:
                 voice.ran_out = kind == ENDED and not voice.stopped
-                self.stolen += kind != ENDED
-                self._forget(voice, detail)
-                continue
-            if voice.followers:
-                for follower in voice.followers.values():  # They must hear of its slot.
-                    self.follow(follower, voice)
+                self.stolen += kind == STOLEN
+                self._forget(voice, ended_at=detail)
+
+    def _gain_slot(self, voice: Voice) -> None:
+        pool = self._pool
+        if type(voice.content) is Fed:
+            pool.set_frame(voice.handle, voice.content.nearest_waiting(pool.frame_of(voice.handle)), pool.row.now)
+        self.playheads.attach(voice, pool.frame_of(voice.handle))
+        self._tell_followers_of_slot(voice)
+
+    def _lose_slot(self, voice: Voice, slot: int) -> None:
+        self.playheads.detach(voice, slot)
+        self.stolen += bool(self._pool.inspect(voice.handle).in_range)
+        self._tell_followers_of_slot(voice)
+
+    def _tell_followers_of_slot(self, voice: Voice) -> None:
+        for follower in (voice.followers or {}).values():
+            self.follow(follower, voice)
 
     def _forget(self, voice: Voice, ended_at: int) -> None:
+        """For a voice whose row has been freed. A repair may run this again, from the top."""
         handle = voice.handle
         scope = voice.scope
-        del self.live[handle], scope.voices[handle]
-        voice.group.handles.remove(handle)
-        voice.entry.voices -= 1
-        if voice.name is not None:
+        scope.voices.pop(handle, None)
+        if voice.name is not None and scope.names.get(voice.name) is voice:
             del scope.names[voice.name]
+        voice.group.handles.discard(handle)
+        voice.entry.voices -= 1
         if voice.leader is not None and voice.leader.followers:
-            del voice.leader.followers[handle]
-        if voice.followers:  # They go on waiting for whatever it still waited for.
-            followers = voice.followers
-            voice.followers = None
-            for follower in followers.values():
+            voice.leader.followers.pop(handle, None)
+        if voice.followers:
+            for follower in voice.followers.values():  # They go on waiting for whatever it still waited for.
                 self.follow(follower, voice.leader, ended_at)
+            voice.followers = None
         self.playheads.drop_sources(voice)
-        if self.markers.cursors:
-            self.markers.voice_ended(voice, ended_at)
+        self.markers.voice_ended(voice, ended_at)
         if voice.options.caption is not None:
             self.captions.voice_ended(voice)
-        if voice.has_callback and (callbacks := self.callbacks()):
+        if callbacks := self.callbacks():
             callbacks.voice_ended(handle)
         if voice.tag is not None:
             scope.ended.append(voice)
+        del self.live[handle]
+
+    # Markers
+
+    def hear_markers(self, heard_clock: float) -> None:
+        """Hands each marker that the player has heard by this frame of the clock to its world and its function."""
+        callbacks = self.callbacks()
+        if callbacks is None:
+            return
+        for mixed_at, voice, name in self.markers.update(heard_clock):
+            if on_marker := callbacks.on_marker.get(voice.handle):
+                callbacks.markers_due.append((on_marker, voice.handle, name))
+            if voice.entity is not None:
+                voice.space.heard_markers.append((mixed_at, voice.entity, name))
+        for handle in self.markers.take_finished():
+            callbacks.on_marker.pop(handle, None)

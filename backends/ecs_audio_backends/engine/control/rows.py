@@ -14,8 +14,9 @@ NONE = -1  # No row, or no slot.
 AUDIBLE = 1e-3  # -60 dB.
 MAX_LISTENERS = 4
 
-MOVED = 1
+MOVED = 1  # Only a voice's place has changed.
 CHANGED = 2
+GAIN_RAMP, PITCH_RAMP, LOW_PASS_RAMP, ENVELOPE_RAMP = range(4)
 UNPLACED, STEREO, POSITIONED = range(3)
 REPLACE_QUIETEST, REPLACE_OLDEST, REPLACE_NONE = range(3)
 ADMITTED, ADMITTED_VIRTUAL, OUT_OF_RANGE, BEHIND_WALL, KEY_LIMIT, COOLDOWN, VOICE_LIMIT = range(7)
@@ -119,7 +120,7 @@ class VoiceRow(Row):
     # To compete.
     loudness: float
     priority: float  # As it competes now.
-    contending: int  # It is listed among the contenders.
+    contending: int  # It is listed in `PoolRow.contenders`.
     frees_slot: int  # Out of range it holds no slot.
     in_world: int  # It pauses when its world is left.
     loops: int
@@ -168,6 +169,14 @@ class VoiceRow(Row):
     after: int
     cut: int
     source: Ref[SampleSource]
+    admitted: int  # Until then the row is half made, and competes for no slot.
+    has_source: int  # It has been given one since it got its slot. Until then, nothing is sent for it.
+
+    # The last fades that were asked for, to tell when a call only repeats one.
+    asked_gain: float
+    asked_gain_frames: int
+    asked_pitch_frames: int
+    asked_low_pass_frames: int
 
     # Its place in the clip, which counts only while it is virtual.
     flushed: int  # Its time runs from its first flush.
@@ -215,7 +224,7 @@ class PoolRow(Row):
     serial: int
     live: int
     blank: VoiceRow
-    inspected: VoiceRow  # The copy that `inspect` fills.
+    unread: VoiceRow  # Takes the writes to stale handles.
     nearest: Panning  # Scratch, for one listener.
     no_key: Ref[KeyRow]
 

@@ -225,6 +225,7 @@ def admit(pool: PoolRow, handle: int, replaced: int) -> int:
     if not pool.free_slot_count or row.key.voices or row.second_key.voices:
         reap(pool)
         refresh(pool)
+    row.admitted = 1
     refresh_row(pool, row)
     mark_pending(pool, row)
     pool.unbalanced = 1
@@ -251,7 +252,7 @@ def _note_refusal(pool: PoolRow, row: VoiceRow, refusal: int) -> None:
 
 
 @logic
-def _list_hopefuls(pool: PoolRow) -> int:
+def _list_candidates(pool: PoolRow) -> int:
     """Enters the virtual voices that may get a slot in their tournament, and returns how many have a key."""
     waiting = pool.tournaments[WAITING]
     count = 0
@@ -300,7 +301,7 @@ def rebalance(pool: PoolRow) -> None:
     if pool.live == len(pool.slots) - pool.free_slot_count:
         return
     waiting = pool.tournaments[WAITING]
-    keyed = _list_hopefuls(pool)
+    keyed = _list_candidates(pool)
     for _ in range(waiting.size):
         row = pool.rows[waiting.nodes[1]]
         set_leaf(pool, waiting, _leaf_of_winner(pool), NONE)

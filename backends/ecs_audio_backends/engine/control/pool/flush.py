@@ -55,7 +55,7 @@ def settle(pool: PoolRow) -> int:
     refresh(pool)
     for position in range(pool.pending_count):
         row = pool.rows[pool.pending[position]]
-        if row.handle:
+        if row.handle and row.admitted:
             _settle_row(pool, row)
     if pool.unbalanced:
         rebalance(pool)
@@ -94,7 +94,8 @@ def post(pool: PoolRow, sent: int) -> int:
     for position in range(pool.vacated_count):
         slot = pool.vacated[position]
         pool.slots[slot].vacated = 0
-        if pool.slots[slot].index == NONE:
+        index = pool.slots[slot].index
+        if index == NONE or not pool.rows[index].has_source:
             params = ring[sent % len(ring)]
             params.kind = VACATE
             params.slot = slot
@@ -102,14 +103,23 @@ def post(pool: PoolRow, sent: int) -> int:
     for position in range(pool.pending_count):
         row = pool.rows[pool.pending[position]]
         row.pending = 0
-        if row.handle and row.slot != NONE:
+        if not row.handle or _is_half_made(row):
+            continue
+        if row.slot != NONE:
             _write_params(pool, row, ring[sent % len(ring)])
             sent += 1
-        if row.handle and row.message != MOVE:
+        if row.message != MOVE:
             row.message = MOVE
             _clear_commands(pool, row)
-    pool.vacated_count = pool.pending_count = 0
+    pool.vacated_count = 0
+    pool.pending_count = 0
     return sent
+
+
+@logic
+def _is_half_made(row: VoiceRow) -> bool:
+    """An interrupted call can leave a row so. The step that completes the row lists it for a flush again."""
+    return not row.admitted or (row.slot != NONE and not row.has_source)
 
 
 @logic

@@ -1,12 +1,26 @@
-"""Every write to a voice's row. A stale handle is skipped, and those that return False have refused a value."""
+"""Every write to a voice's row. A stale handle is skipped, and a setter that returns False has refused a value."""
 
 from ...dialect import Doubles, Ints, copy_row, entry, logic
-from ...rows.common import MAX_PITCH, MIN_PITCH, NEVER
+from ...rows.common import MAX_PITCH, MIN_PITCH, NEVER, Ramp
 from ...rows.sources import SampleSource
-from ...rows.voices import COMMAND
+from ...rows.voices import COMMAND, UNSET, Transport
 from ...shared.one_pole import coefficient_for
 from ...shared.ramps import aim
-from ..rows import CHANGED, INDEX_BITS, INDEX_MASK, NONE, POSITIONED, GroupTotals, KeyRow, PoolRow, SpaceRow, VoiceRow
+from ..rows import (
+    CHANGED,
+    GAIN_RAMP,
+    INDEX_BITS,
+    INDEX_MASK,
+    LOW_PASS_RAMP,
+    NONE,
+    PITCH_RAMP,
+    POSITIONED,
+    GroupTotals,
+    KeyRow,
+    PoolRow,
+    SpaceRow,
+    VoiceRow,
+)
 from .refresh import command, refresh_row, set_wake
 from .slots import free_row, index_of, join_keys, leave_keys, mark_moved, mark_pending
 from .virtual import advance_row, apply_commands, next_wake
@@ -61,8 +75,15 @@ def open_voice(
 
 @entry
 def close_voice(pool: PoolRow, handle: int) -> None:
-    pool.now = pool.engine.clock
-    free_row(pool, pool.rows[handle & INDEX_MASK])
+    index = index_of(pool, handle)
+    if index != NONE:
+        pool.now = pool.engine.clock
+        free_row(pool, pool.rows[index])
+
+
+@entry
+def is_open(pool: PoolRow, handle: int) -> bool:
+    return index_of(pool, handle) != NONE
 
 
 @logic
@@ -70,7 +91,7 @@ def _moved(pool: PoolRow, handle: int) -> VoiceRow:
     """The row of a handle, listed to be rated again. For a stale one, a row that nothing reads."""
     index = index_of(pool, handle)
     if index == NONE:
-        return pool.inspected
+        return pool.unread
     row = pool.rows[index]
     mark_moved(pool, row)
     return row
@@ -137,13 +158,34 @@ def move_voice(pool: PoolRow, handle: int, x: float, y: float, z: float) -> None
 def set_gain(pool: PoolRow, handle: int, gain: float, frames: int) -> bool:
     if not is_gain(pool, gain):
         return False
+    if frames and _repeats_gain_fade(pool, handle, gain, frames):
+        return True
     row = _commanded(pool, handle)
+    row.asked_gain = gain
+    row.asked_gain_frames = frames
     row.commands.gain = gain
     row.commands.gain_frames = frames
     row.peak_gain = max(row.peak_gain, gain) if frames else gain
     if not frames:
         row.commands.gain_from = gain
     return True
+
+
+@logic
+def _repeats_gain_fade(pool: PoolRow, handle: int, gain: float, frames: int) -> bool:
+    row = pool.rows[handle & INDEX_MASK]
+    if gain != row.asked_gain or frames != row.asked_gain_frames:
+        return False
+    pool.now = pool.engine.clock
+    advance_row(pool, row)  # A scheduled change may have replaced the fade since.
+    is_stopping = row.transport.ends_at < NEVER  # A stop holds the gain where it was.
+    return is_stopping or _heading(row.transport.gain, row.commands.gain) == gain
+
+
+@logic
+def _heading(ramp: Ramp, commanded: float) -> float:
+    """The target that a ramp will have after the next flush."""
+    return ramp.target if commanded == UNSET else commanded
 
 
 @entry
@@ -159,23 +201,32 @@ def schedule_gain(pool: PoolRow, handle: int, gain: float, frames: int, at: int)
 def set_pitch(pool: PoolRow, handle: int, pitch: float, frames: int) -> bool:
     if not is_pitch(pitch):
         return False
-    commands = _commanded(pool, handle).commands
-    commands.pitch = pitch
-    commands.pitch_frames = frames
-    if not frames:
-        commands.pitch_from = pitch
+    row = _changed(pool, handle)
+    commands = row.commands
+    if frames != row.asked_pitch_frames or pitch != _heading(row.transport.pitch, commands.pitch) or not frames:
+        command(row)
+        row.asked_pitch_frames = frames
+        commands.pitch = pitch
+        commands.pitch_frames = frames
+        if not frames:
+            commands.pitch_from = pitch
     return True
 
 
 @entry
 def set_low_pass(pool: PoolRow, handle: int, hz: float, frames: int) -> None:
     """From half the mixer's rate up, there is no filter."""
-    commands = _commanded(pool, handle).commands
+    row = _changed(pool, handle)
+    commands = row.commands
     frequency = pool.engine.frequency
-    commands.low_pass = coefficient_for(1.0, hz, frequency) if 2.0 * hz < frequency else 1.0
-    commands.low_pass_frames = frames
-    if not frames:
-        commands.low_pass_from = commands.low_pass
+    coefficient = coefficient_for(1.0, hz, frequency) if 2.0 * hz < frequency else 1.0
+    if frames != row.asked_low_pass_frames or coefficient != _heading(row.transport.low_pass, commands.low_pass):
+        command(row)
+        row.asked_low_pass_frames = frames
+        commands.low_pass = coefficient
+        commands.low_pass_frames = frames
+        if not frames:
+            commands.low_pass_from = coefficient
 
 
 @entry
@@ -274,6 +325,51 @@ def set_start(
 
 
 @entry
+def restore_ramp(pool: PoolRow, handle: int, which: int, level: float, target: float, frames: int) -> None:
+    """Gives a voice that has not been admitted yet a fade that an earlier voice had under way."""
+    row = pool.rows[handle & INDEX_MASK]
+    transport = row.transport
+    # Until a voice runs, its ramps stand at the time 0.
+    if which == GAIN_RAMP:
+        aim(transport.gain, 0, level, target, frames)
+        row.peak_gain = max(level, target)
+    elif which == PITCH_RAMP:
+        aim(transport.pitch, 0, level, target, frames)
+    elif which == LOW_PASS_RAMP:
+        aim(transport.low_pass, 0, level, target, frames)
+    else:
+        aim(transport.envelope, 0, level, target, frames)
+
+
+@entry
+def restore_transport(pool: PoolRow, handle: int, equal_power: bool, begun: bool, ends_at: int) -> None:
+    """The rest of what a voice that has not been admitted yet takes over from an earlier one."""
+    transport = pool.rows[handle & INDEX_MASK].transport
+    transport.equal_power |= equal_power
+    transport.begun = begun
+    transport.ends_at = ends_at
+
+
+@entry
+def take_ramps(pool: PoolRow, handle: int, mixed: Transport) -> None:
+    """Corrects a voice's transport by a copy of the audio thread's, which a music transition has started or faded."""
+    own = pool.rows[handle & INDEX_MASK].transport
+    own.running = mixed.running
+    own.begun = 1
+    own.halted_at = mixed.halted_at
+    _take_ramp(own.gain, mixed.gain)
+    _take_ramp(own.envelope, mixed.envelope)
+    _take_ramp(own.pitch, mixed.pitch)
+    _take_ramp(own.low_pass, mixed.low_pass)
+
+
+@logic
+def _take_ramp(own: Ramp, mixed: Ramp) -> None:
+    if own.target == mixed.target:  # Otherwise a change is still on its way to the audio thread.
+        copy_row(own, mixed)
+
+
+@entry
 def set_keys(pool: PoolRow, handle: int, key: KeyRow, second_key: KeyRow) -> None:
     row = _changed(pool, handle)
     leave_keys(pool, row)
@@ -323,16 +419,33 @@ def seek(pool: PoolRow, handle: int, frame: float) -> None:
 
 
 @entry
+def seek_in_source(pool: PoolRow, handle: int, source: SampleSource, frame: float) -> None:
+    """Moves a voice to a frame of another source."""
+    set_source(pool, handle, source)
+    seek(pool, handle, frame)
+
+
+@entry
 def swap_source(pool: PoolRow, handle: int, swap: int) -> None:
     _commanded(pool, handle).commands.swap = swap
 
 
-# The rest are also called between `settle` and `post`, so they leave no commands.
+@entry
+def swap_to_source(pool: PoolRow, handle: int, source: SampleSource, swap: int) -> None:
+    """Has a voice go on, from where it is, in another source."""
+    set_source(pool, handle, source)
+    swap_source(pool, handle, swap)
+
+
+# The setters below may be called between `settle` and `post`, so they leave no commands for `settle`.
 
 
 @entry
 def set_source(pool: PoolRow, handle: int, source: SampleSource) -> None:
-    pool.rows[handle & INDEX_MASK].source = source
+    row = pool.rows[handle & INDEX_MASK]
+    row.source = source
+    row.has_source = 1
+    mark_pending(pool, row)
 
 
 @entry
@@ -368,7 +481,7 @@ def slot_of(pool: PoolRow, handle: int) -> int:
 
 @entry
 def may_be_heard(pool: PoolRow, handle: int) -> bool:
-    """As of the last flush. It is false for nearly every voice that is silent, and for none that is not."""
+    """A quick check, as of the last flush. False means silent; True means probably audible."""
     row = pool.rows[handle & INDEX_MASK]
     return row.slot != NONE and not row.idle and row.loudness > 0.0
 
@@ -399,13 +512,12 @@ def set_leader(pool: PoolRow, handle: int, leader: int, ended_at: int) -> None:
 
 
 @entry
-def inspect(pool: PoolRow, handle: int) -> None:
-    """Copies a voice into `pool.inspected`, as it would be after a flush. Looking changes nothing."""
-    view = pool.inspected
+def inspect(pool: PoolRow, handle: int, view: VoiceRow) -> None:
+    """Copies a voice into `view`, as it would be after a flush. The voice itself does not change."""
     now = pool.now
     copy_row(view, pool.rows[handle & INDEX_MASK])
     pool.now = pool.engine.clock
-    view.contending = 1  # So that it is not listed.
+    view.contending = 1  # So that rating the copy does not list the voice.
     refresh_row(pool, view)
     if view.commanded:
         apply_commands(pool, view)

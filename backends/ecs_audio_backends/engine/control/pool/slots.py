@@ -1,4 +1,4 @@
-"""The pool's books: which rows and slots are in use, and what the next flush and the game must hear of."""
+"""The pool's lists: which rows and slots are in use, and what the next flush and the game must hear of."""
 
 from ...dialect import logic
 from ...rows.voices import START
@@ -29,7 +29,7 @@ def mark_moved(pool: PoolRow, row: VoiceRow) -> None:
 
 @logic
 def mark_contender(pool: PoolRow, row: VoiceRow) -> None:
-    if not row.contending:
+    if row.admitted and not row.contending:
         row.contending = 1
         pool.contenders[pool.contender_count] = row.handle & INDEX_MASK
         pool.contender_count += 1
@@ -54,6 +54,7 @@ def add_event(pool: PoolRow, kind: int, row: VoiceRow, detail: int) -> None:
 
 @logic
 def holder_of(pool: PoolRow, link: int) -> int:
+    """The row of the voice that a link in a key's list stands for."""
     return pool.slots[link >> 1].index
 
 
@@ -78,7 +79,8 @@ def _join_key(pool: PoolRow, key: KeyRow, link: int, handle: int) -> None:
         older = key.last
         newer = NONE
         while older != NONE and pool.rows[holder_of(pool, older)].handle > handle:
-            older, newer = pool.links[older].previous, older
+            newer = older
+            older = pool.links[older].previous
         _connect(pool, key, older, link)
         _connect(pool, key, link, newer)
 
@@ -104,12 +106,14 @@ def _connect(pool: PoolRow, key: KeyRow, older: int, newer: int) -> None:
 
 @logic
 def take_slot(pool: PoolRow, row: VoiceRow) -> None:
-    """There must be a free one."""
+    """Gives a voice a slot. The caller has made sure that one is free."""
     pool.free_slot_count -= 1
-    slot = row.slot = pool.free_slots[pool.free_slot_count]
+    slot = pool.free_slots[pool.free_slot_count]
+    row.slot = slot
     pool.slots[slot].index = row.handle & INDEX_MASK
     pool.slots_used = max(pool.slots_used, slot + 1)
     row.message = START
+    row.has_source = 0
     join_keys(pool, row)
     mark_pending(pool, row)
     rank_slot(pool, slot)
@@ -121,7 +125,8 @@ def free_slot(pool: PoolRow, row: VoiceRow) -> None:
     if slot == NONE:
         return
     leave_keys(pool, row)
-    row.slot = pool.slots[slot].index = NONE
+    row.slot = NONE
+    pool.slots[slot].index = NONE
     pool.free_slots[pool.free_slot_count] = slot
     pool.free_slot_count += 1
     pool.unbalanced = 1
