@@ -204,7 +204,7 @@ def plain(value: Any) -> Any:
     if hasattr(value, "__getitem__") and hasattr(value, "__len__") and not isinstance(value, bytes | Mapping):
         return [plain(item) if hasattr(item, "__float__") else item for item in value]
     if hasattr(value, "__float__"):
-        with contextlib.suppress(OverflowError):
+        with contextlib.suppress(Exception):  # It stays as it is, for the check to refuse.
             return float(value)
     return value
 

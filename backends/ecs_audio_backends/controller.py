@@ -83,7 +83,7 @@ class Controller:
             and draft.effect_params + len(self._effect_params) - oldest.effect_params <= len(engine.effect_params)
         )
 
-    def commit(self, post: Callable[[int], int]) -> None:
+    def commit(self, post: Callable[[Commit], None]) -> None:
         """Sends all that has changed, to take effect on one sample. `post` adds the voices' part, and needs room.
 
         If this is interrupted, the next call sends it all. A message may then be sent twice, which is harmless.
@@ -91,7 +91,7 @@ class Controller:
         had_changed = self.changed
         self.changed = True
         posted_before = self.draft.voice_params
-        self.draft.voice_params = post(posted_before)
+        post(self.draft)
         if had_changed or self.draft.voice_params != posted_before:
             self._post_groups()
             self._post_effects()

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, MutableMapping, MutableSequence
 from typing import Any
 
+from ecs_audio.mixer.base.guard import guarded
 from ecs_audio.mixer.buses.ducking import Lease
 from ecs_audio.mixer.buses.groups import MASTER, Groups, GroupSettings
 from ecs_audio.mixer.core import Core
@@ -18,6 +19,7 @@ class Group(FixedAttributes):
     def __init__(self, name: str, core: Core) -> None:
         self._name = name
         self._core = core
+        self._guard = core.guard
         self._groups = core.groups
 
     @property
@@ -58,13 +60,13 @@ class Group(FixedAttributes):
     def paused(self, paused: bool) -> None:
         self._groups.set_paused(self._node_of(self), bool(paused))
 
+    @guarded
     def stop(self, fade_out: float = 0.0) -> None:
         """Stops its voices and its descendants'. Its settings stay."""
         node = self._groups.find(self._name)
         voices = self._core.voices
         voices.stop_each([voices.live[handle] for handle in sorted(node.all_handles())] if node else (), fade_out)
-        if self._core.deck is not None:
-            self._core.deck.forget(self._name)
+        self._core.deck.forget(self._name)
 
     @property
     def parent(self) -> str | None:

@@ -10,7 +10,7 @@ from ecs_audio.mixer.audio import Audio, core_of
 from ecs_audio.mixer.base.reasons import Refusal, Silence
 from ecs_audio.mixer.core import Core, newest_core
 from ecs_audio.mixer.monitor.audibility import Gains, Verdict
-from ecs_audio.mixer.monitor.monitor import Levels, Monitor
+from ecs_audio.mixer.monitor.monitor import Levels, read_meter
 from ecs_audio.mixer.space.level import Route
 from ecs_audio.mixer.space.space import Space
 from ecs_audio.mixer.voices.voice import Voice
@@ -177,7 +177,9 @@ def observe(mixer: Audio | None = None) -> Observation:
     place, forward, up = space.pose()
     hearer, count = (next(iter(world.listeners.entities), None), world.listeners.count) if world else (None, 0)
     listener = ListenerReport(*place, forward, up, hearer, count)
-    return Observation(listener, sources, Monitor(core).levels(), _map_of(core, space))
+    return Observation(
+        listener, sources, read_meter(core.controller, core.controller.engine.master.meter), _map_of(core, space)
+    )
 
 
 def _map_of(core: Core, space: Space) -> Map:

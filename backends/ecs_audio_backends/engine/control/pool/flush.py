@@ -1,6 +1,7 @@
 """What a flush does for the voices: it settles who has a slot, and then writes the messages for the audio thread."""
 
 from ...dialect import copy_row, entry, logic
+from ...rows.engine import Commit
 from ...rows.voices import COMMAND, MOVE, START, VACATE, VoiceParams
 from ..rows import ENDED, NONE, PoolRow, VoiceRow
 from .allocator import make_virtual, reap, rebalance
@@ -88,32 +89,31 @@ def _settle_row(pool: PoolRow, row: VoiceRow) -> None:
 
 
 @entry
-def post(pool: PoolRow, sent: int) -> int:
-    """Writes a message for each slot that has changed, after the `sent` so far. Returns the new total."""
+def post(pool: PoolRow, draft: Commit) -> None:
+    """Writes a message for each slot that has changed, and counts it in the draft of the next commit."""
     ring = pool.engine.voice_params
     for position in range(pool.vacated_count):
         slot = pool.vacated[position]
         pool.slots[slot].vacated = 0
         index = pool.slots[slot].index
         if index == NONE or not pool.rows[index].has_source:
-            params = ring[sent % len(ring)]
+            params = ring[draft.voice_params % len(ring)]
             params.kind = VACATE
             params.slot = slot
-            sent += 1
+            draft.voice_params += 1
     for position in range(pool.pending_count):
         row = pool.rows[pool.pending[position]]
         row.pending = 0
         if not row.handle or _is_half_made(row):
             continue
         if row.slot != NONE:
-            _write_params(pool, row, ring[sent % len(ring)])
-            sent += 1
+            _write_params(pool, row, ring[draft.voice_params % len(ring)])
+            draft.voice_params += 1
         if row.message != MOVE:
             row.message = MOVE
             _clear_commands(pool, row)
     pool.vacated_count = 0
     pool.pending_count = 0
-    return sent
 
 
 @logic
