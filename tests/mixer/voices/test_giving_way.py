@@ -52,13 +52,14 @@ def test_nothing_waits_while_a_voice_that_should_give_way_is_sounding_and_nothin
         return voice.loudness(mixer.listener.x, gains)
 
     def is_idle(voice):
-        return voice.loop and (voice.paused or voice.group in muted)
+        return voice.paused or voice.group in muted
 
     def gives_way(holder, newcomer):
         if holder.priority != newcomer.priority:
             return holder.priority < newcomer.priority
         as_loud = holder.loop and not newcomer.loop and loudness(newcomer) >= loudness(holder)
-        return loudness(newcomer) >= 1e-3 and (loudness(newcomer) >= 2 * loudness(holder) or as_loud or is_idle(holder))
+        stands_idle = is_idle(holder) and (holder.loop or not is_idle(newcomer))
+        return loudness(newcomer) >= 1e-3 and (loudness(newcomer) >= 2 * loudness(holder) or as_loud or stands_idle)
 
     def holders():
         return [voice for voice in voices if has_slot(mixer, voice.handle)]
@@ -74,10 +75,11 @@ def test_nothing_waits_while_a_voice_that_should_give_way_is_sounding_and_nothin
             assert bool(new.handle) == (len(before) < mixer.max_voices or bool(may_go))
             if len(before) == mixer.max_voices and has_slot(mixer, new.handle):
                 victim = min(may_go, key=lambda voice: (voice.priority, loudness(voice)))
-                idle = [voice for voice in may_go if is_idle(voice) and gives_way(voice, victim)]
-                if victim.loop and not is_idle(victim) and idle:
+                idle = [voice for voice in before if is_idle(voice) and gives_way(voice, victim)]
+                if not is_idle(victim) and idle and min(idle, key=loudness) in may_go:
                     victim = min(idle, key=loudness)
-                assert not has_slot(mixer, victim.handle) and mixer.playing(victim.handle) == victim.loop
+                assert not has_slot(mixer, victim.handle)
+                assert mixer.playing(victim.handle) == (victim.loop or is_idle(victim))
             voices.append(new)
         else:
             voice = chance.choice(voices)
@@ -116,6 +118,36 @@ def test_a_loop_that_is_heard_does_not_dip_while_a_paused_one_can_give_way(make)
     assert rig.mixer.play("dc")
     assert_allclose(rig.render(TEN_MS), 0.55, atol=1e-6)
     assert (rig.mixer.virtual(quiet), rig.mixer.virtual(paused)) == (False, True)
+
+
+@pytest.mark.parametrize("way", ["hold", "group", "world"])
+def test_a_click_is_heard_when_paused_one_shots_have_every_slot_and_they_all_go_on_later(make, way):
+    world = make(world=True, max_voices=3)
+    mixer = world.mixer
+    shots = [spawn("ramp", group="sfx", gain=0.25) for _ in range(3)]
+    world.frames(6)
+    hold = mixer.hold() if way == "hold" else None
+    if way == "group":
+        mixer.pause_group("sfx")
+    if way == "world":
+        esper.switch_world("menu")
+    world.frames(20)
+    at = mixer.tell(shots[0].voice)
+
+    assert mixer.play("blip", group="ui")
+    assert (world.frame()[:100] == 0.5).all()
+    world.frames(3)
+    esper.switch_world("default")
+    mixer.resume_group("sfx")
+    if hold:
+        hold.release()
+    assert_allclose(world.frames(6)[-1], 3 * 0.25 * (at + 0.1), atol=1e-3)
+
+
+def test_one_shots_that_are_played_into_a_paused_group_do_not_pile_up(make):
+    rig = make(max_voices=3)
+    rig.mixer.pause_group("sfx")
+    assert sum(bool(rig.mixer.play("dc", group="sfx")) for _ in range(20)) == 3
 
 
 def test_near_shots_and_a_click_under_a_hold_are_heard_over_faint_loops(make_rig):

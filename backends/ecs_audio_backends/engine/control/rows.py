@@ -22,8 +22,8 @@ REPLACE_QUIETEST, REPLACE_OLDEST, REPLACE_NONE = range(3)
 ADMITTED, ADMITTED_VIRTUAL, OUT_OF_RANGE, BEHIND_WALL, KEY_LIMIT, COOLDOWN, VOICE_LIMIT = range(7)
 GAINED_SLOT, LOST_SLOT, ENDED, STOLEN = range(4)
 EVENT_WORDS = 3  # Its kind, the handle, and the slot or the time of the end.
-ONE_SHOT, LOOP, IDLE_LOOP = range(3)
-WAITING = 3  # The tournament after those of the three kinds of voice.
+# The tournaments: one for each kind of voice in a slot, and one for the virtual voices that wait for a slot.
+ONE_SHOT, LOOP, IDLE_ONE_SHOT, IDLE_LOOP, WAITING = range(5)
 
 
 @row
@@ -80,8 +80,9 @@ class KeyRow(Row):
     started_loudness: float
     first: int  # The links of those voices, from the oldest to the newest.
     last: int
-    searched_in: int  # The listing in which it was last searched for a voice to replace, the priority, and the find.
-    searched_for: float
+    # The last search for a voice to replace, which the candidates of one round share.
+    searched_in: int  # The round.
+    searched_for: float  # The priority.
     found: int
 
 
@@ -95,9 +96,9 @@ class Link(Row):
 
 @row
 class VoiceRow(Row):
-    """One voice. A pass over many is bound by memory, so the fields are in cache lines of eight, by who reads them."""
+    """One voice. Fields that are read together share a cache line, since a pass over many is bound by memory."""
 
-    # For a move.
+    # Read when it moves.
     handle: int  # 0: the row is free.
     dirty: int  # It is listed to be rated: MOVED, CHANGED or both.
     placement: int
@@ -107,19 +108,19 @@ class VoiceRow(Row):
     slot: int
     space: Ref[SpaceRow]
 
-    # To find it out of range.
+    # Read to find that it is still out of range.
     extent_x: float  # Half widths.
     extent_y: float
     extent_z: float
     max_distance: float
     distance: float
-    in_range: int  # And not silenced by walls.
+    in_range: int  # It is within range, and walls do not silence it.
     walled: int  # Walls change how it is heard.
     wake_at: int  # When its loudness may change or it may end, though the game does nothing.
 
-    # To compete.
+    # Read when it competes for a slot.
     loudness: float
-    priority: float  # As it competes now.
+    priority: float  # Its own, or the lowest if it is expendable or its world was left.
     contending: int  # It is listed in `PoolRow.contenders`.
     frees_slot: int  # Out of range it holds no slot.
     in_world: int  # It pauses when its world is left.
@@ -127,9 +128,9 @@ class VoiceRow(Row):
     key: Ref[KeyRow]
     second_key: Ref[KeyRow]
 
-    owner: int
+    owner: int  # 0 if it has none.
     refusal: int  # Why it last got no slot.
-    # To be rated.
+    # Read when its loudness and panning are worked out, which is called rating it.
     group: Ref[GroupTotals]
     peak_gain: float  # Its own gain, with any fade at its higher end.
     gain_factor: float  # From a catalogue.
@@ -139,7 +140,7 @@ class VoiceRow(Row):
 
     occlusion: float
     cone_gain: float
-    distance_gain: float  # With its cone.
+    distance_gain: float  # This includes its cone.
     send: float  # Negative: 1 if it is positioned, else 0.
     glide_until: int
     pitch_factor: float  # From a catalogue, and the variance.
@@ -157,17 +158,17 @@ class VoiceRow(Row):
     own_priority: float
     expendable: int  # Any voice may take its slot.
     own_pause: int
-    holds: int
-    pitch_serial: int
+    holds: int  # How many holds pause it.
+    pitch_serial: int  # That of its group, when it last took the group's pitch.
     cone_inner: float  # Half angles, in radians.
     cone_outer: float
     facing_x: float
     facing_y: float
     facing_z: float
     is_new: int  # It has never had a slot, so a cooldown applies.
-    outside_since: int
-    after: int
-    cut: int
+    outside_since: int  # When it left its range while it had a slot, or NONE.
+    after: int  # The handle of the voice whose end it waits for, or 0.
+    cut: int  # It ends before its clip does.
     source: Ref[SampleSource]
     admitted: int  # Until then the row is half made, and competes for no slot.
     has_source: int  # It has been given one since it got its slot. Until then, nothing is sent for it.
@@ -178,12 +179,12 @@ class VoiceRow(Row):
     asked_pitch_frames: int
     asked_low_pass_frames: int
 
-    # Its place in the clip, which counts only while it is virtual.
-    flushed: int  # Its time runs from its first flush.
-    time: int
+    # Its position in the clip, which counts only while it is virtual.
+    flushed: int  # It has been through a flush, so its time runs.
+    time: int  # The clock at which `frame` and `transport` hold.
     frame: float
-    limit: int
-    rate: float
+    limit: int  # The frame at which it ends.
+    rate: float  # What multiplies its pitch, as last sent.
     transport: Transport
     commands: Commands
 
@@ -248,8 +249,8 @@ class PoolRow(Row):
     contender_count: int
     events: Ints
     event_count: int
-    endings: int
+    endings: int  # The engine's count of voices that have ended, at the last look.
     tournaments: list[Tournament]
     ranked: int  # The tournaments of the voices in slots are up to date.
-    listings: int  # Of the virtual voices that may get a slot.
-    listing: int  # The number of the one that is under way, or 0.
+    rounds: int  # How often the candidates for a slot have been listed.
+    round: int  # The number of the round that is under way, or 0.

@@ -10,7 +10,7 @@ from ..rows import (
     COOLDOWN,
     ENDED,
     GAINED_SLOT,
-    IDLE_LOOP,
+    IDLE_ONE_SHOT,
     INDEX_MASK,
     KEY_LIMIT,
     LOST_SLOT,
@@ -41,9 +41,11 @@ def gives_way(holder: VoiceRow, newcomer: VoiceRow) -> bool:
         return holder.priority < newcomer.priority
     if _is_twice(newcomer.loudness, holder.loudness):
         return True
-    if not holder.loops or newcomer.loudness < AUDIBLE:
+    if newcomer.loudness < AUDIBLE:
         return False
-    return holder.idle != 0 or (not newcomer.loops and newcomer.loudness >= holder.loudness)
+    if holder.idle:  # One-shots that are played into a paused group must not pile up as virtual voices.
+        return holder.loops != 0 or not newcomer.idle
+    return holder.loops != 0 and not newcomer.loops and newcomer.loudness >= holder.loudness
 
 
 @logic
@@ -53,28 +55,39 @@ def _is_twice(loudness: float, other: float) -> bool:
 
 @logic
 def _pool_victim(pool: PoolRow, row: VoiceRow) -> int:
+    """The voice that must make room in a full pool, or _REFUSED."""
     rank_slots(pool)
-    victim = NONE
-    for kind in range(WAITING):
-        index = pool.tournaments[kind].nodes[1]
-        if index != NONE and gives_way(pool.rows[index], row):
-            victim = winner(pool, victim, index, 1.0)
-    idle = pool.tournaments[IDLE_LOOP].nodes[1]
-    if victim != NONE and idle != NONE and _would_return(pool.rows[victim], pool.rows[idle]):
-        victim = idle
+    victim = _weakest_to_give_way(pool, row, 0)
+    if victim != NONE and not pool.rows[victim].idle:
+        # A voice that is heard is spared if an idle one would give way to it in turn.
+        idle = _weakest_to_give_way(pool, pool.rows[victim], IDLE_ONE_SHOT)
+        if idle != NONE and gives_way(pool.rows[idle], row):
+            victim = idle
     if victim != NONE and not _may_take(row, pool.rows[victim]):
-        victim = NONE
-        for slot in range(len(pool.slots)):
-            index = pool.slots[slot].index
-            if _may_take(row, pool.rows[index]) and gives_way(pool.rows[index], row):
-                victim = winner(pool, victim, index, 1.0)
+        victim = _weakest_for_owner(pool, row)
     return _REFUSED if victim == NONE else victim
 
 
 @logic
-def _would_return(victim: VoiceRow, idle: VoiceRow) -> bool:
-    """Whether it would at once take an idle loop's slot, and so only dip."""
-    return victim.loops != 0 and not victim.idle and gives_way(idle, victim)
+def _weakest_to_give_way(pool: PoolRow, row: VoiceRow, first_kind: int) -> int:
+    """Looks among the kinds of voice from `first_kind` on. Returns NONE if no voice gives way."""
+    victim = NONE
+    for kind in range(first_kind, WAITING):
+        index = pool.tournaments[kind].nodes[1]
+        if index != NONE and gives_way(pool.rows[index], row):
+            victim = winner(pool, victim, index, 1.0)
+    return victim
+
+
+@logic
+def _weakest_for_owner(pool: PoolRow, row: VoiceRow) -> int:
+    """The tournaments know nothing of owners, so this looks at every slot."""
+    victim = NONE
+    for slot in range(len(pool.slots)):
+        index = pool.slots[slot].index
+        if _may_take(row, pool.rows[index]) and gives_way(pool.rows[index], row):
+            victim = winner(pool, victim, index, 1.0)
+    return victim
 
 
 @logic
@@ -85,6 +98,7 @@ def _may_take(row: VoiceRow, holder: VoiceRow) -> bool:
 
 @logic
 def _has_key(pool: PoolRow, index: int, key: KeyRow) -> bool:
+    """Whether a row, which may be NONE, counts against a key."""
     if index < 0:
         return False
     row = pool.rows[index]
@@ -100,10 +114,10 @@ def _key_victim(pool: PoolRow, row: VoiceRow, key: KeyRow, leaving: int, also_le
     # Loops that stopped each other in turn would never settle.
     if key.replace == REPLACE_NONE or (oldest and not row.is_new):
         return _REFUSED
-    # While a listing lasts nothing changes, so many virtual loops can share one search.
-    is_shared = pool.listing != 0 and also_leaving == NONE
-    if not (is_shared and key.searched_in == pool.listing and key.searched_for == row.priority):
-        key.searched_in = pool.listing if is_shared else 0
+    # Nothing changes during a round, so many virtual loops can share one search.
+    is_shared = pool.round != 0 and also_leaving == NONE
+    if not (is_shared and key.searched_in == pool.round and key.searched_for == row.priority):
+        key.searched_in = pool.round if is_shared else 0
         key.searched_for = row.priority
         key.found = _first_to_go(pool, key, row.priority, leaving, also_leaving)
     if key.found != NONE and (oldest or _is_twice(row.loudness, pool.rows[key.found].loudness)):
@@ -150,10 +164,11 @@ def make_virtual(pool: PoolRow, row: VoiceRow) -> None:
 
 
 @logic
-def _displace(pool: PoolRow, index: int) -> None:
+def _displace(pool: PoolRow, index: int, by_key: bool) -> None:
+    """A loop goes virtual, and so does a one-shot that only stood idle in a full pool. Any other voice ends."""
     if index != NONE:
         row = pool.rows[index]
-        if row.loops:
+        if row.loops or (row.idle and not by_key):
             make_virtual(pool, row)
         else:
             add_event(pool, STOLEN, row, NEVER)
@@ -161,34 +176,34 @@ def _displace(pool: PoolRow, index: int) -> None:
 
 
 @logic
-def _judge(pool: PoolRow, row: VoiceRow, replaced: int) -> tuple[int, int, int]:
-    """ADMITTED and the two voices that must make room, either of which may be NONE; or why it can have no slot."""
+def _judge(pool: PoolRow, row: VoiceRow, replaced: int) -> tuple[int, int, int, int]:
+    """ADMITTED, or why a voice can have no slot. Then who must make room: for each of its keys, and in the pool."""
     first = _key_victim(pool, row, row.key, replaced, NONE)
     second = _REFUSED if first == _REFUSED else _key_victim(pool, row, row.second_key, replaced, first)
     if second == _REFUSED:
-        return KEY_LIMIT, NONE, NONE
+        return KEY_LIMIT, NONE, NONE, NONE
     if _is_cooling(pool, row, row.key) or _is_cooling(pool, row, row.second_key):
-        return COOLDOWN, NONE, NONE
+        return COOLDOWN, NONE, NONE, NONE
     frees_one = first != NONE or second != NONE or (replaced != NONE and pool.rows[replaced].slot != NONE)
-    if not frees_one and not pool.free_slot_count:
-        first = _pool_victim(pool, row)
-    return VOICE_LIMIT if first == _REFUSED else ADMITTED, first, second
+    third = NONE if frees_one or pool.free_slot_count else _pool_victim(pool, row)
+    return VOICE_LIMIT if third == _REFUSED else ADMITTED, first, second, third
 
 
 @logic
 def _find_slot(pool: PoolRow, row: VoiceRow, replaced: int) -> int:
-    """Gives a voice a slot, or returns why not and changes nothing. An idle loop may be admitted without one."""
-    refusal, first, second = _judge(pool, row, replaced)
+    """Gives a voice a slot, or returns why not and changes nothing. An idle voice may be admitted without one."""
+    refusal, first, second, third = _judge(pool, row, replaced)
     if refusal != ADMITTED:
         return refusal
     if replaced != NONE:
         add_event(pool, ENDED, pool.rows[replaced], NEVER)
         free_row(pool, pool.rows[replaced])
-    # It would give way again at once, so it waits.
-    if row.idle and row.loops and (_is_equal(pool, first, row) or _is_equal(pool, second, row)):
-        return ADMITTED_VIRTUAL
-    _displace(pool, first)
-    _displace(pool, second)
+    displaces_equal = _is_equal(pool, first, row) or _is_equal(pool, second, row) or _is_equal(pool, third, row)
+    if row.idle and displaces_equal and (row.loops or not row.is_new):
+        return ADMITTED_VIRTUAL  # It would give way again at once, so it waits.
+    _displace(pool, first, True)
+    _displace(pool, second, True)
+    _displace(pool, third, False)
     if row.is_new:
         _begin_cooldown(pool, row, row.key)
         _begin_cooldown(pool, row, row.second_key)
@@ -199,6 +214,7 @@ def _find_slot(pool: PoolRow, row: VoiceRow, replaced: int) -> int:
 
 @logic
 def _is_equal(pool: PoolRow, index: int, row: VoiceRow) -> bool:
+    """Whether a row, which may be NONE, has the same priority as this voice."""
     return index != NONE and pool.rows[index].priority == row.priority
 
 
@@ -240,8 +256,9 @@ def admit(pool: PoolRow, handle: int, replaced: int) -> int:
 
 
 @logic
-def _is_keyed(row: VoiceRow) -> bool:
-    return row.key.voices != 0 or row.second_key.voices != 0
+def _has_other_claim(row: VoiceRow) -> bool:
+    """Whether a voice may get a slot though a stronger loop was refused: under a key, or by being a one-shot."""
+    return row.key.voices != 0 or row.second_key.voices != 0 or not row.loops
 
 
 @logic
@@ -253,19 +270,20 @@ def _note_refusal(pool: PoolRow, row: VoiceRow, refusal: int) -> None:
 
 @logic
 def _list_candidates(pool: PoolRow) -> int:
-    """Enters the virtual voices that may get a slot in their tournament, and returns how many have a key."""
+    """Enters the virtual voices that may get a slot in their tournament, and counts their other claims."""
     waiting = pool.tournaments[WAITING]
     count = 0
-    keyed = 0
+    other_claims = 0
     nodes = waiting.nodes
     kept = 0
-    pool.listings += 1
-    pool.listing = pool.listings
+    pool.rounds += 1
+    pool.round = pool.rounds
     for position in range(pool.contender_count):
         index = pool.contenders[position]
         row = pool.rows[index]
         if row.handle == 0 or row.slot != NONE or (not row.in_range and row.frees_slot):
-            row.contending = row.is_new = 0
+            row.contending = 0
+            row.is_new = 0
             continue
         pool.contenders[kept] = index
         kept += 1
@@ -273,16 +291,16 @@ def _list_candidates(pool: PoolRow) -> int:
             refusal = _judge(pool, row, NONE)[0]
             _note_refusal(pool, row, VOICE_LIMIT if refusal == ADMITTED else refusal)
             if refusal == ADMITTED:
-                keyed += _is_keyed(row)
+                other_claims += _has_other_claim(row)
                 nodes[count] = index
                 count += 1
     pool.contender_count = kept
-    pool.listing = 0
+    pool.round = 0
     for leaf in range(count):
         nodes[count + leaf] = nodes[leaf]
     waiting.size = count
     play_tournament(pool, waiting)
-    return keyed
+    return other_claims
 
 
 @logic
@@ -301,11 +319,11 @@ def rebalance(pool: PoolRow) -> None:
     if pool.live == len(pool.slots) - pool.free_slot_count:
         return
     waiting = pool.tournaments[WAITING]
-    keyed = _list_candidates(pool)
+    other_claims = _list_candidates(pool)
     for _ in range(waiting.size):
         row = pool.rows[waiting.nodes[1]]
         set_leaf(pool, waiting, _leaf_of_winner(pool), NONE)
-        keyed -= _is_keyed(row)
+        other_claims -= _has_other_claim(row)
         refusal = _find_slot(pool, row, NONE)
         if row.slot != NONE:
             advance_row(pool, row)
@@ -313,5 +331,5 @@ def rebalance(pool: PoolRow) -> None:
             add_event(pool, GAINED_SLOT, row, row.slot)
         elif refusal != ADMITTED_VIRTUAL:
             _note_refusal(pool, row, refusal)
-            if refusal == VOICE_LIMIT and not keyed and not row.owner:
-                break
+            if refusal == VOICE_LIMIT and not other_claims and not row.owner and not row.idle:
+                break  # The rest would be refused too.

@@ -1,12 +1,12 @@
 """Tournament trees, which find the weakest voice in a slot and the strongest one without, whatever their number."""
 
 from ...dialect import logic
-from ..rows import IDLE_LOOP, LOOP, NONE, ONE_SHOT, WAITING, PoolRow, Tournament, VoiceRow
+from ..rows import IDLE_LOOP, IDLE_ONE_SHOT, LOOP, NONE, ONE_SHOT, WAITING, PoolRow, Tournament, VoiceRow
 
 
 @logic
 def winner(pool: PoolRow, first: int, second: int, sign: float) -> int:
-    """Of two rows, the weaker by priority and then loudness, or with a `sign` of -1 the stronger. Else the older."""
+    """The weaker of two rows, by priority and then loudness, or the stronger if `sign` is -1. Ties go to the older."""
     if first == NONE or second == NONE:
         return max(first, second)
     one = pool.rows[first]
@@ -40,7 +40,9 @@ def set_leaf(pool: PoolRow, tournament: Tournament, leaf: int, index: int) -> No
 @logic
 def _kind_of(row: VoiceRow) -> int:
     """Within a kind, if any voice gives way to a newcomer then the weakest does."""
-    return (IDLE_LOOP if row.idle else LOOP) if row.loops else ONE_SHOT
+    if row.idle:
+        return IDLE_LOOP if row.loops else IDLE_ONE_SHOT
+    return LOOP if row.loops else ONE_SHOT
 
 
 @logic
@@ -58,7 +60,7 @@ def rank_slot(pool: PoolRow, slot: int) -> None:
 
 @logic
 def rank_slots(pool: PoolRow) -> None:
-    """It is put off until the pool is full, as most games never fill it."""
+    """Brings the tournaments up to date. This waits until the pool is full, which in most games is never."""
     if not pool.ranked:
         pool.ranked = 1
         for kind in range(WAITING):

@@ -14,7 +14,7 @@ from .virtual import advance_row, next_wake, peak_gain
 
 @logic
 def refresh_row(pool: PoolRow, row: VoiceRow) -> bool:
-    """Returns whether the next flush has anything to do for it."""
+    """Brings one voice up to date. Returns whether the next flush has anything to do for it."""
     _follow_group(row)
     return _rate(pool, row)
 
@@ -31,7 +31,7 @@ def _follow_group(row: VoiceRow) -> None:
         copy_row(commands.group_pitch, group.pitch)
         command(row)
     row.idle = paused or group.silenced != 0
-    row.priority = -math.inf if row.expendable or (suspended and row.loops) else row.own_priority
+    row.priority = -math.inf if row.expendable or suspended else row.own_priority
 
 
 @logic
@@ -54,6 +54,7 @@ def _rate(pool: PoolRow, row: VoiceRow) -> bool:
 
 @logic
 def command(row: VoiceRow) -> None:
+    """Notes that a voice's `commands` have something for the next flush."""
     row.commanded = 1
     row.message = max(row.message, COMMAND)
 
@@ -66,6 +67,7 @@ def set_wake(pool: PoolRow, row: VoiceRow, time: int) -> None:
 
 @logic
 def refresh(pool: PoolRow) -> None:
+    """Brings up to date every voice that may need it."""
     if pool.now >= pool.wake_at:
         _wake(pool)
     if pool.stale:
@@ -73,22 +75,24 @@ def refresh(pool: PoolRow) -> None:
         for index in range(pool.rows_used):
             row = pool.rows[index]
             if row.handle and not row.dirty:
-                _refresh_after(pool, row, False)
-    if 8 * pool.dirty_count > len(pool.slots):
+                _refresh_voice(pool, row, False)
+    if 8 * pool.dirty_count > len(pool.slots):  # Ranking them all again is then quicker than one by one.
         pool.ranked = 0
     for position in range(pool.dirty_count):
         row = pool.rows[pool.dirty[position]]
         changed = row.dirty & CHANGED
         row.dirty = 0
         if row.handle:
-            _refresh_after(pool, row, changed != 0)
+            _refresh_voice(pool, row, changed != 0)
     pool.unbalanced |= pool.stale | pool.dirty_count
-    pool.stale = pool.regrouped = pool.dirty_count = 0
+    pool.stale = 0
+    pool.regrouped = 0
+    pool.dirty_count = 0
 
 
 @logic
-def _refresh_after(pool: PoolRow, row: VoiceRow, changed: bool) -> None:
-    """Unless the voice itself has `changed`, only places have, or what many voices share."""
+def _refresh_voice(pool: PoolRow, row: VoiceRow, changed: bool) -> None:
+    """Brings a voice up to date. If it has not `changed` itself, then a place, a listener or a group has."""
     if changed or pool.regrouped:
         _follow_group(row)
         if row.commanded or (changed and row.slot != NONE):
@@ -102,6 +106,7 @@ def _refresh_after(pool: PoolRow, row: VoiceRow, changed: bool) -> None:
 
 @logic
 def _wake(pool: PoolRow) -> None:
+    """Looks at the voices whose fade is over, or that may have ended."""
     pool.wake_at = NEVER
     pool.unbalanced = 1
     for index in range(pool.rows_used):
@@ -113,5 +118,5 @@ def _wake(pool: PoolRow) -> None:
                     row.peak_gain = peak_gain(row)
                 row.wake_at = next_wake(pool, row)
                 mark_pending(pool, row)
-                _refresh_after(pool, row, True)
+                _refresh_voice(pool, row, True)
             set_wake(pool, row, row.wake_at)
