@@ -4,13 +4,13 @@ from ecs_audio.clips.catalogue import Catalogue
 from ecs_audio.clips.clip import Clip
 from ecs_audio.clips.feed import Feed
 from ecs_audio.clips.files import FileInfo, Seam, decode, encode
+from ecs_audio.effects import Compressor, Delay, HighPass, LowPass, Reverb
 from ecs_audio.errors import CatalogueError, CueError, LoadError, SnapshotError
 from ecs_audio.mixer.audio import Audio
 from ecs_audio.mixer.base.reasons import Refusal, Silence
 from ecs_audio.mixer.bulk import Bulk
-from ecs_audio.mixer.buses.ducking import Lease
+from ecs_audio.mixer.buses.lease import Lease
 from ecs_audio.mixer.cues import Cue
-from ecs_audio.mixer.effects import Compressor, Delay, HighPass, LowPass, Reverb
 from ecs_audio.mixer.group import Group, Volumes
 from ecs_audio.mixer.inspection import info, loop_seam
 from ecs_audio.mixer.monitor.audibility import Gains
@@ -23,6 +23,7 @@ from ecs_audio.mixer.owner import Owner
 from ecs_audio.mixer.space import Listener
 from ecs_audio.mixer.space.walls import Walls
 from ecs_audio.mixer.space.zone import Zone
+from ecs_audio.mixer.states import States
 from ecs_audio.mixer.voices.captions import Caption
 from ecs_audio.names import clip_id, clip_path, group_id, group_name
 from ecs_audio.options import Limit, PlayOptions
@@ -88,6 +89,7 @@ __all__ = [
     "Sound",
     "Sounds",
     "Source",
+    "States",
     "Timing",
     "VoiceAccounting",
     "VoiceInfo",

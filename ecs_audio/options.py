@@ -23,6 +23,8 @@ MAX_COORDINATE = 1e9
 MAX_SECONDS = 1e8
 MAX_PRIORITY = 1e9
 MAX_NAME = 4096
+MASTER = "master"
+"""The group that is the whole mix."""
 
 Gain = Annotated[float, Meta(ge=0, le=MAX_GAIN)]
 Pitch = Annotated[float, Meta(ge=MIN_PITCH, le=MAX_PITCH)]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import hrtf, kernels
-from .engine.audio.buses.effects import reverb
+from .engine.audio.buses.effects import filters, reverb
 from .engine.audio.buses.effects.registry import KERNELS, Kernel
 from .engine.dialect import AnyRow, columns, floats, new, table
 from .engine.rows.common import AMBISONIC_WIDTH, MAX_CHUNK, MAX_PITCH, NEVER, ONE, STRIDE, Bus, Ramp
@@ -64,7 +64,7 @@ def build_engine(format: Format, compiled: bool) -> Engine:
 def _add_rings(engine: Engine, voices: int) -> None:
     engine.commits = table(Commit, 256, stable=False)
     engine.voice_params = table(VoiceParams, 2 * voices + 1024, stable=False)
-    engine.group_params = table(GroupParams, 2 * MAX_GROUPS + 2, stable=False)
+    engine.group_params = table(GroupParams, 2 * MAX_GROUPS + 2, stable=False)  # One for each bus.
     engine.effect_params = table(EffectParams, 4 * MAX_EFFECTS, stable=False)
 
 
@@ -158,9 +158,9 @@ def _some_planes(bus: Bus, first: int, width: int) -> Bus:
 def prepare_hrtf(engine: Engine, groups: Iterable[GroupBus]) -> None:
     """Loads the filters, and gives each group an ambisonic bus. The engine reads neither before a commit with HRTF."""
     if not engine.hrtf_taps:
-        filters = hrtf.filters(engine.frequency)
-        engine.hrtf = np.ascontiguousarray(filters[:, ::-1]).ravel()
-        engine.hrtf_taps = filters.shape[1]
+        responses = hrtf.filters(engine.frequency)
+        engine.hrtf = np.ascontiguousarray(responses[:, ::-1]).ravel()
+        engine.hrtf_taps = responses.shape[1]
         for group in groups:
             group.ambisonic = keep(group, build_bus(AMBISONIC_WIDTH, engine.hrtf_taps))
 
@@ -173,7 +173,9 @@ def build_group(engine: Engine, parent: GroupBus | None) -> GroupBus:
     group.send = keep(group, _some_planes(planes, engine.width, 1))
     if engine.hrtf_taps:
         group.ambisonic = keep(group, build_bus(AMBISONIC_WIDTH, engine.hrtf_taps))
-    group.gain.target = group.duck.target = group.trim.target = group.share.target = 1.0
+    group.low_pass = keep(group, build_effect(filters.run_low_pass, 1, 0, 0))
+    for ramp in (group.gain.ramp, group.adjustment, group.trim, group.share):
+        ramp.target = 1.0
     return group
 
 

@@ -103,9 +103,6 @@ class Controller:
         for params in self._group_params.values():
             ring[self.draft.group_params % len(ring)] = params
             self.draft.group_params += 1
-            params.moved = 0
-            params.gain_from = -1
-            params.gain_frames = 0
         self._group_params.clear()
 
     def _post_effects(self) -> None:

@@ -20,12 +20,13 @@ from ecs_audio.clips.formats.source import Traversable
 from ecs_audio.mixer.base.guard import guarded
 from ecs_audio.mixer.base.reasons import Refusal
 from ecs_audio.mixer.bulk import Bulk
-from ecs_audio.mixer.buses.ducking import Lease
 from ecs_audio.mixer.buses.groups import MASTER
+from ecs_audio.mixer.buses.holds import Hold
+from ecs_audio.mixer.buses.lease import Lease
 from ecs_audio.mixer.config import Config, Quality, VoiceCount, require_headphones
 from ecs_audio.mixer.confinement import open_root
 from ecs_audio.mixer.core import Core
-from ecs_audio.mixer.group import Group, Volumes
+from ecs_audio.mixer.group import Group, GroupParts, Volumes
 from ecs_audio.mixer.monitor.monitor import Monitor
 from ecs_audio.mixer.monitor.reports import VoiceInfo, describe
 from ecs_audio.mixer.music.music import Music
@@ -35,6 +36,7 @@ from ecs_audio.mixer.space.geometry import Axes
 from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.mixer.space.walls import Walls
 from ecs_audio.mixer.space.zone import Zone
+from ecs_audio.mixer.states import States
 from ecs_audio.mixer.voices.callbacks import Callbacks
 from ecs_audio.mixer.voices.captions import Caption
 from ecs_audio.mixer.voices.limits import keys_of
@@ -90,6 +92,8 @@ class Audio(FixedAttributes):
     """The music deck."""
     volumes: Volumes
     """The player's sliders."""
+    states: States
+    """Named changes to the mix, each with a weight."""
     output: Output
     """The device."""
     monitor: Monitor
@@ -139,7 +143,9 @@ class Audio(FixedAttributes):
         self._groups = core.groups
         self._admission = core.admission
         self.music = Music(core)
-        self.volumes = Volumes(core.groups)
+        self._group_parts = GroupParts(core.guard, core.controller, core.groups, core.ducking, core.stop_group)
+        self.volumes = Volumes(core.guard, core.groups)
+        self.states = States(core.guard, core.states)
         self.output = Output(core.backend, core.guard)
         self.bulk = Bulk(core.pool, core.guard)
         self.monitor = Monitor(
@@ -230,7 +236,7 @@ class Audio(FixedAttributes):
             self._voices.stop(voice, fade, frame)
 
     def stop_all(self, fade_out: float = 0.0) -> None:
-        """Stops every voice. A looping `Sound` starts again on the next pass."""
+        """Stops every voice, and the tails of reverbs and echoes. A looping `Sound` starts again on the next pass."""
         self.stop_group(MASTER, fade_out)
 
     def playing(self, handle: int) -> bool:
@@ -357,7 +363,7 @@ class Audio(FixedAttributes):
 
     def voice_list(self) -> list[VoiceInfo]:
         """Every voice that has a slot, oldest first."""
-        return [describe(voice, self._voices, self._core.pool) for voice in self._voices.in_slots()]
+        return [describe(voice, self._voices, self._groups, self._core.pool) for voice in self._voices.in_slots()]
 
     def captions(self) -> list[Caption]:
         """What a player should read now, loudest first. Each stays for at least 2 s, and equal texts merge."""
@@ -374,7 +380,7 @@ class Audio(FixedAttributes):
     @property
     def master_gain(self) -> float:
         """The gain of the whole mix. Writable."""
-        return self._groups.master.gain
+        return self.group_gain(MASTER)
 
     @master_gain.setter
     def master_gain(self, gain: float) -> None:
@@ -485,12 +491,19 @@ class Audio(FixedAttributes):
 
     def group(self, name: str) -> Group:
         """A group's place in the tree, its effects, its meter and its ducks."""
-        return Group(self._groups.get(name).name, self._core)
+        group = self._group(name)
+        self._guard.run(self._groups.named, group.name)
+        return group
+
+    def _group(self, name: str) -> Group:
+        """Unlike `group`, it does not make the group."""
+        return Group(checked_name("group", name), self._group_parts)
 
     def groups(self) -> list[str]:
-        """The groups that have been named so far, sorted. At 1,024, those with no voice and no setting are freed."""
+        """The groups that have been named so far, sorted. Past 1,024, those that are unused may be forgotten."""
         return sorted(self._groups.by_name.keys() - {MASTER})
 
+    @guarded
     def set_group_gain(self, name: str, gain: float, fade: float = 0.0, *, at: float | None = None) -> None:
         """Scales a group's voices, present and future.
 
@@ -500,49 +513,50 @@ class Audio(FixedAttributes):
         gain = checked("gain", gain, Gain)
         fade = checked("fade", fade, Seconds)
         frame = self._admission.frame_of(at)
-        self._groups.set_gain(self._groups.get(name), gain, fade, frame)
+        self._groups.set_gain(self._groups.named(name), gain, fade, frame)
 
     def group_gain(self, name: str) -> float:
         """The gain that a group has, or is fading to."""
-        group = self._groups.find(name)
-        return group.gain if group else 1.0
+        return self._group(name).gain
 
+    @guarded
     def set_group_pitch(self, name: str, ratio: float, fade: float = 0.0) -> None:
         """Multiplies the pitch of a group's voices and its descendants', present and future: slow motion."""
         ratio = checked("pitch", ratio, Pitch)
         fade = checked("fade", fade, Seconds)
-        self._groups.set_pitch(self._groups.get(name), ratio, fade)
+        self._groups.set_pitch(self._groups.named(name), ratio, fade)
 
     def set_group_muted(self, name: str, muted: bool) -> None:
         """Silences a group, and keeps its gain. Its voices run on."""
-        self.group(name).muted = muted
+        self._group(name).muted = muted
 
     def group_muted(self, name: str) -> bool:
         """Whether the group itself is muted."""
-        group = self._groups.find(name)
-        return group is not None and group.muted
+        return self._group(name).muted
 
     def pause_group(self, name: str) -> None:
         """Pauses a group's voices, present and future. Their own pauses are a separate matter."""
-        self._groups.set_paused(self._groups.get(name), True)
+        self._group(name).paused = True
 
     def resume_group(self, name: str) -> None:
         """Lifts a group's pause."""
-        self._groups.set_paused(self._groups.get(name), False)
+        self._group(name).paused = False
 
     def group_paused(self, name: str) -> bool:
         """Whether the group itself is paused."""
-        group = self._groups.find(name)
-        return group is not None and group.paused
+        return self._group(name).paused
 
     def stop_group(self, name: str, fade_out: float = 0.0) -> None:
         """Stops a group's voices. Its settings stay."""
-        Group(name, self._core).stop(fade_out)
+        self._group(name).stop(fade_out)
 
     def hold(self, keep: Iterable[str] = ("ui", "music")) -> Lease:
         """Pauses the voices sounding now, but for those under the `keep` groups, until the lease is released."""
         names = [keep] if isinstance(keep, str) else keep
-        return self._core.ducking.hold(frozenset(checked_name("group", name) for name in names))
+        hold = Hold(self._groups, self._core.pool, {checked_name("group", name) for name in names})
+        lease = Lease(self._guard, hold.end)
+        self._guard.run(hold.begin)
+        return lease
 
     def owner(
         self, name: str, max_voices: int = 8, root: StrPath | Traversable | None = None, max_bytes: int | None = None

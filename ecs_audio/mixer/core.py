@@ -12,6 +12,7 @@ from ecs_audio.mixer.base.guard import Guard
 from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.buses.ducking import Ducking
 from ecs_audio.mixer.buses.groups import Groups
+from ecs_audio.mixer.buses.states import MixStates
 from ecs_audio.mixer.config import Config
 from ecs_audio.mixer.edits import Edits
 from ecs_audio.mixer.monitor.audibility import Audibility
@@ -28,6 +29,7 @@ from ecs_audio.mixer.voices.requests import Resolver
 from ecs_audio.mixer.voices.usage_warnings import UsageWarnings
 from ecs_audio.mixer.voices.voice import Voice
 from ecs_audio.mixer.voices.voices import Voices
+from ecs_audio.options import MASTER
 from ecs_audio.timing import Timing
 from ecs_audio_backends.contract import Backend
 from ecs_audio_backends.controller import Controller
@@ -91,7 +93,8 @@ class Core:
             backend, self.library, self.resolver, self.pool, self.voices, self.groups, self.spaces, self.usage_warnings
         )
         self.audibility = Audibility(backend, self.controller, self.pool, self.voices, self.groups, self.usage_warnings)
-        self.ducking = Ducking(self.guard, self.groups, self.pool, self.audibility.is_handle_heard)
+        self.ducking = Ducking(self.guard, self.groups, self.audibility.is_handle_heard)
+        self.states = MixStates(self.guard, self.groups)
         self.recorder = Recorder(self.controller, self.library.pump)
         self.worlds: SharingWorlds | None = None
 
@@ -120,6 +123,13 @@ class Core:
         self.controller.draft.mono = mono
         self.controller.changed = True
 
+    def stop_group(self, name: str, fade: float) -> None:
+        if group := self.groups.by_name.get(name):
+            self.voices.stop_each([self.voices.live[handle] for handle in sorted(group.all_handles())], fade)
+        self.deck.forget(name)
+        if name == MASTER:
+            self.groups.end_tails(fade)
+
     def flush(self) -> None:
         if not self.destroyed:
             self.follow_listeners()
@@ -135,10 +145,11 @@ class Core:
         controller = self.controller
         pool = self.pool
         self.deck.before_send()
-        self.groups.before_flush()
         self.usage_warnings.sent()
         self.zones.before_flush()
-        if not (controller.changed or pool.is_busy() or self.ducking.has_rules):
+        self.states.before_flush({})
+        self.groups.before_flush()
+        if not (controller.changed or pool.is_busy() or self.ducking.ducks):
             return
         if not controller.has_room(pool.most_messages()):
             self.backend.make_room()
@@ -146,8 +157,9 @@ class Core:
                 return
         while pool.settle():  # A loop that has lost its slot may be owed another.
             self.voices.take_events()
-        self.ducking.follow_rules()
-        controller.commit(pool.post)
+        self.ducking.before_commit()
+        if controller.has_room(pool.most_messages()):  # The ducks may have added messages.
+            controller.commit(pool.post)
 
     def update(self, dt: float | None) -> None:
         """A frame's work, but for the game's callbacks. With no `dt`, the step is the time since the last one."""

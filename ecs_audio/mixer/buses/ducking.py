@@ -1,105 +1,110 @@
-"""Ducks and holds. Both are counted, so that two parts of a game never undo each other."""
+"""Ducks: turning a group down for a while, or whenever another can be heard."""
 
-import itertools
+import functools
+import weakref
 from collections.abc import Callable
-from typing import NamedTuple
-
-import numpy as np
-from typing_extensions import Self
 
 from ecs_audio.mixer.base.guard import Guard
-from ecs_audio.mixer.base.pool import Pool
-from ecs_audio.mixer.buses.groups import Groups, GroupSettings
-from ecs_audio.suggestions import FixedAttributes
+from ecs_audio.mixer.buses.adjustments import Adjustment, Weight, gain_and_octaves
+from ecs_audio.mixer.buses.groups import Groups
+from ecs_audio.mixer.buses.lease import Lease
+from ecs_audio_backends.engine.rows.common import NEVER
 
 
-class Lease(FixedAttributes):
-    """A duck or a hold. It lasts until `release()`, or to the end of a `with` block."""
+class Duck:
+    """One duck of the group `name`. With an `other` group, it is in force only while that can be heard."""
 
-    def __init__(self, guard: Guard, undo: Callable[[], None]) -> None:
-        self._guard = guard
-        self._undo: Callable[[], None] | None = undo
+    def __init__(
+        self,
+        name: str,
+        gain: float,
+        fade: float,
+        other: str | None = None,
+        hold: float = 0.0,
+        release: float | None = None,
+    ) -> None:
+        self.name = name
+        self.other = other
+        self.fade = fade
+        self.hold = hold
+        self.release = fade if release is None else release
+        self.adjustment = Adjustment(Weight(), gain, is_duck=True)
+        self.is_released = False
+        self.held_until = 0
+        """The frame until which it stays down. NEVER while the other group is heard."""
+        self._lease: weakref.ref[Lease] | None = None
 
-    def release(self) -> None:
-        """Safe twice."""
-        self._guard.check()
-        undo = self._undo
-        self._undo = None
-        if undo:
-            undo()
+    def end(self) -> None:
+        self.is_released = True
 
-    def __enter__(self) -> Self:
-        return self
+    def lease(self, guard: Guard) -> Lease:
+        lease = Lease(guard, self.end)
+        self._lease = weakref.ref(lease)
+        return lease
 
-    def __exit__(self, *exception: object) -> None:
-        self.release()
-
-
-class _Duck(NamedTuple):
-    """How far a group is turned down, how fast, and under which other."""
-
-    node: GroupSettings
-    gain: float
-    fade: float
-    under: GroupSettings | None
+    @property
+    def is_for_ever(self) -> bool:
+        """The game has let go of its lease, so nothing can end it."""
+        return not self.is_released and self._lease is not None and self._lease() is None
 
 
 class Ducking:
-    """The ducks that are in force, and those that wait for another group to be heard."""
+    """A mixer's ducks."""
 
-    def __init__(self, guard: Guard, groups: Groups, pool: Pool, is_heard: Callable[[int], bool]) -> None:
-        self._guard = guard
+    def __init__(self, guard: Guard, groups: Groups, is_heard: Callable[[int], bool]) -> None:
         self._groups = groups
-        self._pool = pool
         self._is_heard = is_heard
-        self._rules: dict[object, _Duck] = {}
-        self._active: dict[GroupSettings, dict[object, float]] = {}
+        self.ducks: dict[Duck, None] = {}
+        guard.add_repair(self.repair)
 
-    def duck(self, node: GroupSettings, gain: float, fade: float, under: GroupSettings | None = None) -> Lease:
-        self._guard.check()
-        token = object()
-        duck = _Duck(node, gain, fade, under)
-        nodes = [node] if under is None else [node, under]
-        for used in nodes:
-            used.leases += 1
-        if under is None:
-            self._switch(token, duck, True)
-        else:
-            self._rules[token] = duck
+    def add(self, duck: Duck) -> None:
+        group = self._groups.named(duck.name)
+        if duck.other is not None:
+            other = self._groups.named(duck.other)
+            if other in group.lineage() or group in other.lineage():
+                raise ValueError(f"{group.name!r} cannot duck under {other.name!r}: one contains the other")
+        self._drop_unheard_twins(duck)
+        self.ducks[duck] = None
+        self._groups.adjust(group, duck.adjustment.weight, duck.adjustment)
 
-        def undo() -> None:
-            self._rules.pop(token, None)
-            self._switch(token, duck, False)
-            for used in nodes:
-                used.leases -= 1
+    def _drop_unheard_twins(self, new: Duck) -> None:
+        """A game may ask on every frame, and keep no lease. Of such ducks, only those that could be heard are kept."""
+        twins = [duck for duck in self.ducks if duck.name == new.name and duck.other == new.other and duck.is_for_ever]
+        now = self._groups.now()
+        deepest = float("inf")
+        for duck in sorted(twins, key=lambda twin: twin.adjustment.gain):
+            gain_now, _ = gain_and_octaves([duck.adjustment], now)
+            if gain_now < deepest:
+                deepest = gain_now
+            else:
+                self._remove(duck)
 
-        return Lease(self._guard, undo)
+    def _remove(self, duck: Duck) -> None:
+        self._groups.adjust(self._groups.named(duck.name), duck.adjustment.weight, None)
+        del self.ducks[duck]
 
-    @property
-    def has_rules(self) -> bool:
-        return bool(self._rules)
+    def before_commit(self) -> None:
+        """Moves each duck's weight by what can now be heard."""
+        groups = self._groups
+        now = groups.now()
+        is_group_heard = functools.cache(self._is_group_heard) if len(self.ducks) > 1 else self._is_group_heard
+        for duck in list(self.ducks):
+            if duck.other is None or is_group_heard(duck.other):
+                duck.held_until = NEVER
+            else:
+                duck.held_until = min(duck.held_until, now + groups.frames(duck.hold))
+            is_down = now < duck.held_until and not duck.is_released
+            weight = duck.adjustment.weight
+            if is_down != weight.ramp.target:
+                groups.move_weight(weight, float(is_down), duck.fade if is_down else duck.release, [duck.name])
+            if duck.is_released and weight.is_off(now):
+                self._remove(duck)
+        groups.send_buses()
 
-    def follow_rules(self) -> None:
-        for token, duck in self._rules.items():
-            self._switch(token, duck, duck.under is not None and any(map(self._is_heard, duck.under.all_handles())))
+    def _is_group_heard(self, name: str) -> bool:
+        group = self._groups.by_name.get(name)
+        return group is not None and any(map(self._is_heard, group.all_handles()))
 
-    def _switch(self, token: object, duck: _Duck, on: bool) -> None:
-        gains = self._active.setdefault(duck.node, {})
-        if on == (token in gains):
-            return
-        if on:
-            gains[token] = duck.gain
-        else:
-            del gains[token]
-        self._groups.set_duck(duck.node, min(gains.values(), default=1.0), duck.fade)
-
-    def hold(self, keep: frozenset[str]) -> Lease:
-        self._guard.check()
-        nodes = [node for node in self._groups.by_name.values() if not _is_kept(node, keep)]
-        handles = np.fromiter(itertools.chain.from_iterable(node.handles for node in nodes), np.int64).data
-        self._pool.add_holds(handles, 1)
-        return Lease(self._guard, lambda: self._pool.add_holds(handles, -1))
-
-
-def _is_kept(node: GroupSettings, keep: frozenset[str]) -> bool:
-    return any(ancestor.name in keep for ancestor in node.lineage())
+    def repair(self) -> None:
+        for duck in self.ducks:
+            self._groups.adjust(self._groups.named(duck.name), duck.adjustment.weight, duck.adjustment)

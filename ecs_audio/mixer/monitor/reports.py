@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ecs_audio.mixer.base.pool import Pool
+from ecs_audio.mixer.buses.groups import Groups
 from ecs_audio.mixer.voices.limits import keys_of
 from ecs_audio.mixer.voices.voice import Voice
 from ecs_audio.mixer.voices.voices import Voices
@@ -39,7 +40,7 @@ class VoiceInfo:
     right: float
 
 
-def describe(voice: Voice, voices: Voices, pool: Pool) -> VoiceInfo:
+def describe(voice: Voice, voices: Voices, groups: Groups, pool: Pool) -> VoiceInfo:
     clip = voice.entry.clip
     group = voice.group
     paused = voices.is_paused(voice)
@@ -50,7 +51,7 @@ def describe(voice: Voice, voices: Voices, pool: Pool) -> VoiceInfo:
         handle=voice.handle,
         clip=None if clip.status == "released" else clip.path,
         gain=gain,
-        applied=gain * group.level_at_master,
+        applied=gain * groups.level_at_master(group),
         pitch=max(MIN_PITCH, min(MAX_PITCH, row.transport.pitch.target * row.pitch_factor)),
         group=group.name if group.parent else None,
         key=next(filter(None, keys_of(voice)), None),

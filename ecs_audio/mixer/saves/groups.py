@@ -1,46 +1,64 @@
-"""The groups' part of a snapshot."""
+"""The groups' part of a snapshot.
+
+Beside a group's settings, a save has what the catalogue then gave it. A setting that was still the catalogue's is
+restored as the catalogue has it now, so a new mix reaches old saves.
+"""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping
+import logging
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from ecs_audio.mixer.buses.groups import MASTER, MAX_DEPTH, GroupSettings
-from ecs_audio.mixer.core import Core
-from ecs_audio.mixer.effects import EFFECT_TYPES, Effect
+import msgspec
+
+from ecs_audio.clips.mix_tables import GroupEntry, lineage_of
+from ecs_audio.effects import EFFECT_TYPES, Effect, take_alike
+from ecs_audio.mixer.buses.groups import Groups, GroupSettings
 from ecs_audio.mixer.saves.blame import blaming
-from ecs_audio.mixer.saves.schema import SavedEffect, SavedFade, SavedGroup, SavedPitchFade
+from ecs_audio.mixer.saves.schema import SavedEffect, SavedFade, SavedGroup, SavedPitchFade, SavedSettings
 from ecs_audio.mixer.voices.state import Scheduled
-from ecs_audio.options import MAX_PITCH, MIN_PITCH
+from ecs_audio.options import MASTER, MAX_PITCH, MIN_PITCH
+from ecs_audio_backends.allocation import MAX_GROUPS
+from ecs_audio_backends.engine.rows.groups import MAX_DEPTH
 
-_UNTOUCHED = SavedGroup(gain=1.0, muted=False, paused=False)
+log = logging.getLogger("ecs_audio")
+
+_UNDECLARED = SavedSettings(gain=1.0, muted=False, paused=False)
 
 
-def save_group(core: Core, group: GroupSettings, positions: bool) -> SavedGroup:
+def save_group(groups: Groups, group: GroupSettings, positions: bool) -> SavedGroup:
     """Without `positions`, each fade and scheduled change is at its end."""
-    groups = core.groups
-    fade = groups.fade_of(group)  # First, as it brings the group's gain up to date.
+    gain = groups.gain_of(group)
     saved = SavedGroup(
-        gain=group.gain,
+        gain=gain.changes[-1].gain if gain.changes and not positions else gain.ramp.target,
         muted=group.muted,
         paused=group.paused,
         parent=group.parent.name if group.parent and group.parent.parent else None,
         effects=[_save_effect(effect) for effect in group.effects],
         pitch=group.pitch.target,
+        declared=_save_entry(groups.declared[group.name]) if group.name in groups.declared else None,
     )
-    if not positions:
-        if group.changes:
-            saved.gain = group.changes[-1].gain
-        return saved
-    frequency = core.voices.frequency
-    now = core.controller.clock()
-    saved.next_gains = [
-        Scheduled(max(0, change.at - now) / frequency, change.gain, change.frames / frequency)
-        for change in group.changes
-    ]
-    if fade:
-        saved.fade = SavedFade(fade.level, fade.seconds)
-    if fade := groups.pitch_fade_of(group):
-        saved.pitch_fade = SavedPitchFade(max(MIN_PITCH, min(MAX_PITCH, fade.level)), fade.seconds)
+    if positions:
+        now = groups.now()
+        saved.next_gains = [
+            Scheduled(groups.seconds(max(0, change.at - now)), change.gain, groups.seconds(change.frames))
+            for change in gain.changes
+        ]
+        if fade := groups.fade_along(gain.ramp):
+            saved.fade = SavedFade(fade.level, fade.seconds)
+        if fade := groups.fade_along(group.pitch):
+            saved.pitch_fade = SavedPitchFade(max(MIN_PITCH, min(MAX_PITCH, fade.level)), fade.seconds)
     return saved
+
+
+def _save_entry(entry: GroupEntry) -> SavedSettings:
+    return SavedSettings(
+        gain=entry.gain,
+        muted=entry.muted,
+        paused=entry.paused,
+        parent=entry.parent,
+        effects=[_save_effect(effect) for effect in entry.effects],
+        pitch=entry.pitch,
+    )
 
 
 def _save_effect(effect: Effect) -> SavedEffect:
@@ -49,67 +67,72 @@ def _save_effect(effect: Effect) -> SavedEffect:
     return SavedEffect(name, {field.name: getattr(effect, field.name) for field in fields})
 
 
-def prepare_groups(core: Core, saved: Mapping[str, SavedGroup], also_needed: Iterable[str]) -> Callable[[], None]:
+def prepare_groups(groups: Groups, saved: Mapping[str, SavedGroup], with_voices: Iterable[str]) -> Callable[[], None]:
     """Checks the groups, the master among them, and changes nothing. Returns what restores them."""
-    groups = core.groups
+    saved_parents = {name: group.parent for name, group in saved.items() if group.parent}
+    wanted = {name: _with_present_catalogue(groups, name, group) for name, group in saved.items()}
     effects = {}
-    needed = {*saved, *also_needed}
-    with blaming("groups"):
-        for _ in range(2):  # Making room may free an unused group that the snapshot names.
-            groups.require_room(len(needed - groups.by_name.keys()))
-        kept = sum(len(group.effects) for name, group in groups.by_name.items() if name not in saved)
-        groups.require_effects(kept + sum(len(group.effects) for group in saved.values()))
-    parents = {name: group.parent for name, group in saved.items() if group.parent}
     for name, group in saved.items():
         with blaming(name if name == MASTER else f"groups[{name!r}]"):
-            effects[name] = [EFFECT_TYPES[effect.type](**effect.parameters) for effect in group.effects]
+            effects[name] = [EFFECT_TYPES[effect.type](**effect.parameters) for effect in wanted[name].effects]
             if group.parent is not None and (group.parent not in saved or name == MASTER):
                 raise ValueError(f"`parent` cannot be {group.parent!r}")
-            if len(_lineage(name, parents)) > MAX_DEPTH:
+            if len(lineage_of(name, saved_parents)) > MAX_DEPTH:
                 raise ValueError(f"`parent` makes a cycle, or nests more than {MAX_DEPTH} deep")
+    parents = _parents_after(groups, {name: group.parent for name, group in wanted.items() if group.parent})
+    with blaming("groups"):
+        all_effects = {name: group.effects for name, group in groups.by_name.items()} | effects
+        _require_room(groups, all_effects, with_voices, parents)
 
     def put_back() -> None:
-        for name in saved:
-            groups.get(name)
-        _move(core, parents)
+        for name in (*saved, *groups.declared):
+            groups.named(name)
+        for name, error in groups.set_parents(parents):
+            log.warning("The group %r was not moved as the snapshot has it: %s", name, error)
         for name, group in groups.by_name.items():
-            _set(core, group, saved.get(name, _UNTOUCHED))
-        written: dict[int, Effect] = {}
-        # The lists that shrink go first, so that the mixer's limit is never passed on the way.
-        for name in sorted(saved, key=lambda name: len(effects[name]) - len(groups.by_name[name].effects)):
-            present = groups.by_name[name].effects
-            if present or effects[name]:
-                present.replace(_reuse(list(present), effects[name], written))
+            _set(groups, group, wanted.get(name) or _with_present_catalogue(groups, name, None))
+        _set_effects(groups, effects)
 
     return put_back
 
 
-def _lineage(name: str, parents: Mapping[str, str]) -> list[str]:
-    """A group and its ancestors below the master. It is cut off just past the greatest depth."""
-    names = [name]
-    while parents.get(names[-1], MASTER) != MASTER and len(names) <= MAX_DEPTH:
-        names.append(parents[names[-1]])
-    return names
+def _with_present_catalogue(groups: Groups, name: str, saved: SavedGroup | None) -> SavedGroup:
+    """A saved group, with the present catalogue's value for each setting that the game had left alone."""
+    present = _save_entry(groups.declared.get(name, GroupEntry()))
+    if saved is None:
+        return SavedGroup(**msgspec.structs.asdict(present))
+    then = saved.declared or _UNDECLARED
+    untouched = {key for key in then.__struct_fields__ if getattr(saved, key) == getattr(then, key)}
+    if saved.fade or saved.next_gains:
+        untouched.discard("gain")
+    if saved.pitch_fade:
+        untouched.discard("pitch")
+    wanted = msgspec.structs.replace(saved, **{key: getattr(present, key) for key in untouched})
+    if wanted.parent is None and then.parent is not None:
+        wanted.parent = MASTER
+    return wanted
 
 
-def _move(core: Core, saved: Mapping[str, str]) -> None:
+def _parents_after(groups: Groups, saved: Mapping[str, str]) -> dict[str, str]:
     """A group keeps its parent unless the snapshot gives another, or the two together would not make a tree."""
-    groups = core.groups
     parents = {name: group.parent.name for name, group in groups.by_name.items() if group.parent} | dict(saved)
     for name in parents:
-        while len(lineage := _lineage(name, parents)) > MAX_DEPTH:
-            kept = [member for member in lineage[:-1] if member not in saved]
+        while len(lineage := lineage_of(name, parents)) > MAX_DEPTH:
+            kept = [member for member in lineage[:-1] if member not in saved] or lineage[:-1]
             parents[kept[-1]] = MASTER
-    moving = [group for name, group in groups.by_name.items() if group.parent and group.parent.name != parents[name]]
-    for group in moving:  # By way of the master, so that no step makes a cycle.
-        groups.set_parent(group, groups.master)
-    for group in moving:
-        groups.set_parent(group, groups.by_name[parents[group.name]])
+    return parents
 
 
-def _set(core: Core, group: GroupSettings, saved: SavedGroup) -> None:
-    groups = core.groups
-    now = core.controller.clock()
+def _require_room(
+    groups: Groups, effects: Mapping[str, Sequence[Effect]], with_voices: Iterable[str], parents: Mapping[str, str]
+) -> None:
+    groups.require_effects(sum(map(len, effects.values())))
+    in_use = {*with_voices, *filter(effects.get, effects)}
+    if len({member for name in in_use for member in lineage_of(name, parents)} - {MASTER}) > MAX_GROUPS:
+        raise ValueError(f"a mixer has at most {MAX_GROUPS} groups that have a voice or an effect")
+
+
+def _set(groups: Groups, group: GroupSettings, saved: SavedGroup) -> None:
     for setter, target, fade in (
         (groups.set_gain, saved.gain, saved.fade),
         (groups.set_pitch, saved.pitch, saved.pitch_fade),
@@ -118,21 +141,34 @@ def _set(core: Core, group: GroupSettings, saved: SavedGroup) -> None:
             setter(group, fade.level, 0.0)
         setter(group, target, fade.seconds if fade else 0.0)
     for change in saved.next_gains:
-        groups.set_gain(group, change.target, change.seconds, now + core.voices.frames(change.delay))
-    groups.set_trim(group, saved.muted, group.volume)
+        groups.set_gain(group, change.target, change.seconds, groups.now() + groups.frames(change.delay))
+    groups.set_muted(group, saved.muted)
     groups.set_paused(group, saved.paused)
 
 
+def _set_effects(groups: Groups, saved: Mapping[str, list[Effect]]) -> None:
+    written: dict[int, Effect] = {}
+    # The lists that shrink go first, so that the mixer's limit is never passed on the way.
+    for name in sorted(saved, key=lambda name: len(saved[name]) - len(groups.by_name[name].effects)):
+        group = groups.by_name[name]
+        try:
+            groups.set_effects(group, _reuse(list(group.effects), saved[name], written))
+        except ValueError as error:  # Voices that the restore leaves alone have taken the room.
+            log.warning("The effects of the group %r were not restored: %s", name, error)
+
+
 def _reuse(present: list[Effect], saved: list[Effect], written: dict[int, Effect]) -> list[Effect]:
-    """Writes each saved effect into the group's next one of its kind, which the game may hold."""
+    """Writes each saved effect into the group's next one of its kind, which the game may hold.
+
+    One object may be in several groups, and can take only one set of parameters. `written` has them, by its id.
+    """
     effects = []
     for effect in saved:
-        # One object may be in several groups, and can take only one set of parameters.
-        alike = [old for old in present if isinstance(old, type(effect)) and written.get(id(old), effect) == effect]
-        if alike:
-            present.pop(next(index for index, old in enumerate(present) if old is alike[0]))
-            written[id(alike[0])] = effect
-            for name, value in vars(effect).items():
-                setattr(alike[0], name, value)
-        effects.append(alike[0] if alike else effect)
+        held = take_alike(present, effect)
+        if held is None or written.setdefault(id(held), effect) != effect:
+            effects.append(effect)
+            continue
+        for name, value in vars(effect).items():
+            setattr(held, name, value)
+        effects.append(held)
     return effects

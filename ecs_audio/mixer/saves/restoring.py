@@ -26,8 +26,8 @@ class MixerRestore:
         self._core = core
         self._saved = saved
         self._requests = resolve_voices(core, saved.voices)
-        needed = ["music", *(request.options.group or MASTER for request in self._requests)]
-        self._restore_groups = prepare_groups(core, {**saved.groups, MASTER: saved.master}, needed)
+        needed = [request.options.group or MASTER for request in self._requests]
+        self._restore_groups = prepare_groups(core.groups, {**saved.groups, MASTER: saved.master}, needed)
         with blaming("random.state"):
             self._random = _build_random(saved.random.state)
         with blaming("music"):

@@ -16,8 +16,8 @@ def save_mixer(core: Core, positions: bool, voices: Sequence[VoiceToSave]) -> Sa
     """`positions` adds all that is under way, which includes `voices` and the cooldowns."""
     groups = sorted(core.groups.by_name.items())
     saved = SavedMixer(
-        master=save_group(core, core.groups.master, positions),
-        groups={name: save_group(core, group, positions) for name, group in groups if group.parent},
+        master=save_group(core.groups, core.groups.master, positions),
+        groups={name: save_group(core.groups, group, positions) for name, group in groups if group.parent},
         random=_save_random(core),
         music=save_music(core, positions),
     )

@@ -8,9 +8,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, field
 
-from ecs_audio.mixer.base.effect_chain import MAX_CHAIN
-from ecs_audio.mixer.buses.groups import MAX_CHANGES
-from ecs_audio.mixer.effects import EFFECT_TYPES
+from ecs_audio.effects import EFFECT_TYPES, MAX_CHAIN
+from ecs_audio.mixer.buses.gain import MAX_CHANGES
 from ecs_audio.mixer.music.music import On
 from ecs_audio.mixer.voices.state import Scheduled, VoiceState
 from ecs_audio.options import Count, Fraction, Gain, Name, Pitch, Seconds, options_struct
@@ -93,18 +92,24 @@ class SavedPitchFade(Saved):
     seconds: Seconds
 
 
-class SavedGroup(Saved):
-    """A group's settings, or the master's."""
+class SavedSettings(Saved):
+    """A group's settings."""
 
     gain: Gain
     muted: bool
     paused: bool
     parent: Name | None = None
     effects: Annotated[list[SavedEffect], Meta(max_length=MAX_CHAIN)] = field(default_factory=list)
+    pitch: Pitch = 1.0
+
+
+class SavedGroup(SavedSettings):
+    """A group or the master: its settings, what is under way, and the settings that the catalogue gave it."""
+
     fade: SavedFade | None = None
     next_gains: Annotated[list[Scheduled], Meta(max_length=MAX_CHANGES)] = field(default_factory=list)
-    pitch: Pitch = 1.0
     pitch_fade: SavedPitchFade | None = None
+    declared: SavedSettings | None = None
 
 
 # Music

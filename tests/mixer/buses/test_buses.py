@@ -43,10 +43,11 @@ def test_cycles_and_limits_are_refused(make_rig):
             mixer.group(child).parent = parent
     with pytest.raises(ValueError, match="32 deep"):
         mixer.group("g32").parent = "g31"
+    mixer.group("g31").effects = [LowPass(500)]
     with pytest.raises(ValueError, match="1024 groups"):
         for index in range(1024):
-            mixer.group(f"many{index}").gain = 0.5
-    assert mixer.group("g0").parent is None and len(mixer.groups()) == 1024
+            mixer.group(f"many{index}").effects = [LowPass(500)]
+    assert mixer.group("g0").parent is None and index == 1024 - 32
 
 
 @pytest.mark.parametrize("seed", range(4))

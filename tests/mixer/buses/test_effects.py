@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 
 import ecs_audio
 from ecs_audio import Compressor, Delay, HighPass, LowPass, Reverb
-from ecs_audio.mixer.effects import EFFECT_TYPES
+from ecs_audio.effects import EFFECT_TYPES
 from tests.support.rig import RATE, decibels, fit, largest_step, tone
 
 EXAMPLES = [LowPass(9000), HighPass(300), Delay(0.05, feedback=0.7), Reverb(0.2, dry=0.5), Compressor(0.1, 8, gain=2)]

@@ -114,7 +114,7 @@ def test_a_group_for_each_entity_can_be_made_and_dropped_for_ever(make_rig):
         assert mixer.play("blip", group=name) and rig.left(400)[50] == 0.25
         mixer.set_group_gain(name, 1)
     names = set(mixer.groups())
-    assert names >= {"a", "b", "child", "parent", "slider", "slow", "later"} and not names & {"held", "fx"}
+    assert names >= {"a", "child", "parent", "slider", "slow", "later"} and not names & {"held", "fx"}
     lease.release()
     held.gain = 0.5
     effects.append(LowPass(440))

@@ -7,7 +7,7 @@ from ..rows.mixing import MixState
 from ..rows.voices import COMMAND, MANY, NO_SWAP, REARRANGE, START, VACATE, Slot, VoiceParams
 from ..shared.transport import halt_transport, take_commands
 from .buses.effects import take_effect_params
-from .buses.groups import take_group_params
+from .buses.group_params import take_group_params
 from .mix.layers import smooth_layers
 from .voices.cohorts import join_cohort, release_cohorts
 from .voices.endings import empty_slot, halt_voice, report_end

@@ -5,6 +5,7 @@ from .common import Bus, Meter, Ramp
 from .effects import EffectState, EffectTargets
 
 MAX_DEPTH = 32
+OPEN_HERTZ = 20_000.0  # The cutoff from which the low-pass of a state glides down.
 
 
 @row
@@ -14,7 +15,6 @@ class GainChange(Row):
     at: int
     gain: float
     frames: int
-    serial: int  # Rises with each change that the game asks for.
 
 
 @row
@@ -25,46 +25,63 @@ class GainSchedule(Row):
 
 
 @row
+class GroupGain(Row):
+    """A group's gain from now on: its present fade, and its scheduled ones. The game sends it whole."""
+
+    ramp: Ramp
+    schedule: Ref[GainSchedule]
+    changes: int  # How many the schedule has.
+    next_change: int
+    serial: int  # It differs each time that the game has changed the gain.
+
+
+@row
+class Course(Row):
+    """Two straight lines, from `origin` through `via` to `target`. Frames count from when the course is taken."""
+
+    origin: float
+    via: float
+    via_frames: int
+    target: float
+    frames: int
+
+
+@row
 class GroupBus(Row):
-    """A group, as a node of the mix."""
+    """A group, as the audio thread mixes it."""
 
     speakers: Ref[Bus]
     send: Ref[Bus]  # One plane, for the reverbs of Zones.
     planes: Ref[Bus]  # The speakers and then the send, as one bus.
     ambisonic: Ref[Bus]
-    live: int
+    live: int  # It has sound to mix, and is linked by `next`.
     next: Ref["GroupBus"]  # Live groups form a circle with the master, in no order.
     inputs: int  # The groups that have yet to feed it in this chunk, or -1 once it is mixed.
     parent: Ref["GroupBus"]
-    former: Ref["GroupBus"]
+    former: Ref["GroupBus"]  # Its parent before the last move.
     crossfading: int  # It feeds `former` in this chunk.
     share: Ramp  # The part that goes to `parent`; the rest still goes to `former`.
-    gain: Ramp
-    duck: Ramp
+    gain: GroupGain
+    adjustment: Ramp  # The gain of its ducks and states.
     trim: Ramp  # Its slider and mute.
-    schedule: Ref[GainSchedule]
-    changes: int  # How many the schedule has.
-    next_change: int
-    newest_change: int  # The highest serial that it has been sent.
-    effect: Ref[EffectState]
+    effect: Ref[EffectState]  # The first of its effects.
     effects: int
+    octaves: Ramp  # How far below OPEN_HERTZ its states put its cutoff.
+    muffled: int  # `octaves` is, or soon will be, above 0.
+    low_pass: Ref[EffectState]  # The filter that follows `octaves`.
+    retune_at: int  # When `low_pass` is next aimed.
     meter: Meter
 
 
 @row
 class GroupParams(Row):
-    """What the game wants of a group. `moved`, `gain_from` and `gain_frames` are sent once, and then cleared."""
+    """What the game wants of a group's bus."""
 
     group: Ref[GroupBus]
     parent: Ref[GroupBus]
-    moved: int
-    gain: float
-    gain_from: float  # Negative: from the present level.
-    gain_frames: int
-    schedule: Ref[GainSchedule]
-    changes: int
-    duck: float
-    duck_frames: int
+    gain: GroupGain
+    adjustment: Course
+    octaves: Course
     trim: float
     effect: Ref[EffectState]
     effects: int
@@ -79,4 +96,5 @@ class EffectParams(Row):
     next: Ref[EffectState]
     targets: Ref[EffectTargets]
     presence: float
+    presence_frames: int  # How long a change of presence takes, if that is more than the usual glide.
     sudden: int  # It is new, so there is nothing to glide from.

@@ -48,3 +48,15 @@ def postpone(ramp: Ramp, frames: int) -> None:
     if ramp.end:
         ramp.begin += frames
         ramp.end += frames
+
+
+@logic
+def bend(ramp: Ramp, now: int, origin: float, via: float, via_frames: int, target: float, frames: int) -> None:
+    """Aims a ramp along two straight lines: to `via` after `via_frames`, and on to `target` after `frames`."""
+    if via_frames >= frames or via == target:
+        aim(ramp, now, origin, target, via_frames)
+        return
+    slope = (target - via) / (frames - via_frames)
+    aim(ramp, now, via - slope * via_frames, target, frames)
+    ramp.excess = origin - ramp.origin
+    ramp.knee = now + via_frames

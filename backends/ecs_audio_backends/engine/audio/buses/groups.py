@@ -1,14 +1,18 @@
 """The tree of groups: each one runs its effects, applies its gains and adds itself to its parent."""
 
 from ...dialect import Floats, logic
-from ...rows.common import METER_FRAMES, NEVER, Bus, Meter, Ramp
+from ...rows.common import Bus, Ramp
 from ...rows.engine import Engine
-from ...rows.groups import MAX_DEPTH, GroupBus, GroupParams
-from ...shared.ramps import aim, level, steer
-from ..mix.blocks import add, clear, energy, plane, plane_from, sane_peak, scale_by
+from ...rows.groups import MAX_DEPTH, GroupBus
+from ...shared.group_gain import begin_changes
+from ...shared.ramps import aim, level
+from ..mix.blocks import add, clear, plane, plane_from, scale_by
 from .binaural import decode_ambisonic
 from .effects.chain import run_effects, run_zone_reverbs
+from .meter import measure
+from .muffle import muffle
 
+_MIXED = -1  # As `inputs`: it has been mixed in this chunk.
 _CUT = 2  # As `crossfading`: it is about to stop feeding its former parent.
 
 
@@ -27,100 +31,36 @@ def _link_after(before: GroupBus, group: GroupBus) -> None:
 
 
 @logic
-def take_group_params(engine: Engine, params: GroupParams) -> None:
-    group = params.group
-    now = engine.now
-    smooth = engine.ramp if group.speakers.used_until >= now else 0  # What is silent need not ramp.
-    if params.moved and params.parent is not group.parent:
-        group.former = group.parent
-        group.parent = params.parent
-        aim(group.share, now, 0.0, 1.0, smooth)
-    _begin_changes(engine, group, now - 1)
-    if params.gain_from >= 0.0 or params.gain_frames:
-        present = level(group.gain, now)
-        origin = params.gain_from if params.gain_from >= 0.0 else present
-        aim(group.gain, now, origin, params.gain, max(smooth, params.gain_frames) if params.gain_frames else 0)
-        _smooth_from(group.gain, present, now, smooth)
-    _take_schedule(engine, group, params, smooth)
-    steer(group.duck, now, params.duck, max(smooth, params.duck_frames))
-    if group is engine.master:
-        # Up to 1, the master's slider acts after the limiter, which holds the last of a sound back a little.
-        steer(group.trim, now, max(1.0, params.trim), smooth)
-        sounding = group.speakers.used_until + 2 * engine.limiter.span >= now
-        steer(engine.slider, now, min(1.0, params.trim), engine.ramp if sounding else 0)
-    else:
-        steer(group.trim, now, params.trim, smooth)
-    group.effects = params.effects
-    if params.effects:
-        group.effect = params.effect
-
-
-@logic
-def _smooth_from(gain: Ramp, present: float, now: int, frames: int) -> None:
-    """Joins a ramp that has jumped from the level `present`."""
-    jumped_to = level(gain, now)
-    if frames and jumped_to != present:
-        aim(gain, now, jumped_to, gain.target, gain.end - now)
-        gain.excess = present - jumped_to
-        gain.knee = now + frames
-
-
-@logic
-def _take_schedule(engine: Engine, group: GroupBus, params: GroupParams, smooth: int) -> None:
-    """Skips the changes that an earlier schedule began. One that arrives late joins its fade part-way."""
-    now = engine.now
-    known = group.newest_change
-    present = level(group.gain, engine.now)
-    late = False
-    group.changes = params.changes
-    group.next_change = 0
-    for index in range(params.changes):
-        group.schedule = params.schedule
-        change = params.schedule.changes[index]
-        group.newest_change = max(group.newest_change, change.serial)
-        if change.at < now:
-            group.next_change = index + 1
-            late |= change.serial > known
-            if late:
-                origin = level(group.gain, max(change.at, group.gain.begin))
-                aim(group.gain, change.at, origin, change.gain, change.frames)
-    if late:
-        _smooth_from(group.gain, present, now, smooth)
-
-
-@logic
-def _begin_changes(engine: Engine, group: GroupBus, time: int) -> int:
-    """Begins the scheduled changes up to and including `time`, and returns when the next is due."""
-    while group.next_change < group.changes:
-        change = group.schedule.changes[group.next_change]
-        if change.at > time:
-            return change.at
-        aim(group.gain, change.at, level(group.gain, change.at), change.gain, max(change.frames, engine.ramp))
-        group.next_change += 1
-    return NEVER
-
-
-@logic
 def mix_groups(engine: Engine, frames: int) -> None:
-    """Leaves the whole mix on the master's speakers, and drops the groups that have fallen silent."""
-    master = engine.master
+    """Leaves the whole mix on the master's speakers."""
     engine.decoding |= engine.commit.hrtf
     _count_inputs(engine)
-    # A group is ready once all its inputs are mixed. One lap does it, unless a group is changing parents.
-    while master.inputs >= 0:
-        start = master.next
-        progress = False
-        while master.inputs >= 0:
-            group = start
-            while group.inputs == 0:
-                _mix_group(engine, group, frames)
-                group = group.parent
-                progress = True
-            if start is master:
-                break
-            start = start.next
-        if not progress:
+    while engine.master.inputs != _MIXED:  # One lap does it, unless a group is changing parents.
+        if not _mix_ready_groups(engine, frames):
             _end_crossfades(engine)
+    _unlink_silent_groups(engine)
+
+
+@logic
+def _mix_ready_groups(engine: Engine, frames: int) -> bool:
+    """Goes once round the live groups, and mixes each whose inputs are all mixed. Returns whether any was."""
+    mixed_any = False
+    start = engine.master
+    while True:
+        start = start.next
+        group = start
+        while group.inputs == 0:
+            _mix_group(engine, group, frames)
+            group = group.parent
+            mixed_any = True
+        if start is engine.master:
+            return mixed_any
+
+
+@logic
+def _unlink_silent_groups(engine: Engine) -> None:
+    """Also clears each count of inputs for the next chunk."""
+    master = engine.master
     master.inputs = 0
     before = master
     while before.next is not master:
@@ -172,12 +112,12 @@ def _end_crossfades(engine: Engine) -> None:
 
 @logic
 def _former_gain(engine: Engine, group: GroupBus) -> float:
-    """From a group's input to the master, as the tree was before its latest moves."""
+    """The gain from a group's input to the master, as the tree was before its latest moves."""
     gain = 1.0
     now = engine.now
     for _ in range(MAX_DEPTH):
         if group is not engine.master:
-            gain *= level(group.gain, now) * level(group.duck, now) * level(group.trim, now)
+            gain *= level(group.gain.ramp, now) * level(group.adjustment, now) * level(group.trim, now)
             group = group.former if group.crossfading else group.parent
     return gain
 
@@ -199,9 +139,11 @@ def _mix_group(engine: Engine, group: GroupBus, frames: int) -> None:
         bus = speakers
     if group.effects:
         run_effects(engine, group, bus, frames)
+    if group.muffled:
+        muffle(engine, group, bus, frames)
     if speakers.used_until > now:
         _apply_gains(engine, group, bus, frames)
-    group.inputs = -1
+    group.inputs = _MIXED
     if group is engine.master:
         return
     if speakers.used_until > now:
@@ -214,14 +156,15 @@ def _mix_group(engine: Engine, group: GroupBus, frames: int) -> None:
 
 @logic
 def _apply_gains(engine: Engine, group: GroupBus, bus: Bus, frames: int) -> None:
+    """Works in spans that end where a scheduled change begins."""
     now = engine.now
     done = 0
     while done < frames:
-        until = min(frames, _begin_changes(engine, group, now + done) - now)
+        until = min(frames, begin_changes(group.gain, now + done, engine.ramp) - now)
         for channel in range(bus.width):
             block = plane_from(bus, channel, done, until - done)
-            _apply(block, group.gain, now + done)
-            _apply(block, group.duck, now + done)
+            _apply(block, group.gain.ramp, now + done)
+            _apply(block, group.adjustment, now + done)
             _apply(block, group.trim, now + done)
         done = until
 
@@ -234,6 +177,7 @@ def _apply(block: Floats, ramp: Ramp, now: int) -> None:
 
 @logic
 def _feed_parents(group: GroupBus, bus: Bus, now: int, frames: int) -> None:
+    """Gives the parent its share. A former parent gets the rest: the whole, less that share."""
     if group.crossfading:
         _feed(group.former, group, bus, frames, 1.0)
     for channel in range(bus.width):
@@ -254,6 +198,7 @@ def _feed(parent: GroupBus, group: GroupBus, bus: Bus, frames: int, gain: float)
 
 @logic
 def _play_residue(bus: Bus, now: int, frames: int) -> None:
+    """Adds the last samples of voices that were cut off, as a line that falls to nothing."""
     left = bus.residue_until - now
     if left <= 0:
         return
@@ -263,19 +208,3 @@ def _play_residue(bus: Bus, now: int, frames: int) -> None:
         slope = bus.residue[channel]
         for index in range(min(frames, left)):
             block[index] += slope * (left - index)
-
-
-@logic
-def measure(meter: Meter, bus: Bus, now: int, frames: int) -> None:
-    index = now // METER_FRAMES
-    if meter.filling != index:
-        meter.filling = index
-        meter.peak = meter.energy = 0.0
-    for channel in range(bus.width):
-        block = plane(bus, channel, frames)
-        meter.peak = max(meter.peak, sane_peak(block))
-        meter.energy += energy(block)
-    if (now + frames) % METER_FRAMES == 0:
-        meter.last_peak = meter.peak
-        meter.last_energy = meter.energy
-        meter.closed = index + 1

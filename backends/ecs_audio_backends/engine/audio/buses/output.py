@@ -5,8 +5,8 @@ from ...rows.common import METER_FRAMES, STRIDE, Bus
 from ...rows.engine import Engine
 from ...shared.ramps import level, steer
 from ..mix.blocks import add, clear, plane, scale_by
-from .groups import measure
 from .limiter import limit
+from .meter import measure
 
 
 @logic

@@ -18,44 +18,68 @@ QUIET = 1e-7
 def take_effect_params(engine: Engine, params: EffectParams) -> None:
     effect = params.effect
     now = engine.now
-    values = params.targets.values
-    # A glide ends on a tick, so that it is one straight line within any chunk.
-    glide = (now | (engine.ramp - 1)) + 1 + GLIDE_TICKS * engine.ramp - now
-    asleep = effect.quiet_frames >= effect.ring_frames
     effect.next = params.next
+    is_asleep = effect.quiet_frames >= effect.ring_frames
+    glide = 0 if params.sudden or is_asleep else _glide_frames(engine, 0)
+    values = params.targets.values
     for index in range(len(values)):
-        steer(effect.parameters[index], now, float(values[index]), 0 if params.sudden or asleep else glide)
-    steer(effect.presence, now, params.presence, glide if params.input.used_until >= now else 0)
+        steer(effect.parameters[index], now, float(values[index]), glide)
+    is_sounding = params.input.used_until >= now
+    steer(effect.presence, now, params.presence, _glide_frames(engine, params.presence_frames) if is_sounding else 0)
+
+
+@logic
+def _glide_frames(engine: Engine, at_least: int) -> int:
+    """A glide ends on a tick, so that it is one straight line within any chunk."""
+    end = engine.now + max(at_least, GLIDE_TICKS * engine.ramp)
+    return (end | (engine.ramp - 1)) + 1 - engine.now
 
 
 @logic
 def run_effects(engine: Engine, group: GroupBus, bus: Bus, frames: int) -> None:
-    now = engine.now
     effect = group.effect
-    dry = engine.signal
     for _ in range(group.effects):
-        loudest = 0.0
-        for channel in range(bus.width):
-            loudest = max(loudest, sane_peak(plane(bus, channel, frames)))
-        presence = level(effect.presence, now)
-        slope = (level(effect.presence, now + frames) - presence) / frames
-        if (presence or slope) and (loudest > QUIET or effect.quiet_frames < effect.ring_frames):
-            if slope:  # What goes in fades as well as what comes out, or an echo would repeat the edge.
-                copy(dry, bus.samples)
-                for channel in range(bus.width):
-                    scale(plane(bus, channel, frames), presence, slope)
-            _run(engine, effect, bus, frames, loudest)
-            if slope:
-                for channel in range(bus.width):
-                    block = plane(bus, channel, frames)
-                    before = dry[channel * STRIDE : channel * STRIDE + frames]
-                    add(block, before, -presence, -slope)
-                    scale(block, presence, slope)
-                    add(block, before, 1.0, 0.0)
-            group.speakers.used_until = max(group.speakers.used_until, now + frames)
-            if bus is group.planes:
-                group.send.used_until = group.speakers.used_until
+        run_effect(engine, effect, group, bus, frames)
         effect = effect.next
+
+
+@logic
+def run_effect(engine: Engine, effect: EffectState, group: GroupBus, bus: Bus, frames: int) -> None:
+    """Skips an effect that has faded out, or that has no input and has rung out."""
+    now = engine.now
+    loudest = 0.0
+    for channel in range(bus.width):
+        loudest = max(loudest, sane_peak(plane(bus, channel, frames)))
+    presence = level(effect.presence, now)
+    slope = (level(effect.presence, now + frames) - presence) / frames
+    is_awake = loudest > QUIET or effect.quiet_frames < effect.ring_frames
+    if not is_awake or not (presence or slope):
+        return
+    if slope:
+        _run_fading(engine, effect, bus, frames, loudest, presence, slope)
+    else:
+        _run(engine, effect, bus, frames, loudest)
+    group.speakers.used_until = max(group.speakers.used_until, now + frames)
+    if bus is group.planes:
+        group.send.used_until = group.speakers.used_until
+
+
+@logic
+def _run_fading(
+    engine: Engine, effect: EffectState, bus: Bus, frames: int, loudest: float, presence: float, slope: float
+) -> None:
+    """Adds a share of what the effect changes. Its input fades as well, or an echo would repeat the edge."""
+    dry = engine.signal
+    copy(dry, bus.samples)
+    for channel in range(bus.width):
+        scale(plane(bus, channel, frames), presence, slope)
+    _run(engine, effect, bus, frames, loudest)
+    for channel in range(bus.width):
+        block = plane(bus, channel, frames)
+        before = dry[channel * STRIDE : channel * STRIDE + frames]
+        add(block, before, -presence, -slope)
+        scale(block, presence, slope)
+        add(block, before, 1.0, 0.0)
 
 
 @logic

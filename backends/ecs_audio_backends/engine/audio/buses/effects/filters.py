@@ -1,7 +1,4 @@
-"""Second-order Butterworth filters in Zavalishin's state-variable form, which stays stable while it glides.
-
-Their one parameter is log(tan(pi * cutoff / frequency)), so that a glide is even in pitch.
-"""
+"""Second-order Butterworth filters in Zavalishin's state-variable form, which stays stable while it glides."""
 
 import math
 
@@ -12,6 +9,12 @@ from ....rows.engine import Engine
 from ....shared.ramps import level
 from ...mix.blocks import plane
 from .lines import copy_flushed
+
+
+@logic
+def cutoff_parameter(hertz: float, frequency: int) -> float:
+    """A filter's one parameter. It is a logarithm, so that a glide is even in pitch."""
+    return math.log(math.tan(math.pi * min(hertz / frequency, 0.49)))
 
 
 @logic

@@ -1,12 +1,11 @@
 """The engine function of each kind of effect.
 
-To add an effect, write its function, list it in KERNELS, and name it in a subclass of `Effect`. The function changes a
-chunk of `bus` in place, and returns the largest value that it still holds, so that it can sleep once that is silent.
-If `bus` is wider than `engine.width`, its last plane is the send to the reverbs of Zones.
+To add an effect, write its function, add it to KERNELS and `run_kernel`, and name it in a subclass of `Effect`. The
+function changes a chunk of `bus` in place. It returns the largest value that it still holds, so that it can sleep once
+that is silent. If `bus` is wider than `engine.width`, its last plane is the send to the reverbs of Zones.
 """
 
 from collections.abc import Callable
-from types import FunctionType
 
 from ....dialect import logic
 from ....rows.common import Bus
@@ -25,29 +24,24 @@ KERNELS: tuple[Kernel, ...] = (
 )
 """An effect's `kind` is its index here."""
 
+_LOW_PASS = KERNELS.index(filters.run_low_pass)
+_HIGH_PASS = KERNELS.index(filters.run_high_pass)
+_DELAY = KERNELS.index(delay.run_delay)
+_REVERB = KERNELS.index(reverb.run_reverb)
+_COMPRESSOR = KERNELS.index(compressor.run_compressor)
+
 
 @logic
-def _bypass(engine: Engine, effect: EffectState, bus: Bus, frames: int) -> float:
+def run_kernel(engine: Engine, effect: EffectState, bus: Bus, frames: int) -> float:
+    """The dialect has no function pointers, so each kind has a branch."""
+    if effect.kind == _LOW_PASS:
+        return filters.run_low_pass(engine, effect, bus, frames)
+    if effect.kind == _HIGH_PASS:
+        return filters.run_high_pass(engine, effect, bus, frames)
+    if effect.kind == _DELAY:
+        return delay.run_delay(engine, effect, bus, frames)
+    if effect.kind == _REVERB:
+        return reverb.run_reverb(engine, effect, bus, frames)
+    if effect.kind == _COMPRESSOR:
+        return compressor.run_compressor(engine, effect, bus, frames)
     return 0.0
-
-
-_kind = -1
-_kernel = _bypass
-_otherwise = _bypass
-
-
-def _branch(engine: Engine, effect: EffectState, bus: Bus, frames: int) -> float:
-    if effect.kind == _kind:
-        return _kernel(engine, effect, bus, frames)
-    return _otherwise(engine, effect, bus, frames)
-
-
-def _dispatcher() -> Kernel:
-    """The dialect has no function pointers, so this chains copies of `_branch`, each with globals of its own."""
-    run: Kernel = _bypass
-    for kind, kernel in enumerate(KERNELS):
-        run = logic(FunctionType(_branch.__code__, {**globals(), "_kind": kind, "_kernel": kernel, "_otherwise": run}))
-    return run
-
-
-run_kernel = _dispatcher()
