@@ -1,7 +1,11 @@
-"""Random operations with the engine's bounds checks on: offline, or for minutes on the virtual sound card."""
+"""Long runs with the engine's bounds checks on.
+
+Random operations, offline or for minutes on the virtual sound card, or an interruption at every point of each call.
+"""
 
 import argparse
 import gc
+import itertools
 import logging
 import os
 import sys
@@ -20,6 +24,7 @@ import ecs_audio
 from benchmarks.witness import follows_a_stall, milliseconds, witness
 from ecs_audio import OfflineBackend
 from ecs_audio_backends import library
+from tests.support import interruptions
 from tests.support.chaos import CONFIG, Chaos, write_files
 from tests.support.soundcard import SoundCard
 
@@ -60,6 +65,24 @@ def offline(operations: int, seed: int, compiled: bool) -> None:
                 print(f"{format or 'defaults'}: {10 * renders:,} operations, {mixer.time:.0f} s of sound", flush=True)
 
 
+def interrupt_everywhere(names: list[str], stride: int, seed: int) -> bool:
+    """Breaks into each call at every `stride`th point, in both ways. Returns whether all went well."""
+    failures = 0
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        interruptions.write_files(folder)
+        for name in names:
+            points = range(seed % stride, interruptions.count_points(name, folder), stride)
+            for point, break_in in itertools.product(points, (interruptions.interrupt, interruptions.finalize)):
+                try:
+                    break_in(name, point, folder)
+                except Exception as error:
+                    failures += 1
+                    print(f"{break_in.__name__}({name!r}, {point}): {error!r:.200}", flush=True)
+            print(f"{name}: {len(points):,} points", flush=True)
+    return not failures
+
+
 def on_the_card(seconds: float, seed: int, latency: float) -> dict[str, Any]:
     fail_on_engine_errors()
     backend = ecs_audio.PortAudioBackend(latency=latency)
@@ -96,7 +119,13 @@ def main() -> None:
     parser.add_argument("--uncompiled", action="store_true")
     parser.add_argument("--card", type=float, metavar="SECONDS")
     parser.add_argument("--latency", type=float, default=0.02, help="on the card")
+    parser.add_argument("--interruptions", nargs="*", metavar="CALL", help="all the calls, unless some are named")
+    parser.add_argument("--stride", type=int, default=1, help="between the points that are interrupted")
     arguments = parser.parse_args()
+    if arguments.interruptions is not None:
+        fail_on_engine_errors()
+        names = arguments.interruptions or list(interruptions.CALLS)
+        sys.exit(0 if interrupt_everywhere(names, arguments.stride, arguments.seed) else 1)
     if arguments.card is None:
         fail_on_engine_errors()
         offline(arguments.operations, arguments.seed, not arguments.uncompiled)

@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from ecs_audio.suggestions import suggest
+from ecs_audio.suggestions import suggest_option
 
 MAX_GAIN = 1e4
 MIN_PITCH = 1 / 256
@@ -270,7 +270,7 @@ def parse_options(given: Mapping[str, Any], schema: Any = ParsedOptions) -> Play
 def _blame_option(given: Mapping[str, Any], kinds: Mapping[str, Any]) -> None:
     """Raises an error that names the option which is unknown or bad."""
     if unknown := given.keys() - kinds.keys():
-        raise TypeError(f"unknown play option {min(unknown)!r}{suggest(min(unknown), kinds)}") from None
+        raise TypeError(f"unknown play option {min(unknown)!r}{suggest_option(min(unknown), kinds)}") from None
     for name, value in given.items():
         checked(name, value, kinds[name])
 

@@ -1,6 +1,7 @@
 """What a newcomer probably meant by a name that does not exist."""
 
-from collections.abc import Collection
+import difflib
+from collections.abc import Collection, Container
 from typing import Any
 
 # What other libraries call things, and ours for each, best first.
@@ -17,15 +18,36 @@ OTHER_NAMES: dict[str, tuple[str, ...]] = {
     "mute": ("muted", "gain"),
     "fade_ms": ("fade_in",),
 }
+# Names of ours that belong to another call. The name that is spelt most like one would mislead.
+_BELONGS_ELSEWHERE = {
+    "fade_out": "To fade a voice out, call stop(handle, fade_out). A Sound has a fade_out of its own",
+    "fade": "To fade a voice in, give it fade_in. To fade it out, call stop(handle, fade_out)",
+    "on_finish": "That is a field of a Sound. play() and play_one_shot() take on_end",
+    "on_end": 'play() and play_one_shot() take it. For a Sound, handle the event "sound_finished"',
+    "on_marker": 'play() and play_one_shot() take it. For a Sound, handle the event "sound_marker"',
+    "entity": "To play at an entity, call ecs_audio.play_one_shot(entity, clip)",
+}
 _SPELT_OUT = {"x": "`x`, `y` and `z`", "stereo": "`stereo`, with `left` and `right`"}
 
 
 def suggest(name: str, known: Collection[str]) -> str:
     """A sentence to add to a message, or nothing."""
-    import difflib  # Only a mistake pays for it.
-
     matches = [ours for ours in OTHER_NAMES.get(name, ()) if ours in known] or difflib.get_close_matches(name, known, 1)
     return f". Did you mean {_SPELT_OUT.get(matches[0], f'`{matches[0]}`')}?" if matches else ""
+
+
+def suggest_option(name: str, known: Collection[str]) -> str:
+    """The same, for a play option."""
+    return f". {_BELONGS_ELSEWHERE[name]}" if name in _BELONGS_ELSEWHERE else suggest(name, known)
+
+
+def mistyped_as(name: str, known: Container[str]) -> str | None:
+    """A known name that differs only in case, or by two swapped letters. No game means both of such a pair."""
+    spellings = [name.lower(), name.upper(), name.capitalize()] if len(name) > 1 else []
+    if len(name) > 3:
+        swappable = (at for at in range(len(name) - 1) if name[at : at + 2].isalpha())
+        spellings += [name[:at] + name[at + 1] + name[at] + name[at + 2 :] for at in swappable]
+    return next((spelling for spelling in spellings if spelling != name and spelling in known), None)
 
 
 class WrongName:

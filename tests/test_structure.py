@@ -5,6 +5,8 @@ import collections
 import graphlib
 from pathlib import Path
 
+import pytest
+
 import ecs_audio
 import ecs_audio_backends
 
@@ -15,20 +17,45 @@ FILES = {
 }
 
 
-def imported_by(module):
-    """With imports inside functions, and those that only a type checker follows."""
-    for node in ast.walk(FILES[module]):
+def imported_by(module, files):
+    """With imports inside functions, and those that only a type checker follows. A package means its `__init__`."""
+    for node in ast.walk(files[module]):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            yield from (file_of(alias.name, files) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             package = module.split(".")[: -node.level] if node.level else []
             base = ".".join([*package, *filter(None, [node.module])])
-            yield from (base, *(f"{base}.{alias.name}" for alias in node.names))
+            yield from (file_of(f"{base}.{alias.name}", files) or file_of(base, files) for alias in node.names)
+
+
+def file_of(name, files):
+    return next((module for module in (name, f"{name}.__init__") if module in files), None)
+
+
+def import_order(files):
+    graph = {module: set(imported_by(module, files)) - {None} for module in files}
+    return list(graphlib.TopologicalSorter(graph).static_order())
 
 
 def test_no_import_forms_a_circle():
-    graph = {module: FILES.keys() & imported_by(module) for module in FILES}
-    assert len(list(graphlib.TopologicalSorter(graph).static_order())) == len(FILES) > 100
+    assert len(import_order(FILES)) == len(FILES) > 100
+
+
+@pytest.mark.parametrize("way_back", ["from p import Name", "from . import Name", "import p", "def f(): import p"])
+def test_a_circle_through_a_package_would_be_found(way_back):
+    with pytest.raises(graphlib.CycleError):
+        import_order({"p.__init__": ast.parse("from p.part import f"), "p.part": ast.parse(way_back)})
+
+
+def test_our_own_code_is_imported_only_at_the_top_of_a_module():
+    lazy = [
+        (module, node.lineno)
+        for module, tree in FILES.items()
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Import | ast.ImportFrom) and node not in tree.body
+        if ast.unparse(node).split()[1].startswith((".", "ecs_audio"))
+    ]
+    assert lazy == []
 
 
 def test_each_class_says_what_it_is_for():

@@ -1,12 +1,16 @@
 """Which groups there are, which feeds which, and which are open."""
 
+import logging
 from collections.abc import Callable, Container
 
 from ecs_audio.mixer.buses.rows import RowStore
 from ecs_audio.mixer.buses.settings import GroupSettings
 from ecs_audio.options import MASTER, checked_name
+from ecs_audio.suggestions import mistyped_as
 from ecs_audio_backends.allocation import MAX_GROUPS
 from ecs_audio_backends.engine.rows.groups import MAX_DEPTH
+
+log = logging.getLogger("ecs_audio")
 
 
 class NoRoomForGroup(ValueError):
@@ -28,6 +32,8 @@ class GroupTree:
         name = checked_name("group", name)
         group = self.by_name.get(name)
         if group is None:
+            if other := mistyped_as(name, self.by_name) or mistyped_as(name, ["music"]):
+                log.warning("%r and %r are two different groups. Is one of them mistyped?", name, other)
             group = GroupSettings(name, self.master)
             self.by_name[name] = group
             self.master.children[group] = None
