@@ -72,6 +72,8 @@ class Observation:
     sources: list[Source]
     levels: Levels
     _map: Map | None = field(default=None, repr=False, compare=False)
+    states: dict[str, float] = field(default_factory=dict)
+    """The present weight of each state that is above 0."""
 
     def plot(self, path: str | os.PathLike[str]) -> None:
         """Saves a picture of the walls, the listeners, the zones and each route. It needs the `plot` extra."""
@@ -96,6 +98,8 @@ class Observation:
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         heard = sum(source.audible for source in self.sources)
         title = f"{heard} of {len(self.sources)} sources audible; ears at ({ears.x:g}, {ears.y:g}, {ears.z:g})"
+        if self.states:
+            title += "; states: " + ", ".join(f"{_cell(name)} {weight:.2g}" for name, weight in self.states.items())
         return "\n".join([title, *("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)])
 
 
@@ -177,9 +181,8 @@ def observe(mixer: Audio | None = None) -> Observation:
     place, forward, up = space.pose()
     hearer, count = (next(iter(world.listeners.entities), None), world.listeners.count) if world else (None, 0)
     listener = ListenerReport(*place, forward, up, hearer, count)
-    return Observation(
-        listener, sources, read_meter(core.controller, core.controller.engine.master.meter), _map_of(core, space)
-    )
+    levels = read_meter(core.controller, core.controller.engine.master.meter)
+    return Observation(listener, sources, levels, _map_of(core, space), states=core.states.in_force())
 
 
 def _map_of(core: Core, space: Space) -> Map:

@@ -14,7 +14,9 @@ from ecs_audio_backends.engine.shared.ramps import level
 class Weight:
     """How far a duck or a state is in force. It moves in a straight line."""
 
-    def __init__(self) -> None:
+    def __init__(self, cause: str) -> None:
+        self.cause = cause
+        """Words for the duck or state, for reports."""
         self.ramp = Ramp()
 
     def is_off(self, now: int) -> bool:

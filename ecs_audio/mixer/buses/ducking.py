@@ -28,7 +28,9 @@ class Duck:
         self.fade = fade
         self.hold = hold
         self.release = fade if release is None else release
-        self.adjustment = Adjustment(Weight(), gain, is_duck=True)
+        self.adjustment = Adjustment(
+            Weight("a duck" if other is None else f"a duck under {other!r}"), gain, is_duck=True
+        )
         self.is_released = False
         self.held_until = 0
         """The frame until which it stays down. NEVER while the other group is heard."""

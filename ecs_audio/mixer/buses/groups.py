@@ -102,6 +102,12 @@ class Groups:
         adjustment, _ = gain_and_octaves(group.adjustments.values(), time)
         return level(self.gain_of(group).ramp, time) * group.trim * adjustment
 
+    def lowered_by(self, groups: Iterable[GroupSettings]) -> list[str]:
+        """Words for each duck and state that is turning down any of these groups."""
+        now = self.now()
+        adjustments = [each for group in groups for each in group.adjustments.values()]
+        return sorted({each.weight.cause for each in adjustments if gain_and_octaves([each], now)[0] < 1.0})
+
     def defaults_for(self, name: str | None) -> dict[str, Any]:
         """The play options that a voice in this group inherits. A group wins over its ancestors."""
         defaults: dict[str, Any] = {}

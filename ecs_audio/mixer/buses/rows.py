@@ -9,7 +9,7 @@ from ecs_audio_backends.allocation import MAX_GROUPS, build_group, prepare_hrtf
 from ecs_audio_backends.controller import Controller
 from ecs_audio_backends.engine.control.rows import GroupTotals
 from ecs_audio_backends.engine.dialect import copy_row, new
-from ecs_audio_backends.engine.rows.groups import Course, GroupBus, GroupParams
+from ecs_audio_backends.engine.rows.groups import BentLine, GroupBus, GroupParams
 
 _REST_SECONDS = 0.25  # The last sound of a group that was closed has left its bus by then.
 
@@ -26,7 +26,9 @@ class GroupRows:
         self._params = GroupParams()
         self._sent_gain = UNITY  # The bus refers to its schedule.
 
-    def send(self, parent: "GroupRows", gain: ScheduledGain, adjustment: Course, octaves: Course, trim: float) -> None:
+    def send(
+        self, parent: "GroupRows", gain: ScheduledGain, adjustment: BentLine, octaves: BentLine, trim: float
+    ) -> None:
         params = GroupParams(
             group=self.bus,
             parent=parent.bus,

@@ -9,7 +9,7 @@ from ecs_audio.mixer.buses.settings import GroupSettings
 from ecs_audio_backends.controller import Controller
 from ecs_audio_backends.engine.control.rows import GroupTotals
 from ecs_audio_backends.engine.rows.common import Ramp
-from ecs_audio_backends.engine.rows.groups import Course
+from ecs_audio_backends.engine.rows.groups import BentLine
 from ecs_audio_backends.engine.shared.ramps import aim, bend, level
 
 _EXACT_SECONDS = 0.035
@@ -45,7 +45,7 @@ class GroupSender:
             via = min(now + (self._controller.engine.ramp if has_jumped else self._exact_frames), *ends)
         values = {time: gain_and_octaves(in_force, time) for time in {now, via, end}}
         gain, octaves = (
-            Course(at_start, at_via, via - now, at_end, end - now)
+            BentLine(at_start, at_via, via - now, at_end, end - now)
             for at_start, at_via, at_end in zip(values[now], values[via], values[end], strict=True)
         )
         rows.send(parent, group.gain, gain, octaves, group.trim)

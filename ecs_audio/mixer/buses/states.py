@@ -15,14 +15,14 @@ from ecs_audio_backends.engine.shared.ramps import level
 log = logging.getLogger("ecs_audio")
 
 
-class MixState:
+class DefinedState:
     """One state: what it does, and how far."""
 
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
         self.entry = StateEntry()
         self.written = 0.0
         """The weight that the game last wrote."""
-        self.weight = Weight()
+        self.weight = Weight(f"the state {name!r}")
         """It heads for `written`, or for the depth of the listener in a Zone if that is more."""
         self.group_names: set[str] = set()
 
@@ -32,7 +32,7 @@ class MixStates:
 
     def __init__(self, guard: Guard, groups: Groups) -> None:
         self._groups = groups
-        self.by_name: dict[str, MixState] = {}
+        self.by_name: dict[str, DefinedState] = {}
         self._due: set[str] = set()  # The states whose weight may have a new target.
         self._unknown: set[str] = set()
         guard.add_repair(self.repair)
@@ -42,13 +42,13 @@ class MixStates:
         if name not in self.by_name:
             if len(self.by_name) >= MAX_STATES:
                 raise ValueError(f"a mixer has at most {MAX_STATES} states")
-            self.by_name[name] = MixState()
+            self.by_name[name] = DefinedState(name)
         state = self.by_name[name]
         if entry != state.entry:
             state.entry = entry
             self._adjust_groups(state)
 
-    def _adjust_groups(self, state: MixState) -> None:
+    def _adjust_groups(self, state: DefinedState) -> None:
         entry = state.entry
         names = {*entry.gain, *entry.pitch, *entry.low_pass}
         state.group_names |= names

@@ -25,7 +25,7 @@ class Gains:
     """A voice's gain, stage by stage.
 
     `voice` includes its fades, pan gains and occlusion, and `distance` its cone. `groups` and `master` include
-    fades, mutes, ducks and the player's volumes. `walls` is what they leave, with the extra length of a route.
+    fades, mutes, ducks, states and the player's volumes. `walls` is what they leave, with the extra length of a route.
     """
 
     voice: float
@@ -124,7 +124,10 @@ class Audibility:
             Silence.behind_wall: gains.walls,
         }
         weakest = min(stages, key=stages.__getitem__)
-        return weakest, f"that stage's gain is {stages[weakest]:.2g}"
+        *groups, master = voice.group.lineage()
+        groups_of = {Silence.group_silent: groups, Silence.master_silent: [master]}
+        causes = " and ".join(self._groups.lowered_by(groups_of.get(weakest, [])))
+        return weakest, f"that stage's gain is {stages[weakest]:.2g}" + (f", with {causes}" if causes else "")
 
 
 def _cause_of_pause(row: VoiceRow) -> str:

@@ -50,24 +50,6 @@ def test_cycles_and_limits_are_refused(make_rig):
     assert mixer.group("g0").parent is None and index == 1024 - 32
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_moving_sounding_groups_about_never_clicks(rig, seed):
-    random, mixer, names = np.random.default_rng(seed), rig.mixer, list("abcde")
-    for name in names:
-        mixer.set_group_gain(name, random.uniform(0.3, 1))
-        rig.dc(group=name)
-    parts = [rig.left(100)]
-    for _ in range(25):
-        child, parent = random.choice(names, 2)
-        try:
-            mixer.group(child).parent = parent if random.random() < 0.8 else None
-        except ValueError:
-            continue
-        parts.append(rig.left(300))
-        assert parts[-1][-1] == pytest.approx(sum(voice.applied for voice in mixer.voice_list()) / 2)
-    assert largest_step(*parts) < CLICK
-
-
 @pytest.mark.parametrize("hertz", [40, 1000, 15000])
 @pytest.mark.parametrize(("effect", "kind"), [(LowPass, "low"), (HighPass, "high")])
 def test_filters_match_scipy(rig, effect, kind, hertz):

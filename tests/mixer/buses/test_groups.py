@@ -1,13 +1,11 @@
 """Scheduled gains, pitch, and many groups."""
 
-import contextlib
-
 import esper
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ecs_audio import LowPass, Sound
+from ecs_audio import LowPass, Sound, restore, snapshot
 from tests.support.rig import CLICK, RATE, fit, frequency_of, largest_step, ramp
 
 
@@ -147,22 +145,89 @@ def test_two_groups_can_swap_places_in_one_frame(rig):
     assert after[-1] == 0.5 * (0.5 + 0.125) and largest_step(before, after) < CLICK
 
 
-@pytest.mark.parametrize("seed", range(10))
-def test_any_moves_in_one_frame_give_the_new_trees_level_with_no_click(make_rig, seed):
-    rig, random, names = make_rig(), np.random.default_rng(seed), list("abcdef")
-    groups = {name: rig.mixer.group(name) for name in names}
-    for name, group in groups.items():
-        group.gain = random.uniform(0.3, 1)
+@pytest.mark.parametrize("moves_a_frame", [1, 8])
+@pytest.mark.parametrize("seed", range(5))
+def test_any_moves_give_the_new_trees_level_with_no_click(make, compiled, seed, moves_a_frame):
+    rig, random, names = make(), np.random.default_rng(seed), list("abcdef")
+    gains = {name: random.uniform(0.3, 1) for name in names}
+    parents = dict.fromkeys(names)
+    for name in names:
+        rig.mixer.set_group_gain(name, gains[name])
         rig.dc(group=name, gain=0.3)
 
-    def gain_of(name):
-        return groups[name].gain * gain_of(groups[name].parent) if name else 1
+    def lineage(name):
+        return [name, *lineage(parents[name])] if name else []
 
     parts = [rig.left(100)]
-    for _ in range(20):
-        for child, parent in random.choice([*names, None], (8, 2)):
-            with contextlib.suppress(ValueError, KeyError):
-                groups[child].parent = parent
+    for _ in range(20 if compiled else 5):
+        for child, parent in zip(random.choice(names, moves_a_frame), random.choice([*names, None], 8), strict=False):
+            if child in lineage(parent):
+                with pytest.raises(ValueError, match="cycle"):
+                    rig.mixer.group(child).parent = parent
+            else:
+                rig.mixer.group(child).parent = parents[child] = parent
         parts.append(rig.left(300, block=int(random.choice([300, 41]))))
-        assert parts[-1][-1] == pytest.approx(0.15 * sum(map(gain_of, names)), rel=1e-5)
-    assert largest_step(*parts) < CLICK
+        expected = sum(np.prod([gains[member] for member in lineage(name)]) for name in names)
+        assert parts[-1][-1] == pytest.approx(0.15 * expected, rel=1e-5)
+        assert sum(voice.applied for voice in rig.mixer.voice_list()) == pytest.approx(0.3 * expected)
+    assert largest_step(*parts) < CLICK and len({round(part[-1], 5) for part in parts}) > 2
+
+
+def test_a_fade_begins_at_the_update_that_sends_it_however_late(rig):
+    rig.dc(group="g")
+    rig.render(100)
+    rig.mixer.set_group_gain("g", 0, fade=1000 / RATE)
+    rig.mixer.backend.render(5000)
+    assert_allclose(rig.left(1000), np.linspace(0.5, 0, 1000, endpoint=False), atol=1e-6)
+
+
+def test_a_group_that_was_set_while_it_had_no_voice_joins_its_fades_in_step(rig):
+    rig.mixer.set_group_gain("g", 0.5, fade=4000 / RATE)
+    rig.mixer.set_group_gain("g", 1, fade=1000 / RATE, at=5000 / RATE)
+    rig.mixer.group("g").duck(0.5, fade=0)
+    rig.render(2000)
+    rig.dc(group="g")
+    expected = 0.25 * np.interp(np.arange(2000, 7000), [0, 4000, 5000, 6000], [1, 0.5, 0.5, 1])
+    assert_allclose(rig.left(5000), expected, atol=1e-6)
+
+
+def test_only_groups_with_a_voice_count_and_the_others_keep_their_settings(make_rig):
+    rig = make_rig()
+    mixer = rig.mixer
+    mixer.set_group_gain("enemies", 0.5)
+    for index in range(2200):
+        group = mixer.group(f"enemy {index}")
+        group.parent, group.gain = "enemies", 1 / (1 + index % 4)
+        assert mixer.play("blip", group=group.name) and rig.left(400)[50] == np.float32(0.25 * group.gain)
+    assert len(mixer.groups()) == 2201
+    rig.dc(group="enemy 3")
+    assert (rig.left(100) == 0.0625).all()
+
+
+def test_the_limit_counts_voices_and_ancestors_and_frees_at_once(make_rig):
+    rig = make_rig(max_voices=2000)
+    mixer = rig.mixer
+    handles = []
+    for index in range(512):
+        mixer.group(f"child {index}").parent = f"parent {index}"
+        handles.append(rig.dc(group=f"child {index}", gain=1 / 512))
+    before = rig.left(300)
+    for one_more in (lambda: rig.dc(group="new"), lambda: setattr(mixer.group("child 0"), "parent", "new")):
+        with pytest.raises(ValueError, match="1024 groups"):
+            one_more()
+    assert mixer.group("child 0").parent == "parent 0"
+    mixer.stop(handles[1])
+    mixer.set_group_gain("new", 50)
+    rig.dc(group="new", gain=1 / 512 / 50, fade_in=256 / RATE)
+    assert_allclose(np.append(before, rig.left(600)), 0.5, atol=2e-5)
+
+
+def test_a_save_may_have_more_groups_than_can_sound(make_rig):
+    rig = make_rig(world=True)
+    for index in range(1100):
+        rig.mixer.set_group_gain(f"g{index}", 0.5)
+    saved = snapshot()
+    rig.mixer.set_group_gain("g1099", 1)
+    restore(saved)
+    rig.dc(group="g1099")
+    assert rig.settled()[0] == 0.25

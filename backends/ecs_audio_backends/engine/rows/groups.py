@@ -36,8 +36,8 @@ class GroupGain(Row):
 
 
 @row
-class Course(Row):
-    """Two straight lines, from `origin` through `via` to `target`. Frames count from when the course is taken."""
+class BentLine(Row):
+    """Two straight lines, from `origin` through `via` to `target`. Frames count from when the line is taken."""
 
     origin: float
     via: float
@@ -80,8 +80,8 @@ class GroupParams(Row):
     group: Ref[GroupBus]
     parent: Ref[GroupBus]
     gain: GroupGain
-    adjustment: Course
-    octaves: Course
+    adjustment: BentLine
+    octaves: BentLine
     trim: float
     effect: Ref[EffectState]
     effects: int

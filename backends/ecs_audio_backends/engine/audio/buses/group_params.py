@@ -3,7 +3,7 @@
 from ...dialect import copy_row, logic
 from ...rows.common import Ramp
 from ...rows.engine import Engine
-from ...rows.groups import Course, GroupBus, GroupGain, GroupParams
+from ...rows.groups import BentLine, GroupBus, GroupGain, GroupParams
 from ...shared.group_gain import begin_changes
 from ...shared.ramps import aim, bend, level, steer
 from .muffle import start_muffling
@@ -20,8 +20,8 @@ def take_group_params(engine: Engine, params: GroupParams) -> None:
         aim(group.share, now, 0.0, 1.0, smooth)
     if params.gain.serial != group.gain.serial:
         _take_gain(engine, group.gain, params.gain, smooth)
-    _take_course(group.adjustment, params.adjustment, now, smooth)
-    _take_course(group.octaves, params.octaves, now, smooth)
+    _take_line(group.adjustment, params.adjustment, now, smooth)
+    _take_line(group.octaves, params.octaves, now, smooth)
     if group.muffled or group.octaves.target > 0.0 or now < group.octaves.end:
         start_muffling(engine, group, smooth > 0)
     _take_trim(engine, group, params.trim, smooth)
@@ -47,11 +47,11 @@ def _take_gain(engine: Engine, gain: GroupGain, wanted: GroupGain, smooth: int) 
 
 
 @logic
-def _take_course(ramp: Ramp, course: Course, now: int, smooth: int) -> None:
-    is_arriving = not course.frames and ramp.target == course.target and ramp.end <= now + smooth
+def _take_line(ramp: Ramp, line: BentLine, now: int, smooth: int) -> None:
+    is_arriving = not line.frames and ramp.target == line.target and ramp.end <= now + smooth
     if not is_arriving:
-        origin = level(ramp, now) if smooth else course.origin
-        bend(ramp, now, origin, course.via, max(smooth, course.via_frames), course.target, course.frames)
+        origin = level(ramp, now) if smooth else line.origin
+        bend(ramp, now, origin, line.via, max(smooth, line.via_frames), line.target, line.frames)
 
 
 @logic
