@@ -3,7 +3,8 @@
 from ecs_audio.clips.catalogue import Catalogue
 from ecs_audio.clips.clip import Clip
 from ecs_audio.clips.feed import Feed
-from ecs_audio.clips.files import FileInfo, Seam, decode, encode
+from ecs_audio.clips.files import FileInfo, decode, encode
+from ecs_audio.clips.seams import Seam
 from ecs_audio.effects import Compressor, Delay, HighPass, LowPass, Reverb
 from ecs_audio.errors import CatalogueError, CueError, LoadError, SnapshotError
 from ecs_audio.mixer.audio import Audio

@@ -28,19 +28,24 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--device", help="an id or a name from `ecs-audio devices`")
     command.set_defaults(run=play.run)
 
-    commands.add_parser("devices", help="list the playback and recording devices").set_defaults(run=devices.run)
+    command = commands.add_parser("devices", help="list the playback and recording devices")
+    command.set_defaults(run=devices.run)
 
     command = commands.add_parser("info", help="show the format, peak, loop points and seam of files")
     command.add_argument("files", nargs="+", metavar="FILE")
     command.add_argument(
-        "--plot", nargs="?", type=Path, const=info.DEFAULT_PLOT, metavar="IMAGE",
+        "--plot",
+        nargs="?",
+        type=Path,
+        const=info.DEFAULT_PLOT,
+        metavar="IMAGE",
         help="also draw each waveform and seam (default: %(const)s; needs the `plot` extra)",
-    )  # fmt: skip
+    )
     command.set_defaults(run=info.run)
 
     command = commands.add_parser("check", help="check a catalogue and its files; the exit status is 1 on any fault")
     command.add_argument("catalogue", type=Path, metavar="CATALOGUE")
-    command.add_argument("--root", type=Path, help="where its paths start (default: its own folder)")
+    command.add_argument("--root", type=Path, help="where its paths start (default: the working directory)")
     command.set_defaults(run=check.run)
     return parser
 

@@ -10,21 +10,21 @@ from ecs_audio.cli.text import complain, shown
 
 
 def run(catalogue: Path, root: Path | None) -> int:
-    entries = Catalogue.load(catalogue)
+    entries = Catalogue.load(catalogue, root or Path())
     root = root or _likely_root(catalogue, entries)
     if not root.is_dir():
         raise ValueError(f"--root is not a folder: {root.absolute()}")
-    users = {path: id for id, entry in entries.items() for path in entry.files}
+    id_by_path = {path: id for id, entry in entries.items() for path in entry.files}
     names_in = functools.cache(_names_in)
     faults = 0
-    for path, id in users.items():
+    for path, id in id_by_path.items():
         if fault := _spelling_fault(root, Path(path), names_in) or _load_fault(root / path):
             complain(f"{catalogue}: {id!r}: {fault}")
             faults += 1
     misfits = entries.music_faults(root)
     for id, misfit in misfits.items():
         complain(f"{catalogue}: {id!r}: {misfit}")
-    print(f"{shown(catalogue)}: {len(entries)} sounds, {len(users)} files, {faults} unreadable")
+    print(f"{shown(catalogue)}: {len(entries)} sounds, {len(id_by_path)} files, {faults} unreadable")
     return int(faults + len(misfits) > 0)
 
 
@@ -49,7 +49,7 @@ def _load_fault(file: Path) -> str | None:
 
 
 def _names_in(folder: Path) -> dict[str, list[str]]:
-    """What a folder holds, by each name's caseless form."""
+    """The names in a folder, by their caseless form."""
     names: dict[str, list[str]] = {}
     for child in folder.iterdir():
         name = unicodedata.normalize("NFC", child.name)
@@ -60,7 +60,7 @@ def _names_in(folder: Path) -> dict[str, list[str]]:
 def _spelling_fault(root: Path, path: Path, names_in: Callable[[Path], dict[str, list[str]]]) -> str | None:
     """Windows and macOS open a path in the wrong case, but Linux and zip archives do not."""
     folder = root / path.anchor
-    for part in path.parts[bool(path.anchor) :]:
+    for part in path.relative_to(path.anchor).parts:
         name = unicodedata.normalize("NFC", part)
         try:
             spellings = names_in(folder).get(name.casefold(), [name])

@@ -14,12 +14,7 @@ _IMAGES = (".png", ".svg", ".pdf")
 
 def run(files: list[str], plot: Path | None) -> int:
     if plot is not None:
-        if plot.suffix.lower() not in _IMAGES:
-            raise ValueError(f"--plot takes an image ({', '.join(_IMAGES)}), not {plot}: put it after the files")
-        if len(files) > MAX_PLOTTED:
-            raise ValueError(f"--plot draws at most {MAX_PLOTTED} files")
-        if importlib.util.find_spec("matplotlib") is None:
-            raise ValueError("--plot needs matplotlib: install the `plot` extra, ecs-audio[plot]")
+        _check_plot(plot, len(files))
     drawings = []
     for file in files:
         try:
@@ -32,10 +27,21 @@ def run(files: list[str], plot: Path | None) -> int:
     return int(len(drawings) < len(files))
 
 
+def _check_plot(plot: Path, files: int) -> None:
+    if plot.suffix.lower() not in _IMAGES:
+        raise ValueError(f"--plot takes an image ({', '.join(_IMAGES)}), not {plot}: put it after the files")
+    if files > MAX_PLOTTED:
+        raise ValueError(f"--plot draws at most {MAX_PLOTTED} files")
+    if importlib.util.find_spec("matplotlib") is None:
+        raise ValueError("--plot needs matplotlib: install the `plot` extra, ecs-audio[plot]")
+
+
 def _describe(file: str) -> Drawing:
+    """Prints what is known of a file, and returns what a plot of it would need."""
     about = info(file)
     print(shown(file))
-    print(f"  format  {about.format}, {about.frequency} Hz, {about.channels} channel{'s' * (about.channels > 1)}")
+    channels = "1 channel" if about.channels == 1 else f"{about.channels} channels"
+    print(f"  format  {about.format}, {about.frequency} Hz, {channels}")
     print(f"  length  {about.duration:.3f} s, {about.frames} frames")
     first, last = (round(seconds * about.frequency) for seconds in about.loop_points or (0, about.duration))
     loop = f"{first / about.frequency:.3f} s to {last / about.frequency:.3f} s, frames {first} to {last}"
@@ -45,6 +51,8 @@ def _describe(file: str) -> Drawing:
     samples, _ = decode(file)
     peak = max(float(samples.max()), -float(samples.min()))
     seam = loop_seam(samples[first:last])
-    print(f"  peak    {decibels(peak):.1f} dBFS{', downmixed to stereo' * (about.channels > 2)}")
-    print(f"  seam    {'seamless' if seam.seamless else 'clicks'}: {seam.ratio:.1f} times the usual step")
+    print(f"  peak    {decibels(peak):.1f} dBFS{', downmixed to stereo' if about.channels > 2 else ''}")
+    print(
+        f"  seam    {'seamless' if seam.seamless else 'clicks'}: {seam.ratio:.1f} (above {seam.threshold:g} is a click)"
+    )
     return Drawing.of(shown(file), samples, about.frequency, first, last)

@@ -18,13 +18,13 @@ def run(file: str, loop: bool, device: str | None) -> int:
         if not handle:
             raise DeviceError("there is no device to play on")
         print(f"Playing {shown(file)} on {shown(mixer.output.status().device)}. Ctrl-C stops it.", flush=True)
-        mark = mixer.monitor.levels()
+        last_levels = mixer.monitor.levels()
         drawn_at = -1.0
         while mixer.update():
             # A terminal gets one line that moves, and a log gets a line a second.
             if sys.stdout.isatty() or mixer.time - drawn_at >= 1:
-                peak = mixer.monitor.peak_since(mark)
-                mark = mixer.monitor.levels()
+                peak = mixer.monitor.peak_since(last_levels)
+                last_levels = mixer.monitor.levels()
                 drawn_at = mixer.time
                 line = status_line(mixer.tell(handle, heard=True) or 0.0, clip.duration, peak or 0.0)
                 print(line, end="\r" if sys.stdout.isatty() else "\n", flush=True)

@@ -11,7 +11,7 @@ SEAM_FRAMES = 100
 
 
 class Drawing(NamedTuple):
-    """Only what is drawn, so that many long files fit in memory."""
+    """What a plot shows of one file. It keeps no more than that, so that many long files fit in memory."""
 
     name: str
     times: NDArray[np.float64]
@@ -32,7 +32,7 @@ class Drawing(NamedTuple):
 
 
 def save_plot(drawings: list[Drawing], path: Path) -> None:
-    from matplotlib.figure import Figure  # An extra.
+    from matplotlib.figure import Figure  # It is an optional dependency.
 
     figure = Figure(figsize=(10, 2.2 * len(drawings)), layout="constrained")
     rows = figure.subplots(len(drawings), 2, squeeze=False, width_ratios=(3, 1))

@@ -43,7 +43,7 @@ def footstep() -> Wave:
 
 
 def engine() -> Wave:
-    """Whole cycles, so that it loops without a seam."""
+    """A drone of whole cycles, so that it loops with no click."""
     time = _times(1)
     drone = sum(np.sin(2 * np.pi * 70 * partial * time + partial**2) / partial for partial in range(1, 14))
     return np.asarray(0.2 * drone * (1 + 0.3 * np.sin(2 * np.pi * 14 * time)))

@@ -5,7 +5,7 @@ import sys
 
 
 def shown(text: object) -> str:
-    """With control characters spelled out, so that a file's name cannot steer the terminal."""
+    """The text with its control characters spelled out, so that a file's name cannot steer the terminal."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
 
 

@@ -1,47 +1,51 @@
 """The budget for decoded samples."""
 
-import heapq
-import itertools
+import threading
 
 from ecs_audio.clips.clip import Entry
 
-_MAX_BUSY_SEEN = 32  # By one trim. The next goes on from there.
-
 
 class Cache:
-    """Counts the clips' memory, and drops the least recently used idle ones. The library's lock guards it."""
+    """Counts the clips' memory, and drops the least recently used idle ones. Any thread may call it."""
 
     def __init__(self, budget: float) -> None:
         self.budget = budget
         self.nbytes = 0
-        self.ticks = itertools.count(1)
-        # A play only writes its entry's `used`, so a key here may be too early. It is put right when it comes up.
-        self._heap: list[tuple[int, int, Entry]] = []
-        self._listed: set[Entry] = set()
+        self.lock = threading.RLock()
+        """Held while content is dropped, so that whoever holds it can install some safely."""
+        self._by_last_use: dict[Entry, None] = {}
+        """The entries that have content, with the least recently used first."""
+
+    def note_use(self, entry: Entry) -> None:
+        with self.lock:
+            self._by_last_use[entry] = self._by_last_use.pop(entry, None)
+            self.recount(entry)
 
     def recount(self, entry: Entry) -> None:
-        counted = entry.counted
-        entry.counted = entry.content.nbytes if entry.content else 0
-        self.nbytes += entry.counted - counted
-        if entry.content and entry.origin is not None and entry not in self._listed:
-            self._listed.add(entry)
-            heapq.heappush(self._heap, (entry.used, id(entry), entry))
+        """Takes note that an entry's content has gone, or has changed its size."""
+        with self.lock:
+            # A finalizer may change the entry meanwhile, hence the loop.
+            while change := _bytes_of(entry) - entry.counted_bytes:
+                # This is one statement so that Ctrl-C cannot part the two.
+                entry.counted_bytes, self.nbytes = entry.counted_bytes + change, self.nbytes + change
+            if entry.content is None:
+                self._by_last_use.pop(entry, None)
 
-    def trim(self, updates: int, spared: Entry | None = None) -> None:
-        heap = self._heap
-        busy = list[Entry]()
-        while self.nbytes > self.budget and heap and len(busy) < _MAX_BUSY_SEEN:
-            used, _, entry = heapq.heappop(heap)
-            if entry.content is None or entry.origin is None:
-                self._listed.remove(entry)
-            elif used != entry.used:
-                heapq.heappush(heap, (entry.used, id(entry), entry))
-            elif entry.voices or entry is spared or entry.kept_until > updates:
-                busy.append(entry)
-            else:
-                self._listed.remove(entry)
-                entry.set_content(None)
-                self.recount(entry)
-        for entry in busy:
-            entry.used = next(self.ticks)
-            heapq.heappush(heap, (entry.used, id(entry), entry))
+    def trim(self, spared: Entry | None = None) -> None:
+        if self.nbytes <= self.budget:
+            return
+        with self.lock:
+            for entry in list(self._by_last_use):
+                if self.nbytes <= self.budget:
+                    break
+                if entry.voices or entry is spared:
+                    self.note_use(entry)
+                else:
+                    entry.drop_content()
+                    self.recount(entry)
+                    self._by_last_use.pop(entry, None)  # Content that cannot be dropped need not be tried again.
+
+
+def _bytes_of(entry: Entry) -> int:
+    content = entry.content
+    return 0 if content is None else content.nbytes

@@ -12,11 +12,14 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ecs_audio.clips.clip_file import ClipFile, Stamp, open_file, stamp_of
-from ecs_audio.clips.formats.source import Traversable, read_at_most, spelled
+from ecs_audio.clips.archives import Traversable, read_at_most, spelled, under
+from ecs_audio.clips.formats.clip_file import ClipFile, open_file
 from ecs_audio.clips.music_settings import PIECE_TYPES, PLAIN, MusicSettings, check_lengths, parse_piece
+from ecs_audio.clips.origins import Stamp, is_file, stamp_of
 from ecs_audio.errors import CatalogueError, LoadError
 from ecs_audio.options import MAX_SECONDS, Count, Limit, Name, Seconds, given_options, options_struct
+
+_Place = str | os.PathLike[str] | Traversable
 
 MAX_CATALOGUE_BYTES = 64 << 20
 _TABLE_FIELDS = ("markers", "layers")
@@ -79,9 +82,12 @@ class Catalogue(Mapping[str, CatalogueEntry]):
             raise CatalogueError("\n".join(problems))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str] | Traversable) -> "Catalogue":
-        """Reads a `.json` file, or else TOML. Raises `CatalogueError`, with a line for each bad entry."""
-        file = _traversable(path)
+    def load(cls, path: _Place, root: _Place = ".") -> "Catalogue":
+        """Reads a `.json` file, or else TOML. Raises `CatalogueError`, with a line for each bad entry.
+
+        A relative path is looked for under `root`, and then in the working directory.
+        """
+        file = _find(path, _traversable(root))
         stamp = stamp_of(file)
         name = spelled(file)
         try:
@@ -110,12 +116,12 @@ class Catalogue(Mapping[str, CatalogueEntry]):
         """
         Catalogue({id: {**entry.options, "variants": list(entry.paths)} for id, entry in self.items()})
 
-    def missing_files(self, root: str | os.PathLike[str] | Traversable = ".") -> list[str]:
+    def missing_files(self, root: _Place = ".") -> list[str]:
         """The paths that are not files under `root`, sorted."""
         paths = {path for entry in self.values() for path in entry.files}
         return sorted(path for path in paths if not _traversable(root).joinpath(path).is_file())
 
-    def music_faults(self, root: str | os.PathLike[str] | Traversable = ".") -> dict[str, str]:
+    def music_faults(self, root: _Place = ".") -> dict[str, str]:
         """By id, why an entry's bars or layers do not fit its files. It passes over files that cannot be read."""
         faults = {}
         folder = _traversable(root)
@@ -150,7 +156,14 @@ def _measured(folder: Traversable, path: str) -> ClipFile:
     return file
 
 
-def _traversable(path: str | os.PathLike[str] | Traversable) -> Traversable:
+def _find(path: _Place, root: Traversable) -> Traversable:
+    if not isinstance(path, str | os.PathLike):
+        return path
+    in_root = under(root, path)
+    return Path(path) if is_file(Path(path)) and not is_file(in_root) else in_root
+
+
+def _traversable(path: _Place) -> Traversable:
     return Path(path) if isinstance(path, str | os.PathLike) else path
 
 

@@ -3,26 +3,19 @@
 import io
 import os
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from ecs_audio.clips.formats.reader import MAX_FREQUENCY, MIN_FREQUENCY, Reader, open_reader
-from ecs_audio.clips.formats.source import Traversable, spelled
+from ecs_audio.clips.archives import Traversable, spelled
+from ecs_audio.clips.formats.reader import MAX_FRAMES, MAX_FREQUENCY, MIN_FREQUENCY, Reader, open_reader
 from ecs_audio.clips.resample.timeline import convert
-from ecs_audio.clips.samples import MAX_CHANNELS, Samples, as_float, downmix
+from ecs_audio.clips.samples import Samples, as_samples
+from ecs_audio.clips.seams import SEAM_REACH, Seam, judge_seam
 
-FileSource: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | Traversable
+FileLike: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview | Traversable
 
-MAX_FRAMES = 3600 * 48_000
-"""The most frames that are decoded whole: an hour at 48 kHz."""
-SEAM_NEIGHBOURS = 256
-"""How many frames on each side a seam is judged by."""
-
-_SEAM_THRESHOLD = 4.0
-# One step of 16-bit audio. Nothing smaller is heard as a click.
-_QUIETEST_STEP = 2.0**-15
 # libsndfile's Vorbis encoder puts each write on the stack.
 _WRITE_FRAMES = 1 << 14
 # The container, the codec, and the only rates that the codec has.
@@ -52,22 +45,9 @@ class FileInfo:
     markers: tuple[tuple[str, float], ...] = ()
 
 
-@dataclass(frozen=True)
-class Seam:
-    """How a loop's end meets its start.
-
-    `ratio` is the jump at the seam over the usual step between the samples near it: about 1 or less for a clean loop,
-    tens for one that clicks. `seamless` is `ratio <= threshold`.
-    """
-
-    ratio: float
-    threshold: float
-    seamless: bool
-
-
-def info(source: FileSource) -> FileInfo:
+def info(file: FileLike) -> FileInfo:
     """Only the header is read, unless it lacks a reliable length: then the frames are counted."""
-    with _open(source) as reader:
+    with _open(file) as reader:
         frames = reader.measure()
         frequency = reader.frequency
         loop = reader.loop_points
@@ -76,7 +56,7 @@ def info(source: FileSource) -> FileInfo:
     return FileInfo(reader.format, frequency, reader.channels, frames, frames / frequency, seconds, markers)
 
 
-def decode(source: FileSource) -> tuple[Samples, int]:
+def decode(source: FileLike) -> tuple[Samples, int]:
     """Decode a sound file, given its path or its bytes, to `(samples, frequency)`.
 
     The samples are float32, of shape `(frames, 1 or 2)`: more channels are downmixed to stereo. Raises `LoadError`,
@@ -105,7 +85,7 @@ def encode(samples: ArrayLike, frequency: int, format: str = "wav") -> bytes:
     frames = convert(as_samples(samples), frequency, rate)
     if not len(frames):
         raise ValueError("there are no samples to encode")
-    import soundfile
+    import soundfile  # It is slow to import, so a mixer starts without it.
 
     encoded = io.BytesIO()
     try:
@@ -117,63 +97,23 @@ def encode(samples: ArrayLike, frequency: int, format: str = "wav") -> bytes:
     return encoded.getvalue()
 
 
-def loop_seam(source: FileSource | ArrayLike) -> Seam:
+def loop_seam(sound: FileLike | ArrayLike) -> Seam:
     """A file with loop points is judged at them."""
-    if isinstance(source, str | os.PathLike | bytes | bytearray | memoryview | Traversable):
-        with _open(source) as reader:
-            lap = reader.read_all(MAX_FRAMES)[slice(*reader.loop_points or (None,))]
+    if isinstance(sound, str | os.PathLike | bytes | bytearray | memoryview | Traversable):
+        with _open(sound) as reader:
+            samples = reader.read_all(MAX_FRAMES)
+            start, end = reader.loop_points or (0, len(samples))
+        lap = samples[start:end]
     else:
-        lap = as_samples(source)
-    if len(lap) < 2:
-        return Seam(0.0, _SEAM_THRESHOLD, True)
-    start = lap[:SEAM_NEIGHBOURS].astype(np.float64)
-    end = lap[-SEAM_NEIGHBOURS:].astype(np.float64)
-    steps = np.concatenate([np.diff(start, axis=0), np.diff(end, axis=0)])
-    usual_step = np.maximum(np.sqrt(np.mean(steps**2, axis=0)), _QUIETEST_STEP)
-    ratio = float(np.max(np.abs(start[0] - end[-1]) / usual_step))
-    return Seam(ratio, _SEAM_THRESHOLD, ratio <= _SEAM_THRESHOLD)
+        lap = as_samples(sound)
+    return judge_seam(lap[-SEAM_REACH:], lap[:SEAM_REACH], len(lap))
 
 
-def as_samples(array: ArrayLike) -> Samples:
-    """A float32 copy of shape `(frames, 1 or 2)`, with integers scaled to full scale and more channels downmixed."""
-    if isinstance(array.obj if isinstance(array, memoryview) and array.format == "B" else array, bytes | bytearray):
-        raise ValueError(
-            "bytes do not say what type their samples are: pass numpy.frombuffer(data, numpy.int16), or float32 or "
-            "whichever they hold; for the bytes of a whole file, use load_bytes"
-        )
-    given = np.asarray(array)
-    if given.ndim not in (1, 2) or (given.ndim == 2 and not 1 <= given.shape[1] <= MAX_CHANNELS):
-        raise ValueError(f"samples must have the shape (frames,) or (frames, 1 to {MAX_CHANNELS}), not {given.shape}")
-    if given.dtype.kind not in "fiu":
-        raise ValueError(f"samples must be floats or integers, not {given.dtype}")
-    if given.dtype.kind != "f" and given.itemsize > 4 and given.size:
-        raise ValueError(
-            "Python integers and 64-bit ones do not say what full scale is: pass floats from -1 to 1, or "
-            "numpy.asarray(samples, numpy.int16) for 16-bit values"
-        )
-    samples = as_float(given)
-    if given.dtype.kind == "f":
-        _require_finite(samples)
-    if samples.ndim == 1:
-        return samples.reshape(-1, 1)
-    mixed = downmix(samples, [])
-    if mixed is not samples:
-        _require_finite(mixed)  # Huge samples overflow when they are added.
-    return mixed
-
-
-def _require_finite(samples: Samples) -> None:
-    finite = np.isfinite(samples)
-    if not finite.all():
-        count = finite.size - np.count_nonzero(finite)
-        frame, *channel = np.unravel_index(finite.argmin(), finite.shape)
-        place = f"index {frame}" + (f", channel {channel[0]}" if channel else "")
-        raise ValueError(f"{count} of the samples {'is' if count == 1 else 'are'} not finite, the first at {place}")
-
-
-def _open(source: FileSource) -> Reader:
-    if isinstance(source, bytes | bytearray | memoryview):
-        return open_reader(bytes(source), "the given bytes")
-    if not isinstance(source, str | os.PathLike | Traversable):
-        raise TypeError(f"a sound file is given by its path or its bytes, not by {type(source).__name__}")
-    return open_reader(source, os.fspath(source) if isinstance(source, os.PathLike) else spelled(source))
+def _open(file: FileLike) -> Reader:
+    if isinstance(file, bytes | bytearray | memoryview):
+        return open_reader(bytes(file), "the given bytes")
+    if isinstance(file, str | os.PathLike):
+        return open_reader(Path(file), os.fspath(file))
+    if isinstance(file, Traversable):
+        return open_reader(file, spelled(file))
+    raise TypeError(f"a sound file is given by its path or its bytes, not by {type(file).__name__}")

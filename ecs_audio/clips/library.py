@@ -1,27 +1,28 @@
-"""A mixer's clips: loading them now or in the background, and releasing them. Any thread may call it."""
+"""A mixer's clips: loading them now or in the background, and releasing them."""
 
 import functools
 import logging
-import os
 import sys
 import threading
 import time
-from collections.abc import Callable, Collection
+import weakref
+from collections.abc import Mapping
 from pathlib import Path
 
-from ecs_audio.clips.archives import member_named, under
+from ecs_audio.clips.archives import Traversable, member_named, spelled, under
 from ecs_audio.clips.cache import Cache
-from ecs_audio.clips.clip import Clip, Entry
-from ecs_audio.clips.clip_file import stamp_of
+from ecs_audio.clips.catalogue import CatalogueEntry, durations_of
+from ecs_audio.clips.clip import Clip, Entry, Version
 from ecs_audio.clips.content.base import Absent, Content, Context
+from ecs_audio.clips.content.feed import FeedContent
 from ecs_audio.clips.content.pump import Pump
 from ecs_audio.clips.content.resident import Resident
-from ecs_audio.clips.content.streams import Streamed
-from ecs_audio.clips.feed import Fed, Feed
-from ecs_audio.clips.formats.source import Origin, Traversable, spelled
-from ecs_audio.clips.loading import Loader, Pace, import_decoders, read_content
+from ecs_audio.clips.feed import Feed
+from ecs_audio.clips.loading import Pace, import_decoders, read_content
+from ecs_audio.clips.origins import Origin, Stamp, is_file, stamp_of
 from ecs_audio.clips.samples import Samples
 from ecs_audio.errors import LoadError
+from ecs_audio.names import known_clip_id
 from ecs_audio.suggestions import suggest
 from ecs_audio.timing import Timing
 from ecs_audio_backends.contract import Backend
@@ -29,13 +30,16 @@ from ecs_audio_backends.controller import Controller
 
 log = logging.getLogger("ecs_audio")
 
-_GRACE_UPDATES = 3  # A clip that came in the background stays at least until its Sound has had a pass.
 _CLOSE_SECONDS = 0.25
 _MAX_COMPLAINTS = 10_000
 
 
 class Library:
-    """One entry for each name. Of two calls that give a name its content, the one that was made later wins."""
+    """One entry for each name. Of two calls that give a name its content, the one that was made later wins.
+
+    Any thread may call it, even from a finalizer, and a call may be interrupted: content is built first and published
+    last, and no call waits for another. `catalogue` is the mixer's own, and follows its edits.
+    """
 
     def __init__(
         self,
@@ -45,315 +49,292 @@ class Library:
         stream_seconds: float,
         budget: float,
         watched: bool,
+        catalogue: Mapping[str, CatalogueEntry] = {},
     ) -> None:
         self.root = root
         self.entries: dict[str, Entry] = {}
-        self.ids: Callable[[], Collection[str]] = tuple
-        """Those of the catalogue, for the message about a name that is none of them."""
-        self.durations: dict[str, float] = {}
-        """Seconds by path, which stand in for absent files where nothing is mixed."""
         self.pump = Pump(threaded=not backend.deterministic)
         self.timing = Timing()
         self.revision = 0
-        """Counts the loads that have finished, well or badly."""
+        """Goes up whenever a clip gets content."""
+        self._released: weakref.WeakValueDictionary[str, Clip] = weakref.WeakValueDictionary()
+        """Released clips that the game still holds, so that a name never has two."""
+        self._catalogue = catalogue
+        self.durations = durations_of(catalogue.values())
+        """Seconds by path, which stand in for absent files where nothing is mixed."""
         self._cache = Cache(budget)
-        self.ticks = self._cache.ticks
-        self._context = Context(
-            controller, self.pump, backend.mixes, stream_seconds, watched and sys.platform == "win32"
-        )
-        # Each has threads of its own, so that no preload is ever in the way of a sound that is wanted now.
-        self._wanted_loader = Loader()
-        self._preloader = Loader()
-        self._wanted: dict[str, int] = {}
-        self._preloading: dict[str, int] = {}
-        self._lock = threading.Condition()
-        self._reading: set[str] = set()
+        copies_files = watched and sys.platform == "win32"
+        self._context = Context(controller, self.pump, backend.mixes, stream_seconds, copies_files)
         self._complaints: set[str] = set()
-        self._updates = 0
+        self._wants_decoders = self.pump.threaded and backend.mixes
         self._closed = False
 
     @property
     def nbytes(self) -> int:
         return self._cache.nbytes
 
-    def load(self, name: str, stream: bool | None = None, again: bool = False) -> tuple[Entry, Content]:
-        """Content that a voice can start on, which workers may still be decoding. Raises LoadError."""
-        return self._load(name, stream, "start" if self.pump.threaded and not again else "whole", again)
+    # Loading. Each of these raises LoadError, but for `preload`.
+
+    def load(self, name: str, stream: bool | None = None) -> tuple[Entry, Content]:
+        """Content that a voice can start on, which workers may still be decoding."""
+        entry = self._entry(name)
+        version = entry.version
+        pace: Pace = "start" if self.pump.threaded else "whole"
+        return entry, version.content or self._read(entry, version, stream, pace)
 
     def load_whole(self, name: str, stream: bool | None = None, again: bool = False) -> Clip:
-        """Raises LoadError. With `again` it reads the file anew, and a failure keeps what was there."""
-        entry, content = self._load(name, stream, "whole", again)
-        if isinstance(content, Resident):
-            content.fill_now()
-        return entry.clip
+        """With `again` it reads the file anew, and a failure keeps what was there."""
+        return self._load_whole(name, stream, again)[0].clip
+
+    def preload(self, name: str, stream: bool | None = None) -> None:
+        """Loads in the background. A failure is logged."""
+        try:
+            entry = self._entry(name)
+        except LoadError as error:
+            self.complain(error)
+            return
+        version = entry.version
+        if not self.pump.threaded:
+            self._preload(entry, version, stream, "whole")
+        elif version.content is None:
+            self.pump.submit_load(version, functools.partial(self._preload, entry, version, stream, "background"))
 
     def refresh(self, entry: Entry) -> None:
-        """Reads an edited file again, on a thread that runs beside the game. Raises LoadError."""
-        self._read(entry, entry.origin, entry.stream, "background", entry.generation, replaces=True)
+        """Reads an edited file again, on a thread that runs beside the game."""
+        self._read(entry, entry.version, None, "background", replaces=True)
 
     def add_bytes(self, name: str, data: bytes, stream: bool | None) -> Clip:
-        with self._lock:
-            entry = self._entry(name)
-            generation = self._supersede(entry)
-        self._read(entry, data, stream, "whole", generation, replaces=True)
+        entry = self._entry(name)
+        self._read_origin(entry, entry.begin_version(), data, stream, "whole", replaces=True)
         return entry.clip
 
     def add_samples(self, name: str, samples: Samples, frequency: int) -> Clip:
-        with self._lock:
-            entry = self._entry(name)
-            generation = self._supersede(entry)
-        content = Resident.whole(self._context, name, samples, frequency)
-        with self._lock:
-            if entry.generation == generation:
-                self._install(entry, content, None)
+        entry = self._entry(name)
+        version = entry.begin_version()
+        self._install(entry, version, Resident.whole(self._context, name, samples, frequency))
         return entry.clip
 
     def add_feed(self, name: str, frequency: int, channels: int, live: bool = False) -> Feed:
-        fed = Fed(self._context, name, frequency, channels, live)
-        feed = Feed(fed)
-        with self._lock:
-            self.unload(self._entry(name))
-            self.entries[name] = entry = Entry(feed)
-            self._install(entry, fed, None)
+        content = FeedContent(self._context, name, frequency, channels, live)
+        feed = Feed(content)
+        self.unload(self._entry(name))
+        entry = Entry(feed)
+        self.entries[name] = entry
+        self._install(entry, entry.version, content)
         return feed
 
-    def request(self, name: str, stream: bool | None = None, retry: bool = True) -> tuple[Entry, Content] | None:
-        """The content if it is at hand, else None while it loads in the background. Raises LoadError once it failed."""
+    # Finding and releasing.
+
+    def find(self, name: str) -> Clip | None:
         entry = self.entries.get(name)
-        if entry is not None and (content := entry.content) is not None:
-            return entry, content
-        if name in self._wanted:
-            return None
-        if entry is not None and entry.clip.status == "failed" and not retry:
-            raise LoadError(entry.clip.error)
-        if not self.pump.threaded or self._closed:
-            return self.load(name, stream)
-        self._queue(self._wanted_loader, self._wanted, name, stream, "start")
-        return None
+        return entry.clip if entry else self._released.get(name)
 
-    def preload(self, name: str, stream: bool | None = None) -> None:
-        """Loads in the background, behind all that is wanted now. A failure is logged."""
-        entry = self.entries.get(name)
-        if name in self._preloading or (entry is not None and entry.content is not None):
-            return
-        try:
-            if self.pump.threaded:
-                self._queue(self._preloader, self._preloading, name, stream, "background")
-            else:
-                self.load(name, stream)
-        except LoadError as error:
-            self.complain(error)
+    def clips(self) -> list[Clip]:
+        """In the order of their ids. Those that have no id yet come last, in the order in which they were loaded."""
+        released = [clip for reference in self._released.valuerefs() if (clip := reference())]
+        by_name = {clip.path: clip for clip in released}
+        by_name.update((name, entry.clip) for name, entry in self.entries.copy().items())
+        return sorted(by_name.values(), key=lambda clip: known_clip_id(clip.path) or sys.maxsize)
 
-    def is_loading(self, name: str) -> bool:
-        """Whether a `request` for it has yet to be answered."""
-        return name in self._wanted
-
-    def locate(self, name: str) -> Origin:
+    def locate(self, name: str) -> Path | Traversable:
         """Where a name's file is. A path is made absolute, so that a change of directory loses nothing."""
         if (member := member_named(name)) is not None:
             return member
-        if os.path.isabs(name):  # noqa: PTH117 (pathlib would take a tenth of a short load)
-            return name
-        if not isinstance(self.root, Path):
-            return under(self.root, name)
+        place = under(self.root, name)
+        if not isinstance(place, Path):
+            return place
+        if "\\" in name and not is_file(place):  # A name that was saved on Windows.
+            place = place if Path(name).is_absolute() else Path(str(self.root), name.replace("\\", "/").lstrip("/"))
         try:
-            root = self.root if self.root.is_absolute() else os.path.join(os.getcwd(), *self.root.parts)  # noqa: PTH109, PTH118
+            return place.absolute()
         except OSError as error:
             raise LoadError(f"cannot load {name}: the working directory no longer exists") from error
-        path = os.path.join(root, name)  # noqa: PTH118
-        if "\\" in name and not os.path.exists(path):  # noqa: PTH110 (a name that was saved on Windows)
-            return os.path.join(root, name.replace("\\", "/").lstrip("/"))  # noqa: PTH118
-        return path
+
+    def unload(self, entry: Entry) -> None:
+        clip = entry.clip
+        if isinstance(clip, Feed):
+            clip.close()
+        entry.release()
+        self._cache.recount(entry)
+        # A game may go through any number of names, so an entry stays only if an id can lead to it.
+        if known_clip_id(clip.path) is None and self.entries.get(clip.path) is entry:
+            self._released[clip.path] = clip
+            self.entries.pop(clip.path, None)
+
+    def drop_if_changed(self, name: str, file: Path | Traversable) -> None:
+        """Has a clip read again when it is next played, if `file` is not what it was read from."""
+        entry = self.entries.get(name)
+        if entry and entry.version.stamp and stamp_of(file) not in (None, entry.version.stamp):
+            self._drop(entry)
+
+    # Upkeep.
+
+    def note_play(self, entry: Entry) -> None:
+        """A voice has started on the entry's clip."""
+        self._cache.note_use(entry)
+
+    def note_catalogue_edit(self, entry: CatalogueEntry) -> None:
+        self.durations.update(durations_of([entry]))
 
     def complain(self, error: LoadError) -> None:
+        """Logs an error, unless it has been logged before."""
         if str(error) not in self._complaints:
             if len(self._complaints) >= _MAX_COMPLAINTS:
                 self._complaints.clear()
             self._complaints.add(str(error))
             log.warning("%s", error)
 
-    def unload(self, entry: Entry) -> None:
-        with self._lock:
-            self._supersede(entry)
-            if isinstance(entry.clip, Feed):
-                entry.clip.close()
-            entry.set_content(None)
-            self._cache.recount(entry)
-            entry.origin = None
-            entry.clip.status = "released"
-
-    def recount(self, entry: Entry) -> None:
-        with self._lock:
-            self._cache.recount(entry)
-
     def update(self) -> None:
-        if not self._updates and self.pump.threaded and self._context.mixes and not self._closed:
-            self._preloader.submit(import_decoders)
-        self._updates += 1
+        if self._wants_decoders:
+            self.pump.submit_load(import_decoders, import_decoders)
+            self._wants_decoders = False
+        self.pump.update()
         changed = self._context.changed
-        cache = self._cache
-        self.pump.limit_backlog()
-        if changed or cache.nbytes > cache.budget:
-            with self._lock:
-                while changed:
-                    self._follow(changed.popleft())
-                cache.trim(self._updates)
+        while changed:
+            self._follow_change(changed[0])
+            changed.popleft()  # Only now, so that an interruption loses no change.
+        self._cache.trim()
 
     def close(self) -> None:
         self._closed = True
-        self._wanted_loader.close(_CLOSE_SECONDS)
-        self._preloader.close(_CLOSE_SECONDS)
         self.pump.close(_CLOSE_SECONDS)
         self._context.changed.clear()
-        for entry in list(self.entries.values()):
+        for entry in self.entries.copy().values():
             self.unload(entry)
 
     def abandon(self) -> None:
-        """Closes in a forked child, where another thread may have held the lock."""
-        self._lock = threading.Condition()
+        """Closes in a forked child, where another thread may have held a lock."""
+        self._cache.lock = threading.RLock()
         self._closed = True
-        self._reading.clear()
         self.pump.abandon()
 
     def _entry(self, name: str) -> Entry:
+        """Finds or makes the entry of a name. A feed that was released is never used again."""
         if self._closed:
             raise LoadError(f"cannot load {name}: the mixer is destroyed")
         entry = self.entries.get(name)
-        if entry is None or (entry.content is None and isinstance(entry.clip, Feed)):
-            entry = self.entries[name] = Entry(Clip(name, self._content_of))
-        return entry
+        if entry is not None and isinstance(entry.clip, Feed) and entry.content is None:
+            self.entries.pop(name, None)
+        elif entry is not None:
+            return entry
+        clip = self._released.get(name)
+        if clip is None or isinstance(clip, Feed):
+            clip = Clip(name, self._whole_content)
+        return self.entries.setdefault(name, Entry(clip))
 
-    def _supersede(self, entry: Entry) -> int:
-        """Drops the loads of an entry that are queued or under way."""
-        entry.generation += 1
-        self._preloading.pop(entry.clip.path, None)
-        if self._wanted.pop(entry.clip.path, None) is not None:
-            self.revision += 1
-        return entry.generation
+    def _load_whole(self, name: str, stream: bool | None, again: bool) -> tuple[Entry, Content]:
+        entry = self._entry(name)
+        version = entry.version
+        content = version.content
+        if content is not None:
+            changes_kind = stream is not None and stream == content.resident and stream != version.stream
+            if version.origin is None or not (again or changes_kind or content.is_partial):
+                self._cache.note_use(entry)
+                return entry, content
+        replaces = again or content is not None
+        if replaces:
+            version = entry.begin_version()
+        return entry, self._read(entry, version, stream, "whole", replaces)
 
-    def _load(self, name: str, stream: bool | None, pace: Pace, again: bool = False) -> tuple[Entry, Content]:
-        with self._lock:
-            while pace == "whole" and name in self._reading:
-                self._lock.wait()
-            entry = self._entry(name)
-            content = entry.content
-            if content is not None:
-                switches = stream is not None and stream == content.resident and stream != entry.stream
-                if entry.origin is None or not (again or switches or (entry.provisional and pace == "whole")):
-                    entry.used = next(self.ticks)
-                    return entry, content
-                self._supersede(entry)
-            generation = entry.generation
-            stream = entry.stream if stream is None else stream
-            if pace == "whole":
-                self._reading.add(name)
+    def _whole_content(self, name: str) -> Content:
+        return self._load_whole(name, None, False)[1]
+
+    def _preload(self, entry: Entry, version: Version, stream: bool | None, pace: Pace) -> None:
         try:
-            return entry, self._read(entry, entry.origin, stream, pace, generation, replaces=content is not None)
-        finally:
-            if pace == "whole":
-                with self._lock:
-                    self._reading.discard(name)
-                    self._lock.notify_all()
-
-    def _read(
-        self, entry: Entry, origin: Origin | None, stream: bool | None, pace: Pace, generation: int, replaces: bool
-    ) -> Content:
-        """Reads content, and gives it to the entry unless a later call, or a quicker load, has come first."""
-        began = time.perf_counter()
-        name = entry.clip.path
-        try:
-            origin = origin if isinstance(origin, str | bytes) else self.locate(name)
-            content = self._read_content(origin, name, stream, pace)
+            if entry.version is version and version.content is None:
+                self._read(entry, version, stream, pace)
         except LoadError as error:
-            with self._lock:
-                if entry.content is None and entry.generation == generation:
-                    entry.failed_file = (origin, stamp_of(origin)) if isinstance(origin, str) else (None, None)
-                    entry.clip.status, entry.clip.error = "failed", str(error)
+            if entry.version is version and version.content is None:
+                self.complain(error)
+
+    def _read(self, entry: Entry, version: Version, stream: bool | None, pace: Pace, replaces: bool = False) -> Content:
+        """Reads a clip from where it came before, or else from where its name leads."""
+        origin = version.origin
+        if not isinstance(origin, Path | bytes):  # The name of an archive's member may lead to a newer archive by now.
+            try:
+                origin = self.locate(entry.clip.path)
+            except LoadError as error:
+                version.error = str(error)
+                raise
+        return self._read_origin(entry, version, origin, version.stream if stream is None else stream, pace, replaces)
+
+    def _read_origin(
+        self, entry: Entry, version: Version, origin: Origin, stream: bool | None, pace: Pace, replaces: bool
+    ) -> Content:
+        began = time.perf_counter()
+        stamp = stamp_of(origin)
+        try:
+            content = self._read_content(origin, entry.clip.path, stream, pace)
+        except LoadError as error:
+            if version.content is None:
+                version.failed_file = (origin, stamp) if isinstance(origin, Path) else None
+                version.error = str(error)
             raise
         finally:
-            with self._lock:
-                self.timing.add(time.perf_counter() - began)
-        with self._lock:
-            provisional = pace == "start" and isinstance(content, Streamed)
-            improves = entry.content is None or (entry.provisional and not provisional)
-            if entry.generation != generation or not (replaces or improves):
-                return entry.content or content
-            entry.stream = stream
-            self._install(entry, content, origin)
-            entry.provisional = provisional
-            if provisional and name not in self._preloading and not self._closed:
-                self._queue(self._preloader, self._preloading, name, stream, "background")
+            self.timing.add(time.perf_counter() - began)
+        other = version.content
+        if other is not None and not (replaces or other.is_partial):
+            return other  # Another load of the same version was quicker, and voices may be sharing its copy.
+        self._install(entry, version, content, origin, stamp, stream)
         return content
 
     def _read_content(self, origin: Origin, name: str, stream: bool | None, pace: Pace) -> Content:
-        context = self._context
         try:
-            return read_content(context, origin, name, stream, pace)
+            return read_content(self._context, origin, name, stream, pace)
         except LoadError as error:
-            if isinstance(origin, bytes) or (os.path.exists(origin) if isinstance(origin, str) else _is_file(origin)):  # noqa: PTH110
+            if isinstance(origin, bytes) or is_file(origin):
                 raise
-            if not context.mixes and name in self.durations:
-                rate = context.controller.format.frequency
-                return Absent(context, name, rate, round(self.durations[name] * rate))
-            if not os.path.isabs(name) and not self.root.is_dir():  # noqa: PTH117
-                raise LoadError(
-                    f"{error}. The mixer's root, {spelled(self.root)}, is not a folder that exists"
-                ) from error
-            if hint := suggest(name, [id for id in self.ids() if id != name]):
-                raise LoadError(f"{error}, and the catalogue has no such id{hint}") from error
-            raise
+            return self._stand_in_for_missing(name, error)
         except Exception as error:  # Such as no memory, or a decoder's own error.
-            where = "" if isinstance(origin, bytes) or origin == name else f" ({spelled(origin)})"
+            where = "" if isinstance(origin, bytes) or spelled(origin) == name else f" ({spelled(origin)})"
             raise LoadError(f"cannot load {name}: {type(error).__name__}: {error}{where}") from error
 
-    def _install(self, entry: Entry, content: Content, origin: Origin | None) -> None:
-        if not self._closed:
-            entry.origin, entry.used, entry.provisional = origin, next(self.ticks), False
-            entry.set_content(content)
-            self._cache.recount(entry)
-            self.revision += 1
-            self._cache.trim(self._updates, entry)
+    def _stand_in_for_missing(self, name: str, error: LoadError) -> Content:
+        """A server needs only the catalogue's duration. Otherwise it raises the error, with its likely cause."""
+        context = self._context
+        if not context.mixes and name in self.durations:
+            rate = context.controller.format.frequency
+            return Absent(context, name, rate, round(self.durations[name] * rate))
+        if not Path(name).is_absolute() and not self.root.is_dir():
+            raise LoadError(f"{error}. The mixer's root, {spelled(self.root)}, is not a folder that exists") from error
+        if hint := suggest(name, [id for id in list(self._catalogue) if id != name]):
+            raise LoadError(f"{error}, and the catalogue has no such id{hint}") from error
+        raise error
 
-    def _queue(self, loader: Loader, queued: dict[str, int], name: str, stream: bool | None, pace: Pace) -> None:
-        with self._lock:
-            entry = self._entry(name)
-            queued[name] = entry.generation
-            loader.submit(functools.partial(self._load_queued, queued, entry, entry.generation, stream, pace))
-
-    def _load_queued(
-        self, queued: dict[str, int], entry: Entry, generation: int, stream: bool | None, pace: Pace
+    def _install(
+        self,
+        entry: Entry,
+        version: Version,
+        content: Content,
+        origin: Origin | None = None,
+        stamp: Stamp | None = None,
+        stream: bool | None = None,
     ) -> None:
-        name = entry.clip.path
-        is_wanted = queued is self._wanted
-        try:
-            if is_wanted:
-                entry.kept_until = 1 << 62
-            if entry.generation == generation and (entry.content is None or (entry.provisional and not is_wanted)):
-                self._read(entry, entry.origin, entry.stream if stream is None else stream, pace, generation, False)
-        except LoadError as error:
-            if not self._closed and entry.generation == generation and entry.content is None:
-                self.complain(error)
-        finally:
-            with self._lock:
-                if is_wanted:
-                    entry.kept_until = self._updates + _GRACE_UPDATES
-                if entry.generation == generation:
-                    queued.pop(name, None)
-                self.revision += 1
+        """Gives a version its content. If a later call has replaced that version, nobody sees it."""
+        if self._closed:
+            return
+        with self._cache.lock:
+            version.error = None
+            version.origin = origin
+            version.stamp = stamp
+            version.stream = stream
+            version.content = content
+            self.revision += 1
+            self._cache.note_use(entry)
+        self._cache.trim(spared=entry)
 
-    def _follow(self, content: Content) -> None:
+    def _drop(self, entry: Entry) -> None:
+        with self._cache.lock:
+            entry.drop_content()
+            self._cache.recount(entry)
+
+    def _follow_change(self, content: Content) -> None:
         """Takes note that a content's size or file has changed."""
         content.tidy()
         entry = self.entries.get(content.name)
-        if entry is not None and entry.content is content:
-            entry.set_content(None if content.stale else content)
+        if entry is None or entry.content is not content:
+            return
+        if content.stale:
+            self._drop(entry)
+        else:
             self._cache.recount(entry)
-
-    def _content_of(self, clip: Clip) -> Content:
-        if clip.status != "ready":
-            raise LoadError(clip.error or f"the clip {clip.path} was released")
-        return self._load(clip.path, None, "whole")[1]
-
-
-def _is_file(origin: os.PathLike[str] | Traversable) -> bool:
-    return Path(origin).is_file() if isinstance(origin, os.PathLike) else origin.is_file()

@@ -4,15 +4,16 @@ import collections
 import logging
 import threading
 import time
+import weakref
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from ecs_audio.clips.catalogue import Catalogue, CatalogueEntry
 from ecs_audio.clips.clip import Entry
-from ecs_audio.clips.clip_file import Stamp, stamp_of
 from ecs_audio.clips.content.pump import contained
 from ecs_audio.clips.library import Library
+from ecs_audio.clips.origins import Stamp, stamp_of
 from ecs_audio.errors import CatalogueError, LoadError
 
 log = logging.getLogger("ecs_audio")
@@ -33,7 +34,7 @@ class CatalogueEdit(NamedTuple):
 class _Watched:
     """What is known of one file."""
 
-    def __init__(self, path: str | Path, stamp: Stamp | None) -> None:
+    def __init__(self, path: Path, stamp: Stamp | None) -> None:
         self.path = path
         self.handled = stamp
         self._seen = stamp
@@ -65,7 +66,7 @@ class Watcher:
         self._entries = dict(catalogue or {})
         file = None if catalogue is None else catalogue._file
         self._catalogue = _Watched(*file) if file else None
-        self._files: dict[Entry, _Watched] = {}
+        self._files: weakref.WeakKeyDictionary[Entry, _Watched] = weakref.WeakKeyDictionary()
         self._sweep: Iterator[Entry] = iter(())
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._serve, name="ecs-audio watcher", daemon=True)
@@ -112,17 +113,17 @@ class Watcher:
         """A clip that failed is watched too, as its file may be mended."""
         content = entry.content
         watched = self._files.get(entry)
-        if content is not None and content.file is not None and isinstance(content.file.origin, str):
+        if content is not None and content.file is not None and isinstance(content.file.origin, Path):
             if watched is None or watched.path != content.file.origin:
                 watched = self._files[entry] = _Watched(content.file.origin, content.file.stamp)
         elif entry.clip.status != "failed":
             watched = None
             self._files.pop(entry, None)
-        elif watched is None and isinstance(entry.failed_file[0], str):
-            watched = self._files[entry] = _Watched(entry.failed_file[0], entry.failed_file[1])
+        elif watched is None and (failed_file := entry.version.failed_file):
+            watched = self._files[entry] = _Watched(*failed_file)
         return watched
 
-    def _read_catalogue(self, path: str | Path) -> None:
+    def _read_catalogue(self, path: Path) -> None:
         try:
             old = self._entries
             new = dict(Catalogue.load(path))

@@ -5,8 +5,8 @@ import os
 import posixpath
 from pathlib import Path
 
-from ecs_audio.clips.archives import is_archived, under
-from ecs_audio.clips.formats.source import Origin, Traversable, spelled
+from ecs_audio.clips.archives import Traversable, is_archived, spelled, under
+from ecs_audio.clips.origins import Origin, is_file
 
 
 class Outside(ValueError):
@@ -30,7 +30,7 @@ class Folder:
         return self._follow_links(path)
 
     def check(self, origin: Origin) -> str:
-        """As `resolve`, for a file that the library has located."""
+        """Like `resolve`, for a file that the library has located."""
         if not isinstance(origin, str | os.PathLike):
             raise Outside
         return self._follow_links(_without_nul(os.fspath(origin)))
@@ -76,7 +76,7 @@ class Archive:
         return member
 
     def check(self, origin: Origin) -> str | Traversable:
-        """Members cannot be compared, so it looks for the end of their path that leads from the root to the same."""
+        """Members cannot be compared, so this looks for an ending of the path that leads there from the root."""
         path = spelled(origin)
         parts = path.replace("\\", "/").split("/")
         for name in ("/".join(parts[first:]) for first in reversed(range(1, len(parts)))):
@@ -86,7 +86,7 @@ class Archive:
         raise Outside
 
     def size(self, file: str | Traversable, limit: int) -> int | None:
-        """As a folder's, but it stops counting past `limit`, as only unpacking a member tells its size."""
+        """Like `Folder.size`. Only unpacking a member tells its true size, so this stops counting past `limit`."""
         if isinstance(file, str):
             return _size_on_disk(file)
         if (name := spelled(file)) not in self._sizes:
@@ -112,7 +112,7 @@ def open_root(base: Path | Traversable, root: str | os.PathLike[str] | Traversab
 
 
 def _size_on_disk(path: str) -> int | None:
-    return Path(path).stat().st_size if os.path.isfile(path) else None  # noqa: PTH113 (this one never raises)
+    return Path(path).stat().st_size if is_file(Path(path)) else None
 
 
 def _without_nul(name: str) -> str:

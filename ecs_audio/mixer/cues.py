@@ -100,7 +100,9 @@ class Cue:
             data = data.to_dict()
         try:
             if isinstance(data, str | bytes | bytearray):
-                wire: Any = msgspec.json.decode(_require_small(data), type=_Wire)
+                text = _require_small(data)
+                encoded = text.encode() if isinstance(text, str) else text
+                wire: Any = msgspec.json.decode(encoded.decode("utf-8-sig"), type=_Wire)
             else:
                 wire = msgspec.convert(data, _Wire)
             fields = msgspec.structs.asdict(wire)

@@ -4,7 +4,7 @@ import logging
 
 import msgspec
 
-from ecs_audio.clips.catalogue import Catalogue, CatalogueEntry, durations_of
+from ecs_audio.clips.catalogue import Catalogue, CatalogueEntry
 from ecs_audio.clips.clip import Entry
 from ecs_audio.clips.library import Library
 from ecs_audio.clips.watcher import CatalogueEdit, Watcher
@@ -65,7 +65,7 @@ class Edits:
             self._resolver.last_variants.pop(id, None)
             if entry:
                 catalogue[id] = entry
-                self._library.durations.update(durations_of([entry]))
+                self._library.note_catalogue_edit(entry)
             if limit != (old.limit if old else None):
                 voices.limits.set_limit(id, limit, voices.live.values())
 

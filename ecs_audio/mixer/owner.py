@@ -3,13 +3,13 @@
 import contextlib
 import logging
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
 from typing_extensions import Self, Unpack
 
-from ecs_audio.clips.archives import is_archived
+from ecs_audio.clips.archives import Traversable, is_archived, spelled
 from ecs_audio.clips.clip import Clip
-from ecs_audio.clips.formats.source import Traversable, spelled
 from ecs_audio.errors import CueError
 from ecs_audio.mixer.base.guard import guarded
 from ecs_audio.mixer.base.reasons import Refusal
@@ -147,11 +147,14 @@ class Owner:
         try:
             if entry or isinstance(clip, Clip) or is_archived(clip):
                 for path in entry.paths if entry else [name]:
-                    self._check_size(self._root.check(library.locate(path)), path)
+                    located = library.locate(path)
+                    self._check_size(self._root.check(located), path)
+                    library.drop_if_changed(path, located)
                 return clip, True
             file = self._root.resolve(name)
         except Outside as error:
             raise ValueError(f"{name!r} {error} of the owner {self.name!r}") from None
+        library.drop_if_changed(spelled(file), Path(file) if isinstance(file, str) else file)
         return file, self._check_size(file, name) or spelled(file) in library.entries
 
     def _check_size(self, file: str | Traversable, name: str) -> bool:

@@ -177,8 +177,11 @@ class Emitters:
 
     def _load(self, emitter: Emitter, request: Request, path: str, retry: bool) -> tuple[Entry, Content] | None:
         """The emitter's clip, if it is at hand. If not, it waits for the clip."""
+        library = self._core.library
         try:
-            loaded = self._core.library.request(path, request.stream, retry)
+            if not retry and (clip := library.find(path)) and clip.error:
+                raise LoadError(clip.error)
+            loaded = library.load(path, request.stream)
         except LoadError as error:
             self._core.library.complain(error)
             loaded = None
@@ -200,7 +203,7 @@ class Emitters:
         library = self._core.library
         if self._loading and self._library_revision != library.revision:
             self._library_revision = library.revision
-            for path in [path for path in self._loading if not library.is_loading(path)]:
+            for path in list(self._loading):
                 for emitter in self._loading.pop(path):
                     self._starting.setdefault(emitter, False)
         if self._without_output and core.admission.has_output:

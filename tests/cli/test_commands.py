@@ -30,13 +30,13 @@ def test_info(run, tmp_path):
         "  length  1.000 s, 48000 frames",
         "  loop    0.002 s to 0.102 s, frames 100 to 4900",
         "  peak    -6.0 dBFS",
-        "  seam    seamless: 1.4 times the usual step",
+        "  seam    seamless: 0.0 (above 4 is a click)",
         r"$a\x9b$.flac",
         "  format  flac, 44100 Hz, 2 channels",
         "  length  0.500 s, 22050 frames",
         "  loop    none",
         "  peak    -12.0 dBFS",
-        "  seam    clicks: 8191.6 times the usual step",
+        "  seam    clicks: 40.0 (above 4 is a click)",
         "Drew ecs-audio-info.png",
     ]
     assert (status, error) == (

@@ -20,7 +20,7 @@ def disk(monkeypatch):
     def stalled(reader, count):
         if threading.current_thread() is game:
             disk.game_frames += count
-        elif reader._source.name not in disk.spared:
+        elif reader.name not in disk.spared:
             disk.waiting = True
             disk.wait(20)
         return read(reader, count)

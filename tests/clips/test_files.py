@@ -5,7 +5,8 @@ import pytest
 
 from ecs_audio import Catalogue, CatalogueError
 from ecs_audio.clips import files
-from ecs_audio.clips.files import FileInfo, as_samples, decode, encode, info, loop_seam
+from ecs_audio.clips.files import FileInfo, decode, encode, info, loop_seam
+from ecs_audio.clips.samples import as_samples
 from ecs_audio.errors import LoadError
 from tests.support import media
 
@@ -53,7 +54,7 @@ def test_a_catalogue_with_any_line_ending(tmp_path, newline):
 
 
 def test_an_archives_faults_are_named(archive, monkeypatch):
-    monkeypatch.setattr("ecs_audio.clips.formats.source.MAX_ARCHIVED_BYTES", 1 << 20)
+    monkeypatch.setattr("ecs_audio.clips.formats.file_bytes.MAX_ARCHIVED_BYTES", 1 << 20)
     for name, cause in ("gone.wav", "no such file"), ("sfx/", "directory"), ("sfx/huge.wav", "larger than 1 MiB"):
         with pytest.raises(LoadError, match=rf"game\.zip/{name}: .*{cause}"):
             info(archive / name)
@@ -109,24 +110,24 @@ def test_encode_refuses(arguments, message):
 def test_whole_cycles_are_seamless_at_any_level():
     for level in (1, 0.01):
         clean, cut = loop_seam(level * media.sine()), loop_seam(level * media.sine(48_028))
-        # The seam is at the steepest point of a sine, whose mean step is 1 / sqrt(2) of that.
-        assert clean.ratio == pytest.approx(2**0.5, rel=0.05) and clean.seamless
-        assert cut.ratio == pytest.approx(2**0.5 * 48_000 / (2 * np.pi * 440), rel=0.05) and not cut.seamless
+        assert clean.ratio < 1 and clean.seamless and not cut.seamless
+    # The wave is cut at its crest, and a step of a tenth of its peak is just heard.
+    assert loop_seam(media.sine(48_028)).ratio == pytest.approx(10 * cut.threshold, rel=0.07)
 
 
-@pytest.mark.parametrize("samples", [np.zeros(100), np.full(100, 0.5), [], [0.3], media.noise(1000, 2)])
+@pytest.mark.parametrize("samples", [np.zeros(100), np.full(100, 0.5), [], [0.3], media.noise(5000, 2)])
 def test_silence_and_noise_are_seamless(samples):
     assert loop_seam(samples).seamless
 
 
 def test_a_click_in_one_channel_counts():
-    assert not loop_seam(np.hstack([media.noise(1000), np.linspace(0, 0.5, 1000)[:, None]])).seamless
+    assert not loop_seam(np.hstack([media.noise(5000), np.linspace(0, 0.5, 5000)[:, None]])).seamless
 
 
 def test_a_file_is_judged_at_its_loop_points():
-    wav = encode(media.sine(1025, 480), 48_000)
+    wav = encode(media.sine(10_025, 480), 48_000)
     assert not loop_seam(wav).seamless
-    assert loop_seam(media.with_sampler_loop(wav, 130, 429)).seamless
+    assert loop_seam(media.with_sampler_loop(wav, 130, 4129)).seamless
 
 
 @pytest.mark.parametrize(

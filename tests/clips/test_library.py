@@ -15,8 +15,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ecs_audio import LoadError, NullBackend, Sound, clip_id, encode
-from ecs_audio.clips import clip_file
 from ecs_audio.clips.content.pump import Pump
+from ecs_audio.clips.formats import clip_file
 from ecs_audio.clips.formats.reader import open_reader
 from tests.support import media
 from tests.support.rig import RATE, ramp, tone
@@ -247,8 +247,8 @@ def test_a_first_play_decodes_a_moment_and_sounds_as_a_loaded_clip(make_rig, tmp
         rig.mixer.backend.let_workers_finish()
         parts.append(rig.render(RATE))
     out = np.concatenate(parts)
-    assert_allclose(out, loaded.render(len(out)), atol=2e-5)
     assert rig.mixer.monitor.voice_accounting().starvations == 0 and disk.game_frames < 0.6 * rate
+    assert_allclose(out, loaded.render(len(out)), atol=2e-5)
     assert rig.mixer.play(tmp_path / "missing.wav") == 0 and rig.mixer.last_refusal == "clip_unavailable"
 
 

@@ -25,9 +25,10 @@ def replace(draft, path):
 
 
 def join_loaders():
+    """Waits for the workers of every mixer."""
     for thread in threading.enumerate():
-        if thread.name == "ecs-audio loader":
-            thread.join()
+        if thread.name == "ecs-audio worker" and (serve := getattr(thread, "_target", None)):
+            wait_until(lambda pump=serve.__self__: pump.is_idle)
 
 
 class LikeADevice(OfflineBackend):
@@ -44,5 +45,4 @@ class LikeADevice(OfflineBackend):
 
     def let_workers_finish(self):
         pump = self.catch_up.__self__
-        join_loaders()
         wait_until(lambda: pump.is_idle)

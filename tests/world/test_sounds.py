@@ -4,7 +4,6 @@ import copy
 import dataclasses
 import logging
 import pickle
-import threading
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,8 +13,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ecs_audio
-from ecs_audio import Disabled, Limit, NullBackend, Sound, Sounds, encode, play_one_shot
-from ecs_audio.clips import library
+from ecs_audio import Disabled, Limit, Sound, Sounds, encode, play_one_shot
 from tests.support.rig import CLICK, RATE, TEN_MS, largest_step, ramp
 
 
@@ -246,25 +244,6 @@ def test_a_missing_file_plays_once_it_is_there(world, tmp_path):
     path.write_bytes(encode(np.full(900, 0.25), RATE))
     spawn(path)
     assert (world.frame() == 0.5).all()
-
-
-def test_the_pass_never_waits_for_a_disk(make_rig, tmp_path, monkeypatch):
-    (tmp_path / "a.wav").write_bytes(encode(np.zeros(RATE), RATE))
-    disk, read = threading.Event(), library.read_content
-    monkeypatch.setattr(library, "read_content", lambda *arguments: disk.wait(20) and read(*arguments))
-    mixer = make_rig(world=True, backend=NullBackend(), root=tmp_path, cache_bytes=0).mixer
-    sounds = [spawn("a.wav", loop=loop)[1] for loop in (False, True)]
-    for _ in range(30):
-        esper.process()
-        mixer.update(0.1)
-    assert [sound.voice for sound in sounds] == [0, 0] and ecs_audio.why_silent(sounds[0]) == "not_resident"
-    disk.set()
-    for _ in range(2000):
-        esper.process()
-        if mixer.update(0) == 2:
-            break
-        threading.Event().wait(0.005)
-    assert all(sound.voice > 0 for sound in sounds)
 
 
 def test_it_behaves_as_a_dataclass(world):

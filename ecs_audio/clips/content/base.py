@@ -1,4 +1,4 @@
-"""What a clip holds, and the sources that voices play it from."""
+"""A clip's content, which is its sound, and the sources through which the engine's voices read that."""
 
 import logging
 from abc import ABC, abstractmethod
@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ecs_audio.clips.clip_file import ClipFile
-from ecs_audio.clips.content.clicks import seam_step
 from ecs_audio.clips.content.pump import Pump
-from ecs_audio.clips.content.region import Region, choose_region
+from ecs_audio.clips.content.region import Bounds, Region, choose_region
+from ecs_audio.clips.formats.clip_file import ClipFile
 from ecs_audio.clips.resample.timeline import converted, converted_length
 from ecs_audio.clips.samples import Samples
+from ecs_audio.clips.seams import judge_seam
 from ecs_audio.errors import LoadError
 from ecs_audio.options import PlayOptions
 from ecs_audio_backends.controller import Controller
@@ -36,16 +36,16 @@ class Context:
     controller: Controller
     pump: Pump
     mixes: bool
-    """Without it no sample is ever read, and only lengths matter."""
+    """False for a backend that reads no samples, where only lengths matter."""
     stream_seconds: float
     copies_files: bool
     """Windows lets no editor replace an open file, so there a stream of a watched one reads a copy."""
     changed: deque["Content"] = field(default_factory=deque)
-    """Those whose size or file has changed, for the library's next update."""
+    """The contents whose size or file has changed, for the library's next update."""
     on_release: dict[int, Callable[[SampleSource], None]] = field(default_factory=dict)
-    """By the id of a source that costs something while a voice has it: what takes it back."""
+    """What to call when a voice leaves a source, by the source's id. Most sources need nothing."""
     clicking: set[str] = field(default_factory=set)
-    """The clips whose loops have been warned of."""
+    """The names of the clips whose loops have been warned of."""
 
 
 class Content(ABC):
@@ -67,7 +67,11 @@ class Content(ABC):
         self.nbytes = 0
         self.stale = False
         """It no longer matches its file, so later voices should read that again."""
-        self._last_extent: tuple[object, tuple[int, int, int]] = None, (0, 0, 0)
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it was opened in haste for a first play, and so holds less than `load` gives."""
+        return False
 
     @abstractmethod
     def source(self, options: PlayOptions, start: float) -> SampleSource:
@@ -78,12 +82,12 @@ class Content(ABC):
         """All of it, at the mixer's rate."""
 
     def release(self, source: SampleSource) -> None:
-        """The voice that asked for this source, of this content or of one that it had before, has left it."""
+        """Called when a voice leaves a source, which may be of a content that the voice had earlier."""
         if take_back := self.context.on_release.get(id(source)):
             take_back(source)
 
     def takes_change(self, options: PlayOptions, content: "Content | None") -> bool:
-        """Whether it has itself brought its one voice onto new loop options or other content."""
+        """Lets a content that serves one voice handle new loop options or new content. Returns whether it did."""
         return False
 
     def tidy(self) -> None:  # noqa: B027
@@ -96,39 +100,40 @@ class Content(ABC):
     def region(self, options: PlayOptions) -> Region:
         return choose_region(options, self.frequency, self.frames if self.exact else None, self.loop_points)
 
-    def extent(self, options: PlayOptions) -> tuple[int, int, int]:
-        """The `limit`, `lap_start` and `lap_end` of a source for these options, without making one."""
-        asked = options.loop, options.start, options.end, options.loop_start, self.frames, self.exact
-        if asked != self._last_extent[0]:
-            self._last_extent = asked, self._extent(self.region(options), self.frames)
-        return self._last_extent[1]
+    def bounds(self, options: PlayOptions) -> Bounds:
+        """Where a source for these options would end or loop, without making one."""
+        return self._bounds_of(self.region(options), self.frames)
 
-    def check_seam(self, source: SampleSource) -> None:
-        """Warns, once for each clip, of a loop that clicks. The source must hold the frames around its first seam."""
-        if self.name not in self.context.clicking and (step := seam_step(source, self.rate_out / self.frequency)):
+    def check_seam(self, ending: Samples, opening: Samples, start: int, end: int) -> None:
+        """Warns, once for each clip, if the loop from `start` to `end` clicks. All is at the clip's own rate."""
+        if not judge_seam(ending, opening, end - start).seamless and self.name not in self.context.clicking:
             self.context.clicking.add(self.name)
             log.warning(
-                "The loop of %s clicks: at its seam, %.3f s in, the wave jumps by %.2f. Edit the sound so that its end"
-                " meets its start, or move `loop_start` or `end`. `ecs-audio info FILE --plot` draws the seam.",
-                self.name, source.lap_end / self.rate_out, step,
-            )  # fmt: skip
+                "The loop of %s clicks: the wave jumps at its seam, %.3f s in. Edit the sound so that its end meets"
+                " its start, or move `loop_start` or `end`. `ecs-audio info FILE --plot` draws the seam.",
+                self.name,
+                end / self.frequency,
+            )
 
     def _lay_out(self, source: SampleSource, region: Region, frames: int | None) -> SampleSource:
         """Sets where a source ends or loops, as far as that is known."""
-        source.limit, source.lap_start, source.lap_end = self._extent(region, frames)
+        source.limit, source.lap_start, source.lap_end = self._bounds_of(region, frames)
         return source
 
-    def _extent(self, region: Region, frames: int | None) -> tuple[int, int, int]:
+    def _bounds_of(self, region: Region, frames: int | None) -> Bounds:
+        """`frames` is None while the clip's length is unknown."""
         rates = (self.frequency, self.rate_out)
         start = region.loop_start
-        end = region.end if frames is None else frames if region.end is None else min(region.end, frames)
+        end = region.end
+        if frames is not None and (end is None or end > frames):
+            end = frames
         if start is None or frames == 0:
-            return NEVER if end is None else converted_length(end, *rates), 0, NEVER
+            return Bounds(NEVER if end is None else converted_length(end, *rates), 0, NEVER)
         if end is None:
-            return NEVER, converted(start, *rates), NEVER
+            return Bounds(NEVER, converted(start, *rates), NEVER)
         start = start if start < end else 0
         lap_start = converted(start, *rates)
-        return NEVER, lap_start, lap_start + max(1, converted(end - start, *rates))
+        return Bounds(NEVER, lap_start, lap_start + max(1, converted(end - start, *rates)))
 
     def _silent_source(self, region: Region) -> SampleSource:
         source = new(SampleSource, samples=np.zeros(1, np.float32), channels=1, wrap_end=1, written=NEVER)

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ecs_audio.clips.clip_file import ClipFile, open_file
+from ecs_audio.clips.formats.buffered import BufferedReader
+from ecs_audio.clips.formats.clip_file import ClipFile, open_file
 from ecs_audio.clips.formats.reader import Reader
-from ecs_audio.clips.resample.buffered import BufferedReader
 from ecs_audio.clips.resample.timeline import PIECE_FRAMES, Loop, Ratio, Timeline
 from ecs_audio.clips.samples import Samples, silence
 from ecs_audio_backends.controller import Controller
@@ -40,7 +40,7 @@ class Decoding:
         self.replaced = False
         """The blocks now come from a file that sounds different."""
         self.observer: Callable[[int, Samples], None] | None = None
-        """Is shown each read of the file's own frames."""
+        """Called with the first frame and the samples of each read from the file."""
         self._last = silence(0, file.channels)
         self._failed_at: int | None = None
         self._retry_at = 0
@@ -56,15 +56,17 @@ class Decoding:
 
     @property
     def end(self) -> int | None:
-        """The same, at the mixer's rate."""
+        """The frame of the mix at which the first pass ends, once that is known."""
         return self._timeline.end if self._timeline else None
 
     @property
     def is_due(self) -> bool:
+        """False during the pause after an error."""
         return self._failed_at is None or self._clock() >= self._retry_at
 
     @property
     def is_overdue(self) -> bool:
+        """Whether reads have been failing for longer than a one-shot waits."""
         return self._failed_at is not None and self._clock() >= self._failed_at + PATIENCE_SECONDS * self._rate
 
     def move_to(self, position: int, before: Samples | None = None) -> None:
@@ -88,7 +90,7 @@ class Decoding:
         return block
 
     def try_read(self, most: int = PIECE_FRAMES) -> Samples | None:
-        """The same, but None after an error. The first of a series is logged."""
+        """Like `read`, but it gives None after an error. Only the first of a series of errors is logged."""
         try:
             return self.read(most)
         except Exception as error:  # Whatever a decoder meets, it holds up this sound alone.
@@ -112,7 +114,7 @@ class Decoding:
         self._buffer = BufferedReader(file.reopen, file.channels, reader)
         ratio = Ratio(file.frequency, self._rate)
         length = file.frames if file.exact else None
-        self._timeline = Timeline(self._read_file, ratio, file.channels, self._loop_of(file), length)
+        self._timeline = Timeline(self.read_original, ratio, file.channels, self._loop_of(file), length)
         return self._timeline
 
     def _reopen(self) -> Samples | None:
@@ -130,7 +132,8 @@ class Decoding:
         self.replaced = True
         return last[-1] - again[-1] if len(again) else None
 
-    def _read_file(self, first: int, count: int) -> Samples:
+    def read_original(self, first: int, count: int) -> Samples:
+        """Frames at the file's own rate. It is quick near the last block, and only allowed while the file is open."""
         assert self._buffer
         samples = self._buffer.read(first, count)
         file = self.file

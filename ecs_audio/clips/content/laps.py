@@ -7,9 +7,9 @@ import numpy as np
 
 from ecs_audio.clips.content.base import START_SECONDS, Content
 from ecs_audio.clips.content.decoding import Decoding
-from ecs_audio.clips.content.ring import RING_FRAMES, Ring
-from ecs_audio.clips.content.streams import RING_SECONDS, Streamed
-from ecs_audio.clips.resample.edges import edges_of
+from ecs_audio.clips.content.joins import edges_of
+from ecs_audio.clips.content.ring import RING_FRAMES, RING_SECONDS, Ring
+from ecs_audio.clips.content.streams import Streamed
 from ecs_audio.clips.resample.timeline import PIECE_FRAMES, converted_length
 from ecs_audio.clips.samples import Samples, silence
 from ecs_audio_backends.engine.rows.common import NEVER
@@ -95,8 +95,7 @@ class Laps:
 
     def work(self) -> None:
         ring = self._ring
-        if ring.read() - MAX_TAPS > ring.written:  # A late start has skipped ahead.
-            self.source.first = ring.written = ring.read() - MAX_TAPS
+        ring.skip_to_voice()
         try:
             block = self._block(
                 ring.written, max(ring.written, min(ring.written + self._piece_frames, self.source.limit))

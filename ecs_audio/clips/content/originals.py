@@ -2,13 +2,15 @@
 
 import contextlib
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from ecs_audio.clips.clip_file import ClipFile
-from ecs_audio.clips.resample.buffered import BufferedReader
-from ecs_audio.clips.resample.timeline import LoopPatch, Ratio, Read, Timeline, reading
+from ecs_audio.clips.formats.buffered import BufferedReader
+from ecs_audio.clips.formats.clip_file import ClipFile
+from ecs_audio.clips.resample.timeline import Ratio, Read, Timeline, reading
 from ecs_audio.clips.samples import Samples
+from ecs_audio.clips.seams import SEAM_REACH
 from ecs_audio.errors import LoadError
 
 _STEP_BLOCK_FRAMES = 64
@@ -17,11 +19,20 @@ _STEPS_SHARE = 0.045
 _SEAM_FRAMES = 1000
 
 
-class Originals:
-    """Reads them from the file again. With no file, it converts the clip back.
+class ConvertedSeam(NamedTuple):
+    """A loop's seam at the mixer's rate, and the original frames on each side of it."""
 
-    That is right but for the ringing around a sudden step, so the frames around the clip's ends and loop points are
-    kept as they were.
+    patch: Samples
+    """The frames from the seam's `patch_start` to its `wrap_end`."""
+    ending: Samples
+    opening: Samples
+
+
+class Originals:
+    """Reads the original frames from the file again. With no file, it converts the clip back.
+
+    Converting back is right but for the ringing around a sudden step, so the frames around the clip's ends and loop
+    points are kept as they were.
     """
 
     def __init__(self, ratio: Ratio, file: ClipFile | None, frames: int, loop_points: Iterable[int]) -> None:
@@ -33,9 +44,9 @@ class Originals:
         self.nbytes = 0
 
     def keep_from(self, first: int, samples: Samples) -> None:
-        """Takes what it needs of the frames from `first` on."""
+        """Keeps those of the original frames from `first` on that are wanted."""
         for start, end in [span for span in self._wanted if first <= span[0] and span[1] <= first + len(samples)]:
-            self._wanted.remove((start, end))
+            self._wanted.discard((start, end))
             if end - start > len(self._kept.get(start, ())):
                 self._kept[start] = samples[start - first : end - first].copy()
                 self.nbytes += self._kept[start].nbytes
@@ -49,27 +60,28 @@ class Originals:
             for block in np.argsort(np.abs(bends, out=bends).max(axis=1))[-count:].tolist():
                 self._wanted.add(self._around(block * _STEP_BLOCK_FRAMES, (block + 1) * _STEP_BLOCK_FRAMES))
 
-    def patch(self, samples: Samples, start: int, end: int, hurry: bool) -> Samples:
-        """The frames of a loop from its seam's `patch_start` to its `wrap_end`. `samples` is the converted clip."""
-        seam = self._ratio.seam(start, end)
+    def convert_seam(self, samples: Samples, start: int, end: int, hurry: bool) -> ConvertedSeam:
+        """`samples` is the converted clip. With `hurry`, the file is not read if both ends of the loop were kept."""
         channels = samples.shape[1]
         file = self._file
         if file is not None and not (hurry and self._keeps(start) and self._keeps(end)):
             with contextlib.suppress(LoadError), contextlib.closing(BufferedReader(file.reopen, channels)) as reader:
-                patch = self._convert(reader.read, channels, start, end, seam)
+                converted = self._convert(reader.read, channels, start, end)
                 if not file.was_overwritten():
-                    return patch
-        return self._convert(lambda first, count: self.recover(samples, first, count), channels, start, end, seam)
+                    return converted
+        return self._convert(lambda first, count: self.recover(samples, first, count), channels, start, end)
 
-    def _convert(self, read: Read, channels: int, start: int, end: int, seam: LoopPatch) -> Samples:
-        timeline = Timeline(read, self._ratio, channels, (start, end))
+    def _convert(self, read: Read, channels: int, start: int, end: int) -> ConvertedSeam:
+        seam = self._ratio.seam(start, end)
         frames = seam.wrap_end - seam.patch_start
-        patch = timeline.frames(seam.patch_start, frames)
+        ending = read(max(start, end - SEAM_REACH), SEAM_REACH)
+        patch = Timeline(read, self._ratio, channels, (start, end)).frames(seam.patch_start, frames)
         if len(patch) < frames:
             raise LoadError("the file has no frames now")
-        return patch.copy()
+        return ConvertedSeam(patch.copy(), ending, read(start, SEAM_REACH))
 
     def recover(self, samples: Samples, first: int, count: int) -> Samples:
+        """Original frames, from the converted clip in `samples` and from those that were kept."""
         end = min(first + count, self._frames)
         channels = samples.shape[1]
         result = np.zeros((max(0, end - first), channels), np.float32)

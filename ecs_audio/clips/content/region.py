@@ -1,15 +1,24 @@
 """Which part of a clip a voice plays."""
 
-import msgspec
+from typing import NamedTuple
 
 from ecs_audio.options import PlayOptions
 
 
-class Region(msgspec.Struct, frozen=True, gc=False):
+class Region(NamedTuple):
     """In the clip's own frames. A one-shot has no `loop_start`, and an `end` of None is the clip's."""
 
     loop_start: int | None
     end: int | None
+
+
+class Bounds(NamedTuple):
+    """A region in frames of the mix. A one-shot's `lap_end` and a loop's `limit` are `NEVER`."""
+
+    limit: int
+    """Where a voice ends."""
+    lap_start: int
+    lap_end: int
 
 
 def choose_region(
@@ -26,4 +35,6 @@ def choose_region(
     start = round(options.start * frequency)
     last = min((bound for bound in (end, frames) if bound is not None), default=float("inf"))
     loop_start = start if options.loop_start is None else round(options.loop_start * frequency)
-    return Region(next((first for first in (loop_start, start) if first < last), 0), end)
+    if loop_start >= last:
+        loop_start = start if start < last else 0
+    return Region(loop_start, end)

@@ -6,14 +6,15 @@ import threading
 
 import numpy as np
 
-from ecs_audio.clips.clip_file import ClipFile
 from ecs_audio.clips.content.base import LEAD_SECONDS, START_SECONDS, Content, Context
 from ecs_audio.clips.content.decoding import Decoding
 from ecs_audio.clips.content.originals import Originals
 from ecs_audio.clips.content.region import Region
-from ecs_audio.clips.content.ring import RING_FRAMES, copy_bytes
+from ecs_audio.clips.content.ring import RING_FRAMES
+from ecs_audio.clips.formats.clip_file import ClipFile
 from ecs_audio.clips.resample.timeline import Ratio, clamp_loop, convert, converted, converted_length
-from ecs_audio.clips.samples import Samples, silence
+from ecs_audio.clips.samples import Samples, copy_bytes, silence
+from ecs_audio.clips.seams import SEAM_REACH
 from ecs_audio.options import PlayOptions
 from ecs_audio_backends.engine.dialect import new
 from ecs_audio_backends.engine.rows.common import NEVER
@@ -29,8 +30,8 @@ _HURRIED_SECONDS = 1.0  # A loop that ends sooner may not have time for its file
 class Resident(Content):
     """Samples at the mixer's rate.
 
-    A loop at another rate needs a patch over its seam, and a clip that was started quickly lacks all but its start.
-    Workers make both, and until they have, a source's `written` keeps its voices short of what is missing.
+    Two things may be left to workers: the rest of a clip of which only the start was decoded, and the patch over the
+    seam of a loop at another rate. Until they are there, a source's `written` keeps its voices short of them.
     """
 
     resident = True
@@ -45,11 +46,11 @@ class Resident(Content):
         self._samples = silence(0, 1)
         self._filler: _Filler | None = None
         self.filled = 0
-        # By region. The two that most voices play go by `loop` alone, which is quicker.
-        self._sources: dict[Region | bool, SampleSource] = {}
-        self._patch_bytes: dict[Region | bool, int] = {}
+        """How many frames of the samples have been decoded."""
+        self._sources: dict[Region, SampleSource] = {}
         self._unfilled: list[tuple[SampleSource, Region]] = []
-        self._lock = threading.Lock()
+        """The sources that wait for frames."""
+        self._lock = threading.RLock()
 
     @classmethod
     def whole(
@@ -72,29 +73,36 @@ class Resident(Content):
         self = cls(context, file.name, file.frequency, file.frames, file)
         self._samples = np.empty((converted_length(file.frames, *self._ratio.rates), file.channels), np.float32)
         decoding.observer = self._originals.keep_from if self._originals else None
-        moment = round(START_SECONDS * self.rate_out)
         if head is None:
-            head = decoding.read(moment)
+            head = decoding.read(round(START_SECONDS * self.rate_out))
         else:
             decoding.move_to(len(head), head)
-        self._append(head[:moment])
-        self._filler = _Filler(self, decoding, head[moment:])
+        self.append(head)
+        self._filler = _Filler(self, decoding)
         self._count_bytes()
         return self
+
+    @property
+    def is_partial(self) -> bool:
+        return self._filler is not None
+
+    @property
+    def is_full(self) -> bool:
+        return self.filled == len(self._samples)
 
     def fill_later(self) -> None:
         if filler := self._filler:
             self.context.pump.add(filler)
 
     def fill_now(self) -> None:
-        """Raises LoadError."""
+        """Decodes the rest on this thread, and waits for any worker that is at it. Raises LoadError."""
         if filler := self._filler:
             filler.finish()
 
     def stop_filling(self) -> None:
         """For when no voice is on it, and none will be."""
         filler = self._filler
-        self._filler = None
+        self._filler = None  # The two refer to each other, which would keep the samples until a collection.
         if filler:
             self.context.pump.remove(filler)
 
@@ -110,44 +118,48 @@ class Resident(Content):
         return self._originals.recover(samples, first, count) if self._originals else samples[first : first + count]
 
     def source(self, options: PlayOptions, start: float) -> SampleSource:
-        key = options.loop if options.end is None and options.loop_start is None else self.region(options)
-        return self._sources.get(key) or self._add_source(key, self.region(options))
-
-    def _add_source(self, key: Region | bool, region: Region) -> SampleSource:
-        samples = self._samples
-        loops = region.loop_start is not None
-        with self._lock:
-            if not self.context.mixes or not self.frames:
-                source = self._silent_source(region)
-            else:
-                source = new(SampleSource, samples=samples.reshape(-1), channels=samples.shape[1])
-                source.wrap_end, source.written = len(samples), self._playable(region)
-                self._lay_out(source, region, self.frames)
-                if self._filler:
-                    self._unfilled.append((source, region))
-                elif loops and self._originals:
-                    self.context.pump.submit(functools.partial(self._complete, source, region))
-                else:
-                    self._complete(source, region)
-                if loops and self._originals:
-                    seam = self._ratio.seam(*self._loop(region))
-                    self._patch_bytes[key] = (seam.wrap_end - seam.patch_start) * samples[0].nbytes
-            self._sources[key] = source
-            self._forget_old_sources()
+        region = self.region(options)
+        source = self._sources.get(region)
+        if source is None:
+            source = self._new_source(region) if self.context.mixes and self.frames else self._silent_source(region)
+            self._keep_source(region, source)
         return source
 
-    def _forget_old_sources(self) -> None:
-        sources = self._sources
-        patches = self._patch_bytes
+    def _new_source(self, region: Region) -> SampleSource:
+        with self._lock:
+            samples = self._samples
+            source = new(SampleSource, samples=samples.reshape(-1), channels=samples.shape[1])
+            source.wrap_end = len(samples)
+            source.written = self._playable(region)
+            self._lay_out(source, region, self.frames)
+            if self._filler:
+                self._unfilled.append((source, region))
+                return source
+        if self._patch_bytes(region):
+            self.context.pump.submit(functools.partial(self._complete, source, region))
+        else:
+            self._complete(source, region)
+        return source
+
+    def _keep_source(self, region: Region, source: SampleSource) -> None:
+        """Keeps a source for later voices, and forgets the oldest while there are too many or they are too large."""
+        sources = {**self._sources, region: source}
+        patches = {each: size for each in sources if (size := self._patch_bytes(each))}
         while len(patches) > 1 and sum(patches.values()) > _KEPT_PATCHES_SHARE * self._samples.nbytes:
-            self._forget(next(iter(patches)))
+            oldest = next(iter(patches))
+            del patches[oldest]
+            del sources[oldest]
         if len(sources) > _KEPT_SOURCES:
-            self._forget(next(iter(sources)))
+            del sources[next(iter(sources))]
+        self._sources = sources
         self._count_bytes()
 
-    def _forget(self, key: Region | bool) -> None:
-        del self._sources[key]
-        self._patch_bytes.pop(key, None)
+    def _patch_bytes(self, region: Region) -> int:
+        """The size of the patch over a region's seam. Only a loop at another rate has one."""
+        if region.loop_start is None or not (self._originals and self.frames and self.context.mixes):
+            return 0
+        seam = self._ratio.seam(*self._loop(region))
+        return (seam.wrap_end - seam.patch_start) * self._samples.shape[1] * self._samples.itemsize
 
     def _loop(self, region: Region) -> tuple[int, int]:
         return clamp_loop(region.loop_start or 0, region.end, self.frames)
@@ -161,75 +173,98 @@ class Resident(Content):
 
     def _complete(self, source: SampleSource, region: Region) -> None:
         """Lets voices play all of a source. The engine reads none of what changes here until `written` does."""
-        samples = self._samples[: self.filled]
+        if source.written == NEVER:
+            return
         loops = region.loop_start is not None and self.frames > 0
         if loops:
-            start, end = self._loop(region)
-            if self._originals:
-                seam = self._ratio.seam(start, end)
-                hurry = self.context.pump.threaded and end < _HURRIED_SECONDS * self.frequency
-                source.rest = self._originals.patch(samples, start, end, hurry).reshape(-1)
-                source.samples = source.samples[: seam.patch_start * source.channels]
-                start = seam.wrap_start
-                end = seam.wrap_end
-            source.wrap_start = start
-            source.wrap_end = end
-        elif len(samples):
-            source.wrap_end = len(samples)
+            self._close_loop(source, *self._loop(region))
+        elif self.filled:
+            source.wrap_end = self.filled
         self._lay_out(source, region, self.frames)
         self.context.controller.writer(source, "written")(NEVER)
-        if loops and self._originals:
-            self.check_seam(source)
-        elif loops and self.name not in self.context.clicking:
-            self.context.pump.submit(functools.partial(self.check_seam, source))
 
-    def _append(self, block: Samples) -> None:
+    def _close_loop(self, source: SampleSource, start: int, end: int) -> None:
+        if self._originals is None:
+            source.wrap_start = start
+            source.wrap_end = end
+            lap = self._samples[start:end]
+            self.context.pump.submit(lambda: self.check_seam(lap[-SEAM_REACH:], lap[:SEAM_REACH], start, end))
+            return
+        seam = self._ratio.seam(start, end)
+        hurry = self.context.pump.threaded and end < _HURRIED_SECONDS * self.frequency
+        patch, ending, opening = self._originals.convert_seam(self._samples[: self.filled], start, end, hurry)
+        source.rest = patch.reshape(-1)
+        source.samples = source.samples[: seam.patch_start * source.channels]
+        source.wrap_start = seam.wrap_start
+        source.wrap_end = seam.wrap_end
+        self.check_seam(ending, opening, start, end)
+
+    def _count_bytes(self) -> None:
+        originals = self._originals.nbytes if self._originals else 0
+        self.nbytes = self._samples.nbytes + originals + sum(map(self._patch_bytes, self._sources))
+
+    # The rest is for the job that fills the clip.
+
+    def append(self, block: Samples) -> None:
         block = block[: len(self._samples) - self.filled]
         copy_bytes(self._samples[self.filled :], block)
         self.filled += len(block)
 
-    def _publish(self, length: int | None) -> None:
-        """Tells the waiting sources of new frames. `length` is the file's, once the last have come."""
+    def publish_frames(self) -> None:
+        """Lets the waiting sources play the frames that have come, and completes each loop that has all of its own."""
+        ratio = self._ratio
+        # The patch over a seam needs some frames from after it.
+        decoded = converted(self.filled, self.rate_out, self.frequency) - 4 * ratio.stretch - ratio.period
+        completed = []
         with self._lock:
-            if length is not None:
-                self.frames = length
-                self._samples = self._samples[: self.filled]
-                self._filler = None
-            filled = converted(self.filled, *self._ratio.rates[::-1]) - 4 * self._ratio.stretch - self._ratio.period
-            waiting = self._unfilled
-            self._unfilled = []
-            for source, region in waiting:
-                if length is None and (region.loop_start is None or self._loop(region)[1] > filled):
-                    self.context.controller.writer(source, "written")(self._playable(region))
-                    self._unfilled.append((source, region))
+            waiting = []
+            for source, region in self._unfilled:
+                if region.loop_start is not None and self._loop(region)[1] <= decoded:
+                    completed.append((source, region))
                 else:
-                    self.context.pump.submit(functools.partial(self._complete, source, region))
+                    self.context.controller.writer(source, "written")(self._playable(region))
+                    waiting.append((source, region))
+            self._unfilled = waiting
+        self._complete_later(completed)
 
-    def _end_one_shots(self) -> bool:
+    def end_filling(self, frames: int) -> None:
+        """`frames` is the file's true length."""
+        with self._lock:
+            self.frames = frames
+            self._samples = self._samples[: self.filled]
+            self._filler = None
+        self._complete_later(self._unfilled)
+        self._unfilled = []
+        self._count_bytes()
+        self.context.changed.append(self)
+
+    def end_one_shots(self) -> bool:
         """For a file that stays away. Returns whether loops still wait for it."""
         with self._lock:
-            for source, region in self._unfilled:
-                if region.loop_start is None and source.limit > self.filled:
-                    log.warning("The sound %s ends early, as its file has not come back.", self.name)
-                    self.context.controller.writer(source, "limit")(0)
-            self._unfilled = [waiting for waiting in self._unfilled if waiting[1].loop_start is not None]
-            self._sources.clear()
-            self._patch_bytes.clear()
-            return bool(self._unfilled)
+            one_shots = [source for source, region in self._unfilled if region.loop_start is None]
+            self._unfilled = [(source, region) for source, region in self._unfilled if region.loop_start is not None]
+            self._sources = {}
+        for source in one_shots:
+            if source.limit > self.filled:
+                log.warning("The sound %s ends early, as its file has not come back.", self.name)
+                self.context.controller.writer(source, "limit")(0)
+        return bool(self._unfilled)
 
-    def _count_bytes(self) -> None:
-        kept = self._originals.nbytes if self._originals else 0
-        self.nbytes = self._samples.nbytes + kept + sum(self._patch_bytes.values())
+    def mark_stale(self) -> None:
+        self.stale = True
+        self.context.changed.append(self)
+
+    def _complete_later(self, sources: list[tuple[SampleSource, Region]]) -> None:
+        for source, region in sources:
+            self.context.pump.submit(functools.partial(self._complete, source, region))
 
 
 class _Filler:
-    """The job that decodes the rest of a clip that was started quickly."""
+    """The job that decodes the rest of a clip of which only the start was decoded."""
 
-    def __init__(self, content: Resident, decoding: Decoding, decoded: Samples) -> None:
+    def __init__(self, content: Resident, decoding: Decoding) -> None:
         self._content = content
         self._decoding = decoding
-        self._decoded = decoded
-        self._done = False
         self._lock = threading.RLock()
 
     def urgency(self) -> float:
@@ -238,50 +273,52 @@ class _Filler:
     def work(self) -> None:
         content = self._content
         with self._lock:
-            if self._done:
-                return
-            block = self._decoded if len(self._decoded) else self._decoding.try_read()
-            if block is not None:
-                self._take(block)
-            elif self._decoding.is_overdue:
-                self._mark_stale()
-                if not content._end_one_shots():
-                    content.context.pump.remove(self)
+            if content.is_partial:
+                self._try_next_block()
+        if not content.is_partial:
+            content.context.pump.remove(self)
 
     def finish(self) -> None:
         with self._lock:
             try:
-                while not self._done:
-                    self._take(self._decoded if len(self._decoded) else self._decoding.read())
+                while self._content.is_partial:
+                    self._take(self._decoding.read())
             finally:
                 self._decoding.close()
 
     def close(self) -> None:
         if self._lock.acquire(blocking=False):  # Otherwise `finish` has it, and closes the file itself.
-            self._decoding.close()
-            self._lock.release()
+            try:
+                self._decoding.close()
+            finally:
+                self._lock.release()
+
+    def _try_next_block(self) -> None:
+        content = self._content
+        block = self._decoding.try_read()
+        if block is not None:
+            self._take(block)
+        elif self._decoding.is_overdue:
+            content.mark_stale()
+            if not content.end_one_shots():
+                content.context.pump.remove(self)
 
     def _take(self, block: Samples) -> None:
         content = self._content
-        decoding = self._decoding
-        self._decoded = silence(0, 1)
-        content._append(block)
-        if decoding.replaced:
-            self._mark_stale()
-        if content.filled == len(content._samples):
-            length = content.frames
+        content.append(block)
+        if self._decoding.replaced:
+            content.mark_stale()
+        if content.is_full:
+            content.end_filling(content.frames)
         elif not len(block):
-            length = min(content.frames, converted(content.filled, content.rate_out, content.frequency))
-            length = length if decoding.replaced or decoding.length is None else decoding.length
+            content.end_filling(self._true_length())
         else:
-            content._publish(None)
-            return
-        self._done = True
-        content._publish(length)
-        content._count_bytes()
-        content.context.changed.append(content)
-        content.context.pump.remove(self)
+            content.publish_frames()
 
-    def _mark_stale(self) -> None:
-        self._content.stale = True
-        self._content.context.changed.append(self._content)
+    def _true_length(self) -> int:
+        """For a file that has ended sooner than its header said."""
+        content = self._content
+        decoding = self._decoding
+        if decoding.length is not None and not decoding.replaced:
+            return decoding.length
+        return min(content.frames, converted(content.filled, content.rate_out, content.frequency))

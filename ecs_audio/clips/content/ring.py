@@ -2,21 +2,17 @@
 
 import numpy as np
 
-from ecs_audio.clips.samples import Samples
+from ecs_audio.clips.samples import Samples, copy_bytes
 from ecs_audio_backends.controller import Controller
 from ecs_audio_backends.engine.dialect import new
 from ecs_audio_backends.engine.rows.common import NEVER
+from ecs_audio_backends.engine.rows.resampling import MAX_TAPS
 from ecs_audio_backends.engine.rows.sources import SampleSource
 
+RING_SECONDS = 5.5
 RING_FRAMES = 1 << 18
 """The least that a stream's ring holds."""
 KEPT_BEHIND = 4096  # The resampler's taps reach back from the playhead.
-
-
-def copy_bytes(target: Samples, block: Samples) -> None:
-    """Copies to the start of `target` without giving up the GIL, which a busy game is slow to hand back."""
-    if len(block):
-        target.data.cast("B")[: block.nbytes] = np.ascontiguousarray(block).data.cast("B")
 
 
 class Ring:
@@ -27,14 +23,17 @@ class Ring:
         self.written = max(first, len(head))
         self._start = len(head)
         self._memory = np.empty((frames, head.shape[1]), np.float32)
-        self.source = source = new(
+        source = new(
             SampleSource, samples=head.reshape(-1), rest=self._memory.reshape(-1), channels=head.shape[1], kind=kind
         )
         source.wrap_start = len(head)
         source.wrap_end = len(head) + frames
-        source.first = source.read = first
+        source.first = first
+        source.read = first
         source.written = self.written
-        source.limit = source.lap_end = NEVER
+        source.limit = NEVER
+        source.lap_end = NEVER
+        self.source = source
         self.read = controller.reader(source, "read")
         self.end_at = controller.writer(source, "limit")
         self._publish = controller.writer(source, "written")
@@ -42,6 +41,13 @@ class Ring:
     @property
     def room(self) -> int:
         return self.frames - KEPT_BEHIND - max(0, self.written - self.read())
+
+    def skip_to_voice(self) -> None:
+        """Leaves out the frames that the voice has passed, as one that starts late does."""
+        needed = self.read() - MAX_TAPS
+        if needed > self.written:
+            self.source.first = needed
+            self.written = needed
 
     def write(self, block: Samples) -> None:
         """The block must fit in `room`."""

@@ -6,17 +6,17 @@ import functools
 import logging
 from collections import Counter
 
-from ecs_audio.clips.clip_file import ClipFile, open_file, stamp_of
 from ecs_audio.clips.content.base import LEAD_SECONDS, START_SECONDS, Content, Context
-from ecs_audio.clips.content.clicks import REACH_FRAMES
 from ecs_audio.clips.content.decoding import JOIN_FRAMES, Decoding, decay
 from ecs_audio.clips.content.region import Region, choose_region
 from ecs_audio.clips.content.resident import Resident
-from ecs_audio.clips.content.ring import KEPT_BEHIND, RING_FRAMES, Ring
-from ecs_audio.clips.files import MAX_FRAMES
-from ecs_audio.clips.formats.reader import Reader
-from ecs_audio.clips.resample.timeline import PIECE_FRAMES, Loop, Ratio, convert
+from ecs_audio.clips.content.ring import RING_FRAMES, RING_SECONDS, Ring
+from ecs_audio.clips.formats.clip_file import ClipFile, open_file
+from ecs_audio.clips.formats.reader import MAX_FRAMES, Reader
+from ecs_audio.clips.origins import stamp_of
+from ecs_audio.clips.resample.timeline import PIECE_FRAMES, Loop, Ratio, clamp_loop, convert
 from ecs_audio.clips.samples import Samples, join, silence
+from ecs_audio.clips.seams import SEAM_REACH
 from ecs_audio.errors import LoadError
 from ecs_audio.options import PlayOptions
 from ecs_audio_backends.engine.rows.resampling import MAX_TAPS
@@ -25,7 +25,6 @@ from ecs_audio_backends.engine.rows.sources import STREAM, SampleSource
 log = logging.getLogger("ecs_audio")
 
 HEAD_SECONDS = 1.35  # At 48 kHz it is converted in one piece.
-RING_SECONDS = 5.5
 STREAM_COST_SECONDS = 12.0
 """A voice's ring, decoder and buffers take about the memory of this much sound."""
 
@@ -34,17 +33,25 @@ class Streamed(Content):
     """It keeps only the file's head decoded, so that a voice can start from the beginning at once.
 
     Each voice decodes the rest for itself. With `may_share`, voices share one decoded copy while that is cheaper.
+    With `hurried`, as for a first play, the head is shorter.
     """
 
     file: ClipFile
 
-    def __init__(self, context: Context, file: ClipFile, reader: Reader, head_seconds: float, may_share: bool) -> None:
+    def __init__(self, context: Context, file: ClipFile, reader: Reader, hurried: bool, may_share: bool) -> None:
         super().__init__(context, file.name, file.frequency, file.frames, file)
+        self._hurried = hurried
         self._may_share = may_share
         self._streams: dict[int, _Stream] = {}
+        """The job of each voice that has a ring of its own, by the id of its source."""
         self._shared: Resident | None = None
-        self._sharers: Counter[int] = Counter()  # By the id of their source.
-        self._take_up(file, reader, head_seconds)
+        self._sharers: Counter[int] = Counter()
+        """How many voices are on each source of a shared copy, by its id."""
+        self._decode_head(file, reader, START_SECONDS if hurried else HEAD_SECONDS)
+
+    @property
+    def is_partial(self) -> bool:
+        return self._hurried
 
     def samples(self) -> Samples:
         self._follow_file()
@@ -55,28 +62,37 @@ class Streamed(Content):
         if not self.context.mixes:
             return self._silent_source(self.region(options))
         self._follow_file()
-        if shared := self._shared_copy(start):
-            source = shared.source(options, start)
-            source.kind = STREAM  # Though it may be whole by now, it starts together with other streams.
-            self._sharers[id(source)] += 1
-            self.context.on_release[id(source)] = self._take_back
-            self._count_bytes()
-            return source
+        shared = self._shared_copy(start)
+        source = self._shared_source(shared, options, start) if shared else self._own_source(options, start)
+        self.context.on_release[id(source)] = self._take_back
+        return source
+
+    def _shared_source(self, shared: Resident, options: PlayOptions, start: float) -> SampleSource:
+        source = shared.source(options, start)
+        source.kind = STREAM  # Though it may be whole by now, it starts together with other streams.
+        self._sharers[id(source)] += 1
+        self._count_bytes()
+        return source
+
+    def _own_source(self, options: PlayOptions, start: float) -> SampleSource:
         region = self.region(options)
         first = max(0, int(start) - MAX_TAPS)
         frames = max(RING_FRAMES, int(RING_SECONDS * self.rate_out))
         head = self._head_for(region, first)
         ring = Ring(self.context.controller, STREAM, frames, head, first)
         self._lay_out(ring.source, region, self.frames if self.exact else None)
-        stream = self._streams[id(ring.source)] = _Stream(self, ring, head, options)
-        self.context.on_release[id(ring.source)] = self._take_back
+        stream = _Stream(self, ring, head, options)
+        self._streams[id(ring.source)] = stream
         self.context.pump.add(stream)
         return ring.source
 
     def tidy(self) -> None:
-        if self._shared and not self._sharers:
-            self._shared.stop_filling()
+        # A short file is streamed only if its length was unknown at its first play. Its shared copy stays.
+        is_short = self.frames < self.context.stream_seconds * self.frequency
+        if self._shared and not self._sharers and not is_short:
+            shared = self._shared
             self._shared = None
+            shared.stop_filling()
         self._count_bytes()
 
     def own_bytes(self, source: SampleSource) -> int:
@@ -94,11 +110,12 @@ class Streamed(Content):
             self.context.changed.append(self)
         del self.context.on_release[key]
 
-    def _take_up(self, file: ClipFile, reader: Reader, head_seconds: float) -> None:
+    def _decode_head(self, file: ClipFile, reader: Reader, head_seconds: float) -> None:
         """Decodes the head of a version of the file, and closes the reader. Raises LoadError."""
         # A member of an archive is unpacked only once.
         unpacked = reader.origin if isinstance(reader.origin, bytes) and reader.origin is not file.origin else None
-        file = file if unpacked is None else dataclasses.replace(file, origin=unpacked)
+        if unpacked is not None:
+            file = dataclasses.replace(file, origin=unpacked, stamp=None)
         with contextlib.closing(Decoding(file, self.context.controller, reader=reader)) as decoding:
             wanted = round(head_seconds * self.rate_out)
             parts = list[Samples]()
@@ -122,20 +139,20 @@ class Streamed(Content):
         self._count_bytes()
 
     def _follow_file(self) -> None:
-        """So that a voice never plays the head of one file and the rest of another."""
+        """Decodes the head again if the file has changed, so that no voice plays parts of two versions."""
         if stamp_of(self.file.origin) not in (None, self.file.stamp):
             with contextlib.suppress(LoadError):  # It may be half written, so its voice waits for it.
-                self._take_up(*open_file(self.file.origin, self.name), START_SECONDS)
+                self._decode_head(*open_file(self.file.origin, self.name), START_SECONDS)
                 self.context.changed.append(self)
 
     def _shared_copy(self, start: float) -> Resident | None:
-        shared = None if self._shared is None or self._shared.stale else self._shared
+        """The decoded copy for a voice that starts at `start`, or None if the voice should have a ring of its own."""
         seconds = self.frames / self.frequency
-        if shared is None and not (
-            self._may_share and self.exact and seconds <= STREAM_COST_SECONDS * (len(self._streams) + 1)
-        ):
-            return None
-        if shared is None:
+        shared = self._shared
+        if shared is None or shared.stale:
+            is_cheaper = seconds <= STREAM_COST_SECONDS * (len(self._streams) + 1)
+            if not (self._may_share and self.exact and is_cheaper):
+                return None
             shared = Resident.started(self.context, Decoding(self.file, self.context.controller), self.head)
             shared.fill_later()
             self._shared = shared
@@ -149,7 +166,7 @@ class Streamed(Content):
         frames = len(self.head)
         if region.loop_start is not None:
             frames = min(frames, self._ratio.patch_start(min(region.end or self.frames, self.frames)))
-        elif self._extent(region, self.frames if self.exact else None)[0] <= frames:
+        elif self._bounds_of(region, self.frames if self.exact else None).limit <= frames:
             return self.head
         return self.head[: frames if frames - first >= LEAD_SECONDS * self.rate_out else 0]
 
@@ -169,12 +186,13 @@ class _Stream:
         self._content = content
         self._ring = ring
         self._loops = options.loop
-        self._to_the_end = content.region(options).end is None
+        self._region = content.region(options)
         self._decoding = Decoding(content.file, content.context.controller, functools.partial(_loop_of, options))
         self._decoding.move_to(ring.written, head)
         self._last_frame = head[-1:]
         self._waited_at = -1
         self._seam_checked = not options.loop
+        self._before_seam: Samples | None = None
 
     def urgency(self) -> float:
         ring = self._ring
@@ -185,27 +203,34 @@ class _Stream:
     def work(self) -> None:
         ring = self._ring
         decoding = self._decoding
-        if ring.read() - MAX_TAPS > ring.written:  # A late start has skipped ahead.
-            ring.source.first = ring.written = ring.read() - MAX_TAPS
+        ring.skip_to_voice()
+        if decoding.position != ring.written:
             decoding.move_to(ring.written)
         block = decoding.try_read()
         ring.source.stalled = block is None
         if block is None:
-            # Only a voice that has stopped moving can end with no click.
-            if not self._loops and decoding.is_overdue and self._waited_at == ring.read():
-                log.warning("The sound %s ends early, as its file has not come back.", self._content.name)
-                ring.end_at(self._waited_at)
-            self._waited_at = ring.read()
+            self._wait_for_file()
         elif decoding.replaced and not self._loops:
-            log.warning("The sound %s ends early, as its file was replaced while it played.", self._content.name)
-            if len(self._last_frame):
-                ring.write(decay(self._last_frame))
-            ring.end_at(ring.written)
+            self._end_early()
         else:
             self._write(block)
 
     def close(self) -> None:
         self._decoding.close()
+
+    def _wait_for_file(self) -> None:
+        frame = self._ring.read()
+        # Only a voice that has stopped moving can end with no click.
+        if not self._loops and self._decoding.is_overdue and self._waited_at == frame:
+            log.warning("The sound %s ends early, as its file has not come back.", self._content.name)
+            self._ring.end_at(frame)
+        self._waited_at = frame
+
+    def _end_early(self) -> None:
+        log.warning("The sound %s ends early, as its file was replaced while it played.", self._content.name)
+        if len(self._last_frame):
+            self._ring.write(decay(self._last_frame))
+        self._ring.end_at(self._ring.written)
 
     def _write(self, block: Samples) -> None:
         ring = self._ring
@@ -217,13 +242,22 @@ class _Stream:
             return
         ring.write(block)
         self._last_frame = block[-1:].copy()
-        if not self._seam_checked and ring.written >= source.lap_end + REACH_FRAMES:
+        if not self._seam_checked and self._decoding.length:
+            with contextlib.suppress(LoadError):  # The next block meets the same error, and reports it.
+                self._check_seam(*clamp_loop(self._region.loop_start or 0, None, self._decoding.length))
+
+    def _check_seam(self, start: int, end: int) -> None:
+        """Takes each side of the seam while the decoder is there, so that the check costs no seek."""
+        decoding = self._decoding
+        if self._before_seam is None:
+            self._before_seam = decoding.read_original(max(start, end - SEAM_REACH), SEAM_REACH)
+        if self._ring.written > self._ring.source.lap_end:
             self._seam_checked = True
-            if source.lap_end - REACH_FRAMES >= max(source.first, ring.written - ring.frames + KEPT_BEHIND):
-                self._content.check_seam(source)
+            if not decoding.replaced:
+                self._content.check_seam(self._before_seam, decoding.read_original(start, SEAM_REACH), start, end)
 
     def _learn_end(self, end: int) -> None:
-        """A header's length is only a hint."""
+        """Takes up where the first pass really ends, as a header's length is only a hint."""
         content = self._content
         source = self._ring.source
         decoding = self._decoding
@@ -232,6 +266,8 @@ class _Stream:
         elif end:
             source.lap_start = source.lap_start if source.lap_start < end else 0
             source.lap_end = end
-        if self._to_the_end and decoding.file is content.file and decoding.length:
-            content.frames = content.file.frames = decoding.length
-            content.exact = content.file.exact = True
+        if self._region.end is None and decoding.file is content.file and decoding.length:
+            content.file.frames = decoding.length
+            content.file.exact = True
+            content.frames = decoding.length
+            content.exact = True

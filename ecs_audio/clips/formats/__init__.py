@@ -1,1 +1,1 @@
-"""The readers and the container parsers."""
+"""Reads sound files at their own rate: the decoders, and the parsers for what those leave out."""

@@ -9,7 +9,7 @@ import numpy as np
 import soxr
 
 from ecs_audio.clips.formats.decoder import DAMAGED, Decoder
-from ecs_audio.clips.formats.source import ByteSource
+from ecs_audio.clips.formats.file_bytes import FileBytes
 from ecs_audio.clips.samples import Samples
 
 # A link in another rate or layout is converted whole, in memory. This is 23 minutes at 48 kHz.
@@ -31,7 +31,7 @@ class ChainedDecoder(Decoder):
 
     exact = True
 
-    def __init__(self, source: ByteSource, format: str, links: list[ChainLink]) -> None:
+    def __init__(self, file: FileBytes, format: str, links: list[ChainLink]) -> None:
         self.format = format
         self._links = links
         self.frequency = links[0].frequency
@@ -39,9 +39,9 @@ class ChainedDecoder(Decoder):
         self._lengths = [round(link.frames * self.frequency / link.frequency) for link in links]
         for link, length in zip(links, self._lengths, strict=True):
             if link.channels != self.channels > 2:
-                raise source.error("it joins surround streams that differ in channels")
+                raise file.error("it joins surround streams that differ in channels")
             if self._differs(link) and max(link.frames, length) > _MAX_CONVERTED_FRAMES:
-                raise source.error("it joins long streams that differ in rate or channels; save it again as one")
+                raise file.error("it joins long streams that differ in rate or channels; save it again as one")
         *self._starts, self.frames = accumulate(self._lengths, initial=0)
         self._index = 0
         self._decoder = links[0].open()
@@ -56,7 +56,9 @@ class ChainedDecoder(Decoder):
     def _select(self, index: int, offset: int) -> None:
         if index != self._index:
             self._decoder.close()
-            self._index, self._decoder, self._converted = index, self._links[index].open(), None
+            self._decoder = self._links[index].open()
+            self._index = index
+            self._converted = None
         self._offset = offset
 
     def read_into(self, out: Samples) -> int:

@@ -17,17 +17,20 @@ class Decoder(ABC):
     channels: int
     frames: int
     exact: bool
+    """`frames` is the true length, and not a guess."""
     speakers: list[str]
+    """The speaker of each channel, or none if the file does not say."""
     stores_floats = False
+    """Its samples may be infinite, or not numbers."""
     loop: tuple[int, int] | None = None
     """From a sampler's chunk, with an exclusive end."""
     cue_points: Sequence[tuple[int, str]] = ()
     tags: Mapping[str, str] | None = None
-    """None if the decoder does not read them."""
+    """By their names in lower case. None if they have not been read."""
     damage: str | None = None
     """What has been found wrong with the file so far."""
     damage_check: Callable[[], str | None] | None = None
-    """Looks for more, when the end is reached: opening should not wait for it."""
+    """A slower search for damage, which is run when the end is reached."""
 
     def confirm_length(self) -> None:  # noqa: B027
         """Corrects `frames` if the file is cut, where that takes too long to do for every file. Keeps the position."""

@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from ecs_audio.clips.formats.chain import ChainedDecoder, ChainLink
 from ecs_audio.clips.formats.decoder import CUT_SHORT, DAMAGED, Decoder
-from ecs_audio.clips.formats.mpeg import TAGS, Layout, parse_header, runs
+from ecs_audio.clips.formats.file_bytes import FileBytes
+from ecs_audio.clips.formats.mpeg import TAGS, Layout, Run, parse_header, runs
 from ecs_audio.clips.formats.sndfile import SndfileDecoder
-from ecs_audio.clips.formats.source import ByteSource
+from ecs_audio.clips.formats.tags import GaplessTag, gapless_tag, read_tags
 from ecs_audio.clips.samples import Samples
 
 _ID3V1_BYTES = 128
@@ -25,6 +26,8 @@ _SIZE_EXAGGERATION = 64
 # Fewer packets than this in a new layout are taken for false headers.
 _MIN_STREAM_PACKETS = 3
 _MAX_PADDING_BYTES = 1 << 20
+# An encoder's priming and padding each take less than this.
+_MAX_GAPLESS_PACKETS = 3
 
 
 class _Xing(NamedTuple):
@@ -40,11 +43,11 @@ class _Xing(NamedTuple):
 
 
 @dataclass
-class _Segment:
+class _Stream:
     """Packets that one decoder can take in turn. The frames from `first` to `end` are played."""
 
     layout: Layout
-    pieces: list[range]
+    spans: list[range]
     packets: int = 0
     first: int = 0
     padding: int = 0
@@ -54,17 +57,29 @@ class _Segment:
         return self.packets * self.layout.frames - self.padding
 
 
-def open_mp3(source: ByteSource, start: int, is_usual_place: bool) -> Decoder:
+def open_mp3(file: FileBytes, start: int, is_usual_place: bool) -> Decoder:
     """`start` is the first packet. libsndfile finds it unaided only in its usual place, just after the tags."""
-    xing = _read_xing(source, start)
-    if xing and xing.stated_frames:
-        rest = source.at(start + xing.stream_bytes, _ID3V1_BYTES + 1)
-        if start + xing.stream_bytes == source.size or (rest.startswith(b"TAG") and len(rest) == _ID3V1_BYTES):
-            decoder = SndfileDecoder(source, "mp3", None if is_usual_place else partial(source.view, start))
-            if 0 <= xing.stated_frames - decoder.frames < _MAX_TRIMMED_FRAMES:
-                return _Uncounted(source, start, decoder)
-            decoder.close()
-    return _open_counted(source, start)
+    tags = read_tags(file, "mp3")
+    xing = _read_xing(file, start)
+    has_lame_tag = xing is not None and xing.priming > _DECODER_DELAY_FRAMES
+    gapless = None if has_lame_tag else gapless_tag(tags)
+    decoder = _open_uncounted(file, start, xing, is_usual_place) if xing and not gapless else None
+    decoder = decoder or _open_counted(file, start, gapless)
+    decoder.tags = tags
+    return decoder
+
+
+def _open_uncounted(file: FileBytes, start: int, xing: _Xing, is_usual_place: bool) -> Decoder | None:
+    """None unless the file is just as long as its Xing packet says."""
+    rest = file.at(start + xing.stream_bytes, _ID3V1_BYTES + 1)
+    is_whole = start + xing.stream_bytes == file.size or (rest.startswith(b"TAG") and len(rest) == _ID3V1_BYTES)
+    if not (xing.stated_frames and is_whole):
+        return None
+    decoder = SndfileDecoder(file, "mp3", None if is_usual_place else partial(file.view, start))
+    if 0 <= xing.stated_frames - decoder.frames < _MAX_TRIMMED_FRAMES:
+        return _Uncounted(file, start, decoder)
+    decoder.close()
+    return None
 
 
 class _Uncounted(Decoder):
@@ -73,8 +88,8 @@ class _Uncounted(Decoder):
     format = "mp3"
     exact = True
 
-    def __init__(self, source: ByteSource, start: int, decoder: Decoder) -> None:
-        self._source = source
+    def __init__(self, file: FileBytes, start: int, decoder: Decoder) -> None:
+        self._file = file
         self._start = start
         self._decoder = decoder
         self.frequency = decoder.frequency
@@ -87,14 +102,20 @@ class _Uncounted(Decoder):
         count = self._decoder.read_into(out)
         if count < min(len(out), self.frames - self._position) and not isinstance(self._decoder, ChainedDecoder):
             self.damage = DAMAGED
-            counted = _open_counted(self._source, self._start)
-            if (counted.frequency, counted.channels) == (self.frequency, self.channels):
-                self._decoder, counted = counted, self._decoder
-                self._decoder.seek(self._position)
+            if self._switch_to_counted():
                 count = self._decoder.read_into(out)
-            counted.close()
         self._position += count
         return count
+
+    def _switch_to_counted(self) -> bool:
+        counted = _open_counted(self._file, self._start)
+        if (counted.frequency, counted.channels) != (self.frequency, self.channels):
+            counted.close()
+            return False
+        self._decoder.close()
+        self._decoder = counted
+        counted.seek(self._position)
+        return True
 
     def seek(self, frame: int) -> None:
         self._decoder.seek(frame)
@@ -104,91 +125,112 @@ class _Uncounted(Decoder):
         self._decoder.close()
 
 
-def _open_counted(source: ByteSource, start: int) -> Decoder:
-    streams, damage = _find_streams(source, start)
-    if streams and (xing := _read_xing(source, start)):
+def _open_counted(file: FileBytes, start: int, gapless: GaplessTag | None = None) -> Decoder:
+    streams, damage = _find_streams(file, start)
+    if streams and (xing := _read_xing(file, start)):
         packets = sum(stream.packets for stream in streams)
         streams[0].first = xing.priming
         if packets == xing.packets:
             streams[-1].padding = xing.padding
         elif packets + 1 < xing.packets:  # Some encoders count the Xing packet itself.
             damage = damage or CUT_SHORT
+    if gapless and len(streams) == 1:
+        _trim_to_tag(streams[0], gapless)
     links = [
-        ChainLink(partial(_open_stream, source, s), s.layout.frequency, s.layout.channels, s.end - s.first, s.first)
+        ChainLink(partial(_open_stream, file, s), s.layout.frequency, s.layout.channels, s.end - s.first, s.first)
         for s in streams
         if s.end > s.first
     ]
     if not links:
-        raise source.error("it holds no audio (0 frames)")
-    chain = ChainedDecoder(source, "mp3", links)
+        raise file.error("it holds no audio (0 frames)")
+    chain = ChainedDecoder(file, "mp3", links)
     chain.damage = damage
     return chain
 
 
-def _find_streams(source: ByteSource, start: int) -> tuple[list[_Segment], str | None]:
+def _trim_to_tag(stream: _Stream, tag: GaplessTag) -> None:
+    """A tag that does not fit is left alone: editors copy tags to files of another length."""
+    stored = stream.packets * stream.layout.frames
+    most = _MAX_GAPLESS_PACKETS * stream.layout.frames
+    if tag.frames and tag.priming < most and 0 <= stored - tag.priming - tag.frames < most:
+        stream.first = min(tag.priming + _DECODER_DELAY_FRAMES, stored - tag.frames)
+        stream.padding = stored - stream.first - tag.frames
+
+
+def _find_streams(file: FileBytes, start: int) -> tuple[list[_Stream], str | None]:
     """The streams, and any damage. Padding with zeros does not end a stream, but a tag or other data does."""
-    streams: list[_Segment] = []
+    streams: list[_Stream] = []
     damage = None
     previous = None
-    for run in runs(source, start):
+    for run in runs(file, start):
         is_same = previous is not None and run.layout == previous.layout
         if previous and not is_same and (run.packets < _MIN_STREAM_PACKETS or run.layout.layer == 1):
             continue
-        gap = source.at(previous.end, min(run.start - previous.end, _MAX_PADDING_BYTES)) if previous else b""
-        gap = gap.lstrip(b"\0")
+        gap = _data_between(file, previous, run) if previous else b""
         if gap and run.packets == 1:
             continue
         if previous and gap and not gap.startswith(TAGS):
             damage = DAMAGED
             _silence_from(streams[-1], previous.last)
-        first = run.start
-        packets = run.packets
         if gap or not is_same:
-            streams.append(_Segment(run.layout, []))
-            while packets and (xing := _read_xing(source, first)):
-                first = first + xing.size
-                packets = packets - 1
-            if gap and first == run.start:
-                # This packet is an encoder's priming, or needs bits from one that is lost.
-                streams[-1].first = run.layout.frames
-        streams[-1].pieces.append(range(first, run.end))
-        streams[-1].packets += packets
+            streams.append(_begin_stream(file, run, bool(gap)))
+        else:
+            streams[-1].spans.append(range(run.start, run.end))
+            streams[-1].packets += run.packets
         previous = run
-    if previous and previous.end > source.size:
+    if previous and previous.end > file.size:
         damage = CUT_SHORT
         _silence_from(streams[-1], previous.last)
         streams[-1].packets -= 1
     return streams, damage
 
 
-def _silence_from(stream: _Segment, last_packet: int) -> None:
+def _data_between(file: FileBytes, earlier: Run, later: Run) -> bytes:
+    """What lies between two runs, after any padding with zeros."""
+    return file.at(earlier.end, min(later.start - earlier.end, _MAX_PADDING_BYTES)).lstrip(b"\0")
+
+
+def _begin_stream(file: FileBytes, run: Run, follows_gap: bool) -> _Stream:
+    start = run.start
+    packets = run.packets
+    while packets and (xing := _read_xing(file, start)):
+        start += xing.size
+        packets -= 1
+    stream = _Stream(run.layout, [range(start, run.end)], packets)
+    if follows_gap and start == run.start:
+        # The first packet is an encoder's priming, or needs bits from one that is lost.
+        stream.first = run.layout.frames
+    return stream
+
+
+def _silence_from(stream: _Stream, last_packet: int) -> None:
     """A broken packet decodes to a burst of noise. Left out, its place is taken by the silence that ends a stream."""
-    piece = stream.pieces[-1]
-    if last_packet > piece.start or any(stream.pieces[:-1]):
-        stream.pieces[-1] = range(piece.start, last_packet)
+    span = stream.spans[-1]
+    if last_packet > span.start or any(stream.spans[:-1]):
+        stream.spans[-1] = range(span.start, last_packet)
     else:
         stream.packets = 0
 
 
-def _open_stream(source: ByteSource, stream: _Segment) -> Decoder:
-    header = source.at(next(filter(None, stream.pieces)).start, 4)
+def _open_stream(file: FileBytes, stream: _Stream) -> Decoder:
+    header = file.at(next(filter(None, stream.spans)).start, 4)
     # libsndfile loses a whole read that meets the end of the data, so silent packets follow the real ones.
     silence = 3 * header.ljust((parse_header(header) or (None, 0))[1], b"\0")
     # It also stops at a length guessed from the size and the first bit rate, so overstate the size.
-    size = (sum(map(len, stream.pieces)) + len(silence)) * _SIZE_EXAGGERATION
-    decoder = SndfileDecoder(source, "mp3", partial(source.spliced, [*stream.pieces, silence], size))
+    size = (sum(map(len, stream.spans)) + len(silence)) * _SIZE_EXAGGERATION
+    decoder = SndfileDecoder(file, "mp3", partial(file.spliced, [*stream.spans, silence], size))
     if (decoder.frequency, decoder.channels) != (stream.layout.frequency, stream.layout.channels):
         decoder.close()
-        raise source.error("it is damaged, or has changed since it was opened")
+        raise file.error("it is damaged, or has changed since it was opened")
     return decoder
 
 
-def _read_xing(source: ByteSource, start: int) -> _Xing | None:
-    parsed = parse_header(source.at(start, 4))
+def _read_xing(file: FileBytes, start: int) -> _Xing | None:
+    parsed = parse_header(file.at(start, 4))
     if parsed is None or parsed[0].layer != 3:
         return None
     layout, size = parsed
-    packet = source.at(start, min(size, 192)).ljust(192, b"\0")
+    packet = file.at(start, min(size, 192)).ljust(192, b"\0")
     marker = max(packet.find(b"Xing", 0, 42), packet.find(b"Info", 0, 42))
     if marker < 0:
         return _Xing(size) if packet[36:40] == b"VBRI" else None

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ecs_audio.clips.formats.source import ByteSource
+from ecs_audio.clips.formats.file_bytes import FileBytes
 
 TAGS = b"TAG", b"ID3", b"APETAGEX", b"LYRICSBEGIN"
 
@@ -67,55 +67,55 @@ def parse_header(header: bytes) -> tuple[Layout, int] | None:
     return Layout(layer, hertz, 1 if bits >> 6 & 3 == 3 else 2, frames), size
 
 
-def id3_end(source: ByteSource) -> int:
+def id3_end(file: FileBytes) -> int:
     """The offset of the first byte after any ID3v2 tags."""
     offset = 0
-    while len(header := source.at(offset, 10)) == 10 and header.startswith(b"ID3"):
+    while len(header := file.at(offset, 10)) == 10 and header.startswith(b"ID3"):
         has_footer = header[5] & 0x10
         offset += (20 if has_footer else 10) + (header[6] << 21 | header[7] << 14 | header[8] << 7 | header[9])
     return offset
 
 
-def first_packet(source: ByteSource, offset: int, reach: int) -> int | None:
+def first_packet(file: FileBytes, offset: int, reach: int) -> int | None:
     """Where MPEG audio begins, within `reach` bytes of `offset`. Padding or part of a packet may come first."""
-    for start in _headers(source, offset, offset + reach):
-        run = _run(source, start, _SEARCH_BYTES)
+    for start in _headers(file, offset, offset + reach):
+        run = _run(file, start, _SEARCH_BYTES)
         # Layer I is not used for files, and text in UTF-16 looks like it.
         if run.layout.layer == 1:
             continue
-        after = source.at(run.end, 11)
+        after = file.at(run.end, 11)
         is_closed = not after.strip(b"\0") or after.startswith(TAGS)
         if run.packets >= (_CONVINCING_PACKETS if start > offset and not is_closed else 2):
             return start
-        if (start, run.end) == (offset, source.size):
+        if (start, run.end) == (offset, file.size):
             return start
     return None
 
 
-def runs(source: ByteSource, offset: int) -> Iterator[Run]:
+def runs(file: FileBytes, offset: int) -> Iterator[Run]:
     """Every run from `offset` on. A false header in other data makes a short one."""
-    while (start := next(_headers(source, offset, source.size), None)) is not None:
-        run = _run(source, start, source.size)
+    while (start := next(_headers(file, offset, file.size), None)) is not None:
+        run = _run(file, start, file.size)
         yield run
         offset = run.end
 
 
-def _headers(source: ByteSource, start: int, end: int) -> Iterator[int]:
-    for offset in range(start, min(end, source.size), _SEARCH_BYTES):
-        data = source.at(offset, min(_SEARCH_BYTES, end - offset) + 3)
+def _headers(file: FileBytes, start: int, end: int) -> Iterator[int]:
+    for offset in range(start, min(end, file.size), _SEARCH_BYTES):
+        data = file.at(offset, min(_SEARCH_BYTES, end - offset) + 3)
         for found in _SYNC.finditer(data):
             if parse_header(data[found.start() : found.start() + 4]):
                 yield offset + found.start()
 
 
-def _run(source: ByteSource, start: int, reach: int) -> Run:
+def _run(file: FileBytes, start: int, reach: int) -> Run:
     """The packets that begin within `reach` bytes of `start`, where there is a header."""
-    layout, size = parse_header(source.at(start, 4)) or (Layout(1, 0, 0, 0), 4)  # The file may have just changed.
+    layout, size = parse_header(file.at(start, 4)) or (Layout(1, 0, 0, 0), 4)  # The file may have just changed.
     sizes: dict[bytes, int] = {}
     end = start + size
     packets = 1
     step = _SEARCH_BYTES
-    while (data := source.at(end, min(step, start + reach - end))) and len(data) >= 4:
+    while (data := file.at(end, min(step, start + reach - end))) and len(data) >= 4:
         offset = 0
         final = len(data) - 4
         while offset <= final:
@@ -128,6 +128,6 @@ def _run(source: ByteSource, start: int, reach: int) -> Run:
             size = sizes[header]
             offset += size
             packets += 1
-        end = end + offset
+        end += offset
         step = _WALK_BYTES
     return Run(layout, start, end - size, end, packets)

@@ -3,6 +3,7 @@
 import gc
 import os
 import re
+import tempfile
 import weakref
 from collections.abc import Callable, Generator
 from pathlib import Path
@@ -11,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from ecs_audio.clips.formats.decoder import CUT_SHORT, DAMAGED, Decoder
+from ecs_audio.clips.formats.file_bytes import FileBytes
 from ecs_audio.clips.formats.mp4 import Outline, outline, tagged_frames
-from ecs_audio.clips.formats.source import ByteSource
-from ecs_audio.clips.samples import Samples, as_float, silence
+from ecs_audio.clips.samples import Samples, as_float, copy_bytes, silence
 from ecs_audio.options import MAX_SECONDS
 
 DEMUXERS = {
@@ -39,6 +40,8 @@ _MAX_BAD_PACKETS = 64
 class PyavDecoder(Decoder):
     """Decodes inside an FFmpeg filter graph, which releases the GIL once a block instead of several times a packet.
 
+    Beside a busy game, each release can cost milliseconds, and decoding packet by packet is many times slower.
+
     A seek backwards decodes from the start. Nothing else is exact: AAC's noise depends on all that came before,
     and WebM's timestamps are whole milliseconds.
     """
@@ -46,63 +49,69 @@ class PyavDecoder(Decoder):
     stores_floats = True
     exact = False
 
-    def __init__(self, source: ByteSource, format: str) -> None:
+    def __init__(self, file: FileBytes, format: str) -> None:
         try:
             import av
         except ImportError as error:
-            raise source.error(f"this {format} file needs PyAV: pip install 'ecs-audio[av]'") from error
-        self._source = source
+            raise file.error(f"this {format} file needs PyAV: pip install 'ecs-audio[av]'") from error
+        self._file = file
         self.format = format
         self._remove_copy: Callable[[], object] | None = None
         self._end: int | None = None
         self._options = ""
         self._least_seconds = 0.0
         self._blocks: Generator[Samples, None, None] | None = None
-        self._url = f"file:{self._copy_to_disk(source.origin) if isinstance(source.origin, bytes) else source.origin}"
+        path = self._copy_to_disk(file.origin) if isinstance(file.origin, bytes) else file.origin
+        self._url = f"file:{path}"
         self._restart(0)
-        mp4 = outline(source) if format == "m4a" else None
+        mp4 = outline(file) if format == "m4a" else None
         try:
             with self._open_container((mp4 and mp4.abridged) or self._url) as container:
                 stream = container.streams.audio[0]
-                codec = stream.codec_context
-                self._stream_index = stream.index
-                self._layout = codec.layout.name
-                self.frequency = codec.sample_rate
-                self.channels = codec.layout.nb_channels
-                self._names_speakers = not self._layout.endswith(" channels")
-                if not self._names_speakers:
-                    self._layout = f"{self.channels}c"
-                self.speakers = [channel.name for channel in codec.layout.channels]
+                self._read_layout(stream)
+                tags = {**container.metadata, **stream.metadata}
+                self.tags = {name.lower(): text for name, text in tags.items()}
                 seconds = mp4.seconds if mp4 and mp4.abridged else (container.duration or 0) / av.time_base
-                self.frames = max(1, round(seconds * self.frequency))
-                if format not in _WITHOUT_LENGTH and len(container.streams) == 1:
-                    self._least_seconds = seconds - (0.001 if format in _EXACT_LENGTH else _LENGTH_TOLERANCE_SECONDS)
-                self.tags = {**container.metadata, **stream.metadata}
+                self._guess_length(seconds, len(container.streams) == 1)
                 if mp4 and stream.index == 0:
                     self._follow_outline(mp4, stream)
         except (av.FFmpegError, IndexError, AttributeError, ValueError) as error:
             self.close()
-            raise source.error(f"it is a damaged {format} file, or holds no audio") from error
+            raise file.error(f"it is a damaged {format} file, or holds no audio") from error
+
+    def _read_layout(self, stream: Any) -> None:
+        layout = stream.codec_context.layout
+        self._stream_index = stream.index
+        self.frequency = stream.codec_context.sample_rate
+        self.channels = layout.nb_channels
+        self.speakers = [channel.name for channel in layout.channels]
+        self._names_speakers = not layout.name.endswith(" channels")
+        self._layout = layout.name if self._names_speakers else f"{self.channels}c"
+
+    def _guess_length(self, seconds: float, is_only_stream: bool) -> None:
+        """Also notes how short the audio may be before the file counts as cut."""
+        self.frames = max(1, round(seconds * self.frequency))
+        if is_only_stream and self.format not in _WITHOUT_LENGTH:
+            tolerance = 0.001 if self.format in _EXACT_LENGTH else _LENGTH_TOLERANCE_SECONDS
+            self._least_seconds = seconds - tolerance
 
     def _copy_to_disk(self, data: bytes) -> str:
         """A filter graph reads only named files."""
-        import tempfile
-
         try:
             with tempfile.NamedTemporaryFile(prefix="ecs-audio-", delete=False) as copy:
                 self._remove_copy = weakref.finalize(self, Path(copy.name).unlink, missing_ok=True)
                 copy.write(data)
         except OSError as error:
             self.close()
-            raise self._source.error(f"its temporary copy cannot be written: {error}") from error
+            raise self._file.error(f"its temporary copy cannot be written: {error}") from error
         return copy.name
 
-    def _open_container(self, file: Any) -> Any:
+    def _open_container(self, target: Any) -> Any:
         import av
 
         # From PyAV 19 on, tags that are not UTF-8 are let through without being asked.
         lenient: Any = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
-        return av.open(file, "r", DEMUXERS[self.format], **lenient)
+        return av.open(target, "r", DEMUXERS[self.format], **lenient)
 
     def _follow_outline(self, mp4: Outline, stream: Any) -> None:
         seconds = mp4.end or tagged_frames(self.tags or {}, stream.duration or 0) * stream.time_base
@@ -125,7 +134,7 @@ class PyavDecoder(Decoder):
         self._position = frame
 
     def _decode_from(self, frame: int) -> Generator[Samples, None, None]:
-        self._source.require_open()
+        self._file.require_open()
         has_decoded = yield from self._graph_blocks(frame)
         if not has_decoded and not self._names_speakers:
             # A graph refuses every frame of a decoder that names no speakers, such as Speex's.
@@ -185,12 +194,12 @@ class PyavDecoder(Decoder):
         import av
 
         escaped = re.sub(r"[\\':=\s]", r"\\\g<0>", self._url)
-        source = (
+        movie = (
             f"filename={escaped}:format_name={DEMUXERS[self.format]}:stream_index={self._stream_index}:dec_threads=1"
         )
         try:
             graph.link_nodes(
-                graph.add("amovie", os.fsencode(source + self._options)),  # PyAV 17 takes only ASCII as text.
+                graph.add("amovie", os.fsencode(movie + self._options)),  # PyAV 17 takes only ASCII as text.
                 graph.add("aformat", sample_fmts="flt", sample_rates=str(self.frequency), channel_layouts=self._layout),
                 graph.add("atrim", f"start_sample={frame}" + (f":end_sample={self._end}" if self._end else "")),
                 graph.add("asetnsamples", nb_out_samples=str(_BLOCK_FRAMES), pad="0"),
@@ -200,7 +209,7 @@ class PyavDecoder(Decoder):
         except av.FFmpegError as error:
             cause = str(error)
         del graph  # The traceback would keep it, and its file open.
-        raise self._source.error(f"it cannot be decoded ({cause})")
+        raise self._file.error(f"it cannot be decoded ({cause})")
 
     def _take(self, limit: int) -> Samples:
         self._blocks = self._blocks or self._decode_from(self._position)
@@ -214,8 +223,7 @@ class PyavDecoder(Decoder):
     def read_into(self, out: Samples) -> int:
         count = 0
         while count < len(out) and len(taken := self._take(len(out) - count)):
-            # A memoryview copies without releasing the GIL.
-            out[count : count + len(taken)].data.cast("B")[:] = taken.data.cast("B")
+            copy_bytes(out[count:], taken)
             count += len(taken)
         return count
 

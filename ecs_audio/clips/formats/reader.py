@@ -10,16 +10,17 @@ from typing_extensions import Self
 
 from ecs_audio.clips.formats import ogg
 from ecs_audio.clips.formats.aiff import open_aiff
-from ecs_audio.clips.formats.chunks import stated_size
-from ecs_audio.clips.formats.decoder import CUT_SHORT, Decoder
-from ecs_audio.clips.formats.loop_tags import read_tags, tagged_loop
+from ecs_audio.clips.formats.containers import caf_damage, open_au, open_caf, open_flac, open_w64
+from ecs_audio.clips.formats.decoder import Decoder
+from ecs_audio.clips.formats.file_bytes import FileBytes
 from ecs_audio.clips.formats.mp3 import open_mp3
 from ecs_audio.clips.formats.mpeg import first_packet, id3_end
 from ecs_audio.clips.formats.pyav import DEMUXERS, PyavDecoder
 from ecs_audio.clips.formats.signatures import SHORT_SIGNATURES, identify
 from ecs_audio.clips.formats.sndfile import SndfileDecoder, UnreadableError
-from ecs_audio.clips.formats.source import ByteSource, Origin
+from ecs_audio.clips.formats.tags import read_tags, tagged_loop
 from ecs_audio.clips.formats.wav import open_wav
+from ecs_audio.clips.origins import Origin
 from ecs_audio.clips.samples import MAX_CHANNELS, Samples, downmix, join, zero_unplayable
 from ecs_audio.errors import LoadError
 
@@ -27,12 +28,19 @@ log = logging.getLogger("ecs_audio")
 
 MIN_FREQUENCY = 1_000
 MAX_FREQUENCY = 768_000
+MAX_FRAMES = 3600 * 48_000
+"""The most frames that are decoded whole: an hour at 48 kHz."""
 
-_SNDFILE_CONTAINERS = "wav", "aiff", "flac", "w64", "caf", "au"
+_SNDFILE_OPENERS = {
+    "wav": open_wav,
+    "aiff": open_aiff,
+    "flac": open_flac,
+    "w64": open_w64,
+    "caf": open_caf,
+    "au": open_au,
+}
 _NO_FRAMES = "it holds no audio (0 frames)"
 _BLOCK_FRAMES = 1 << 18
-# A shorter file is about to be decoded whole, which shows its length at no cost.
-_CONFIRMED_SECONDS = 10
 # How far into a file its first MP3 packet is sought, and how far if it begins like another format.
 _MP3_REACH_BYTES = 1 << 20
 _SHORT_MP3_REACH_BYTES = 1 << 11
@@ -53,10 +61,11 @@ class Reader:
     A cut or damaged file is logged once, when a read reaches its end.
     """
 
-    def __init__(self, source: ByteSource, decoder: Decoder) -> None:
-        self._source = source
+    def __init__(self, file: FileBytes, decoder: Decoder) -> None:
+        self._file = file
         self._decoder = decoder
-        self.origin = source.origin
+        self.name = file.name
+        self.origin = file.origin
         """An absolute path or bytes, from which the file is quick to open again."""
         self.format = decoder.format
         self.frequency = decoder.frequency
@@ -84,7 +93,7 @@ class Reader:
 
     def close(self) -> None:
         self._decoder.close()
-        self._source.close()
+        self._file.close()
 
     @cached_property
     def loop_points(self) -> tuple[int, int] | None:
@@ -100,7 +109,7 @@ class Reader:
         return (start, end) if end is not None and start < end else None
 
     def _tagged_loop(self) -> tuple[int, int | None] | None:
-        tags = read_tags(self._source, self.format) if self._decoder.tags is None else self._decoder.tags
+        tags = read_tags(self._file, self.format) if self._decoder.tags is None else self._decoder.tags
         return tagged_loop(tags, self.format, self.frequency)
 
     def read(self, count: int) -> Samples:
@@ -126,7 +135,7 @@ class Reader:
             )
         if damage and not self._has_warned:
             self._has_warned = True
-            log.warning("%s", self._source.describe(damage))
+            log.warning("%s", self._file.describe(damage))
 
     def seek(self, frame: int) -> None:
         """Go to exactly this frame. Past the end there is nothing to read."""
@@ -141,7 +150,7 @@ class Reader:
         if self.frames > max_frames and self._has_frame(max_frames):
             raise self._too_long(max_frames)
         self.seek(0)
-        plausible = _BLOCK_FRAMES + self._source.size * _PLAUSIBLE_SAMPLES_PER_BYTE // self.channels
+        plausible = _BLOCK_FRAMES + self._file.size * _PLAUSIBLE_SAMPLES_PER_BYTE // self.channels
         # One frame more than expected shows the end without a second read.
         count = min(self.frames if self.exact else self.frames * 9 // 8, plausible, max_frames) + 1
         parts = [self.read(count)]
@@ -153,18 +162,19 @@ class Reader:
         self._end_here()
         return parts[0] if len(parts) == 1 else join(parts, parts[0].shape[1])
 
-    def read_start(self, step: int, enough: float) -> list[Samples]:
-        """A first `step` frames, and more until there are `enough`. Raises LoadError if there are none."""
-        parts = [self.read(step)]
-        while len(parts[-1]) == step and self._position < enough:
-            parts.append(self.read(step))
-        if len(parts[-1]) < step:
-            self._end_here()
-        return parts
+    def count_frames(self, step: int, enough: float) -> None:
+        """Reads `step` frames at a time, and makes `frames` exact if the file ends within about `enough`.
+
+        Raises LoadError if it has none.
+        """
+        while len(self.read(step)) == step:
+            if self._position >= enough:
+                return
+        self._end_here()
 
     def _end_here(self) -> None:
         if not self._position:
-            raise self._source.error(_NO_FRAMES)
+            raise self._file.error(_NO_FRAMES)
         self.frames = self._position
         self.exact = True
 
@@ -192,12 +202,12 @@ class Reader:
         return found
 
     def _too_long(self, max_frames: int) -> Exception:
-        return self._source.error(f"it is too long to decode whole (over {max_frames:,} frames); stream it instead")
+        return self._file.error(f"it is too long to decode whole (over {max_frames:,} frames); stream it instead")
 
 
 def open_reader(origin: Origin, name: str) -> Reader:
     """Open a file, its bytes or a member of an archive. Raises LoadError with `name`, the cause and the full path."""
-    opened = ByteSource(origin, name)
+    opened = FileBytes(origin, name)
     try:
         reader = Reader(opened, _open_decoder(opened))
     except BaseException:
@@ -215,52 +225,42 @@ def open_reader(origin: Origin, name: str) -> Reader:
     raise opened.error(cause)
 
 
-def _open_decoder(source: ByteSource) -> Decoder:
-    if not source.size:
-        raise source.error("it is empty")
-    tags_end = id3_end(source)
-    format = identify(source, tags_end)
+def _open_decoder(file: FileBytes) -> Decoder:
+    if not file.size:
+        raise file.error("it is empty")
+    tags_end = id3_end(file)
+    format = identify(file, tags_end)
     if format is None or format in SHORT_SIGNATURES:
-        start = first_packet(source, tags_end, _SHORT_MP3_REACH_BYTES if format else _MP3_REACH_BYTES)
+        start = first_packet(file, tags_end, _SHORT_MP3_REACH_BYTES if format else _MP3_REACH_BYTES)
         if start is not None:
-            return open_mp3(source, start, start == tags_end)
+            return open_mp3(file, start, start == tags_end)
     if format is None:
-        raise source.error(f"it is not audio in a known format ({', '.join(decoders())})")
+        raise file.error(f"it is not audio in a known format ({', '.join(decoders())})")
     if format == "ogg":
-        return _open_ogg(source)
-    if format not in _SNDFILE_CONTAINERS:
-        return PyavDecoder(source, format)
-    decoder = _open_container(source, format, tags_end)
-    if stated_size(source, format) > source.size:
-        decoder.damage = CUT_SHORT
-    return decoder
+        return _open_ogg(file)
+    if format in _SNDFILE_OPENERS:
+        return _open_container(file, format, tags_end)
+    return PyavDecoder(file, format)
 
 
-def _open_container(source: ByteSource, format: str, tags_end: int) -> Decoder:
+def _open_container(file: FileBytes, format: str, tags_end: int) -> Decoder:
     try:
-        return _open_with_sndfile(source, format, tags_end)
+        if tags_end and format in ("wav", "aiff"):
+            return SndfileDecoder(file, format, partial(file.view, tags_end))
+        return _SNDFILE_OPENERS[format](file)
     except UnreadableError:
         # These containers hold many codecs that only FFmpeg has.
         if format in DEMUXERS:
             with contextlib.suppress(LoadError):
-                return PyavDecoder(source, format)
+                decoder = PyavDecoder(file, format)
+                decoder.damage = caf_damage(file) if format == "caf" else None
+                return decoder
         raise
 
 
-def _open_ogg(source: ByteSource) -> Decoder:
-    if codec := ogg.ogg_codec(source):
-        return ogg.open_ogg(source, codec)
-    decoder = PyavDecoder(source, "ogg")
-    decoder.damage_check = partial(ogg.find_damage, source, 0, source.size)
-    return decoder
-
-
-def _open_with_sndfile(source: ByteSource, format: str, tags_end: int) -> Decoder:
-    if format in ("wav", "aiff"):
-        if tags_end:
-            return SndfileDecoder(source, format, partial(source.view, tags_end))
-        return open_wav(source) if format == "wav" else open_aiff(source)
-    decoder = SndfileDecoder(source, format)
-    if decoder.frames >= _CONFIRMED_SECONDS * decoder.frequency > 0:
-        decoder.confirm_length()
+def _open_ogg(file: FileBytes) -> Decoder:
+    if codec := ogg.ogg_codec(file):
+        return ogg.open_ogg(file, codec)
+    decoder = PyavDecoder(file, "ogg")
+    decoder.damage_check = partial(ogg.find_damage, file, 0, file.size)
     return decoder

@@ -2,7 +2,7 @@
 
 import re
 
-from ecs_audio.clips.formats.source import ByteSource
+from ecs_audio.clips.formats.file_bytes import FileBytes
 
 _HEAD_BYTES = 1084  # Up to the end of a MOD's signature.
 
@@ -58,11 +58,11 @@ _ADVICE = {
 }
 
 
-def identify(source: ByteSource, offset: int) -> str | None:
+def identify(file: FileBytes, offset: int) -> str | None:
     """The format that begins at `offset`, or None, as for MP3. Raises LoadError for one that cannot be played."""
-    head = source.at(offset, _HEAD_BYTES)
+    head = file.at(offset, _HEAD_BYTES)
     if found := _PLAYABLE.match(head):
         return found.lastgroup
     if found := _UNPLAYABLE.match(head):
-        raise source.error(f"it is {_ADVICE[str(found.lastgroup)]}")
+        raise file.error(f"it is {_ADVICE[str(found.lastgroup)]}")
     return None

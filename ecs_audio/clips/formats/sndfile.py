@@ -1,21 +1,19 @@
 """Decoding through libsndfile, with its reads and seeks made exact."""
 
 import io
-import os
 from collections.abc import Callable
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
 from ecs_audio.clips.formats.decoder import CUT_SHORT, Decoder
-from ecs_audio.clips.formats.source import ByteSource
-from ecs_audio.clips.samples import Samples, vorbis_speakers
+from ecs_audio.clips.formats.file_bytes import FileBytes
+from ecs_audio.clips.formats.libsndfile import OpenError, SoundFile
+from ecs_audio.clips.formats.speakers import vorbis_speakers
+from ecs_audio.clips.samples import Samples
 from ecs_audio.errors import LoadError
 
 _FLOAT_SUBTYPES = (0x0006, 0x0007)
-# Signed and unsigned 8-bit and 16-bit PCM, mu-law, A-law, IMA and MS ADPCM, and GSM.
-_PCM_16 = 0x0002
-_MAX_SHORTS_FRAMES = 1 << 22  # They take a buffer of their own.
 _UNKNOWN_LENGTH = 1 << 62
 _DISCARD_FRAMES = 1 << 18
 # How long each lossy decoder takes to forget that it began in mid-stream.
@@ -28,37 +26,28 @@ class UnreadableError(LoadError):
     """libsndfile cannot open the file, though another decoder may."""
 
 
-class _OpaquePath(str):
-    """Hides the extension from soundfile, which takes `.raw` at its word, and encodes as the system does."""
-
-    name = ""
-
-    def encode(self, encoding: str = "", errors: str = "") -> bytes:
-        return os.fsencode(str(self))
-
-
 class SndfileDecoder(Decoder):
-    """Decodes `source`, or the mended or partial file that `view` makes of it."""
+    """Decodes `file`, or the mended or partial file that `view` makes of it."""
 
-    def __init__(self, source: ByteSource, format: str, view: Callable[[], BinaryIO] | None = None) -> None:
-        from ecs_audio.clips.formats import libsndfile
-
-        self._source = source
+    def __init__(self, file: FileBytes, format: str, view: Callable[[], BinaryIO] | None = None) -> None:
+        self._file = file
         self._view = view
-        self._library = libsndfile
-        self._calls_back = view is not None or isinstance(source.origin, bytes)
         self._open()
-        header = self._file._info
+        header = self._handle.header
         self.format = format
         self.frequency = header.samplerate
         self.channels = header.channels
         self._claimed_frames: int = header.frames
         self.exact = header.frames < _UNKNOWN_LENGTH
         # A FLAC that was written to a pipe has no length. It takes about a byte a sample.
-        self.frames = header.frames if self.exact else max(1, source.size // self.channels)
+        self.frames = header.frames if self.exact else max(1, file.size // self.channels)
         self.speakers = vorbis_speakers(self.channels) if format in ("vorbis", "opus") else []
         self.stores_floats = header.format & 0xFFFF in _FLOAT_SUBTYPES
-        self._reads_shorts = header.format & 0xFFFF == _PCM_16 and format != "flac" and not self._calls_back
+
+    def end_at(self, frame: int) -> None:
+        """Leaves out the frames from there on."""
+        self.frames = frame
+        self._claimed_frames = frame
 
     def confirm_length(self) -> None:
         """A FLAC's header keeps the whole length when the file is cut, but a seek past the cut fails."""
@@ -66,16 +55,22 @@ class SndfileDecoder(Decoder):
             return
         position = self._position
         if not self._jump(self.frames - 1):
-            present = 0
-            absent = self.frames - 1
-            while absent - present > _FLAC_BLOCK_FRAMES:
-                middle = (present + absent) // 2
-                present, absent = (middle, absent) if self._jump(middle) else (present, middle)
-            self._jump(present)
-            self.frames = self._claimed_frames = self.skip_to_end()
+            self._jump(self._last_reachable_block())
+            self.end_at(self.skip_to_end())
             self.damage = CUT_SHORT
         self._jump(0)
         self.seek(position)
+
+    def _last_reachable_block(self) -> int:
+        present = 0
+        absent = self.frames - 1
+        while absent - present > _FLAC_BLOCK_FRAMES:
+            middle = (present + absent) // 2
+            if self._jump(middle):
+                present = middle
+            else:
+                absent = middle
+        return present
 
     def skip_to_end(self) -> int:
         """Decodes the rest, and returns the frame at which it ends."""
@@ -83,17 +78,15 @@ class SndfileDecoder(Decoder):
         return self._position
 
     def _open(self) -> None:
-        origin = self._source.origin
-        target: BinaryIO | str
-        if self._view:
-            target = self._view()
-        else:
-            target = io.BytesIO(origin) if isinstance(origin, bytes) else _OpaquePath(origin)
+        origin = self._file.origin
         try:
-            self._file = self._library.SoundFile(target)
-        except self._library.Error as error:
-            cause = f"it is damaged, or its codec is not supported: {error.error_string.rstrip('.')}"
-            raise UnreadableError(*self._source.error(cause).args) from error
+            if self._view:
+                self._handle = SoundFile(self._view())
+            else:
+                self._handle = SoundFile(io.BytesIO(origin) if isinstance(origin, bytes) else origin)
+        except OpenError as error:
+            cause = f"it is damaged, or its codec is not supported: {str(error).rstrip('.')}"
+            raise UnreadableError(*self._file.error(cause).args) from error
         self._position = 0
         self._ended = False
 
@@ -102,10 +95,7 @@ class SndfileDecoder(Decoder):
         wanted = min(len(out), self._claimed_frames - self._position)
         if self._ended or wanted <= 0:
             return 0
-        if self._reads_shorts and wanted <= _MAX_SHORTS_FRAMES:
-            count = self._library.read_shorts(self._open_file(), out, wanted)
-        else:
-            count = self._library.read(self._open_file(), out, wanted, self._calls_back)
+        count = self._open_handle().read(out, wanted)
         self._position += count
         self._ended = count < wanted
         return count
@@ -137,8 +127,8 @@ class SndfileDecoder(Decoder):
                 return
 
     def _jump(self, frame: int) -> bool:
-        """Goes to the start instead if it fails, as it does near a cut."""
-        if self._library.seek(self._open_file(), frame, self._calls_back) == frame:
+        """Returns whether the seek worked. One near a cut fails, and leaves the decoder at the start."""
+        if self._open_handle().seek(frame):
             self._position = frame
             self._ended = False
             return True
@@ -147,10 +137,10 @@ class SndfileDecoder(Decoder):
         self._open()
         return False
 
-    def _open_file(self) -> Any:
-        if self._file.closed:
-            raise self._source.error("it has been closed")
-        return self._file
+    def _open_handle(self) -> SoundFile:
+        if self._handle.closed:
+            raise self._file.error("it has been closed")
+        return self._handle
 
     def close(self) -> None:
-        self._file.close()
+        self._handle.close()

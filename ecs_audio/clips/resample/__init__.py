@@ -1,1 +1,1 @@
-"""Converts a clip to the mixer's rate."""
+"""Converts samples to the mixer's rate. It knows nothing of files or voices."""

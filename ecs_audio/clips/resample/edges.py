@@ -4,22 +4,13 @@ Alone, a clip is converted with silence around it, so it rings at both ends and 
 For a join it is converted as if its wave went on, and its ending is stretched, by under a cent, to a whole frame.
 """
 
-import contextlib
-import functools
-import weakref
-from math import gcd
 from typing import NamedTuple
 
 import numpy as np
 
-from ecs_audio.clips.content.base import Content
-from ecs_audio.clips.content.resident import Resident
-from ecs_audio.clips.content.streams import Streamed
-from ecs_audio.clips.resample.buffered import BufferedReader
-from ecs_audio.clips.resample.timeline import Ratio, Read, converted_length, resample
-from ecs_audio.clips.samples import Samples, join, silence
+from ecs_audio.clips.resample.timeline import Ratio, Read, ceil_div, converted_length, resample_span
+from ecs_audio.clips.samples import Samples
 from ecs_audio.errors import LoadError
-from ecs_audio_backends.engine.rows.sources import SampleSource
 
 _PREDICTOR_ORDER = 16
 _FITTED_FRAMES = 192  # A clip with no file keeps this many of its own frames at each end.
@@ -33,69 +24,31 @@ class Edges(NamedTuple):
     ending_at: int
 
 
-_known: "weakref.WeakKeyDictionary[Content, Edges | None]" = weakref.WeakKeyDictionary()
-
-
-def is_converted(content: Content) -> bool:
-    return content.frequency != content.rate_out and content.context.mixes and isinstance(content, Resident | Streamed)
-
-
-def mend_later(content: Content, source: SampleSource) -> None:
-    """Has a worker give a source its edges."""
-    if is_converted(content) and not source.mended:
-        content.context.pump.submit(functools.partial(_mend, content, source))
-
-
-def _mend(content: Content, source: SampleSource) -> None:
-    edges = edges_of(content)
-    if edges and edges.ending.shape[1] == source.channels:
-        source.opening, source.ending = edges.opening.reshape(-1), edges.ending.reshape(-1)
-        source.ending_at = edges.ending_at
-        content.context.controller.writer(source, "mended")(1)
-
-
-def edges_of(content: Content) -> Edges | None:
-    """For workers. None if the clip is not converted, or its file cannot be read."""
-    if content not in _known and is_converted(content) and content.frames:
-        with contextlib.suppress(LoadError):
-            _known.setdefault(content, _read_edges(content))  # The engine may be reading another worker's.
-    return _known.get(content)
-
-
-def _read_edges(content: Content) -> Edges | None:
-    ratio = Ratio(content.frequency, content.rate_out)
-    if isinstance(content, Resident) and (content.file is None or content.file.has_changed()):
-        content.fill_now()
-        return _convert_edges(content.original_frames, content.frames, ratio)
-    assert content.file
-    reader = content.file.reopen()
-    with contextlib.closing(BufferedReader(content.file.reopen, content.file.channels, reader)) as buffered:
-        return _convert_edges(buffered.read, content.frames if content.exact else reader.measure(), ratio)
-
-
-def _convert_edges(read: Read, length: int, ratio: Ratio) -> Edges | None:
-    def convert(first: int, end: int, frames_out: int) -> Samples:
-        frames = end - first
-        context = ratio.context
-        before = min(context, first)
-        samples = read(first - before, before + frames + context)[: length - first + before]
-        if len(samples) < before + frames:
-            raise LoadError("the file is shorter than it was")
-        after = len(samples) - before - frames
-        samples = _extended(_extended(samples, context - after)[::-1], context - before)[::-1].copy()
-        # The piece begins on a whole output frame only after a whole number of its own ratio's periods.
-        padding = -context % (frames // gcd(frames, frames_out))
-        skipped = (padding + context) * frames_out // frames
-        padded = join([silence(padding, samples.shape[1]), samples], samples.shape[1])
-        return resample(padded, frames, frames_out)[skipped : skipped + frames_out]
-
+def convert_edges(read: Read, length: int, ratio: Ratio) -> Edges:
+    """Raises LoadError if `read` does not have `length` frames."""
     periods = max(0, length - ratio.stretch) // ratio.period
     ending_at = periods * ratio.period_out
-    ending = convert(periods * ratio.period, length, converted_length(length, *ratio.rates) - ending_at)
-    opening = min(periods, -(-ratio.context // ratio.period))
-    if not opening:
+    ending_frames = converted_length(length, *ratio.rates) - ending_at
+    ending = _convert_span(read, length, ratio.context, periods * ratio.period, length, ending_frames)
+    opening_periods = min(periods, ceil_div(ratio.context, ratio.period))
+    if not opening_periods:
         return Edges(ending, ending, 0)
-    return Edges(convert(0, opening * ratio.period, opening * ratio.period_out), ending, ending_at)
+    opening_end = opening_periods * ratio.period
+    opening = _convert_span(read, length, ratio.context, 0, opening_end, opening_periods * ratio.period_out)
+    return Edges(opening, ending, ending_at)
+
+
+def _convert_span(read: Read, length: int, context: int, first: int, end: int, frames_out: int) -> Samples:
+    """Converts the frames from `first` to `end`. What the clip lacks of the `context` on each side is predicted."""
+    frames = end - first
+    before = min(context, first)
+    samples = read(first - before, before + frames + context)[: length - first + before]
+    after = len(samples) - before - frames
+    if after < 0:
+        raise LoadError("the file is shorter than it was")
+    samples = _extended(samples, context - after)
+    samples = _extended(samples[::-1], context - before)[::-1].copy()
+    return resample_span([samples], context, frames, frames_out)
 
 
 def _extended(samples: Samples, count: int) -> Samples:

@@ -24,9 +24,11 @@ class PacketConverter:
     def __init__(self, rate_in: int, rate_out: int, channels: int) -> None:
         low, high = sorted((rate_in, rate_out))
         ratio = Fraction(low, high).limit_denominator(_MAX_PERIOD)
-        self._period, self._period_out = ratio.as_integer_ratio()[:: 1 if rate_in < rate_out else -1]
+        self._period = ratio.numerator if rate_in < rate_out else ratio.denominator
+        self._period_out = ratio.denominator if rate_in < rate_out else ratio.numerator
         cutoff = low / rate_in
-        self._delay = delay = math.ceil(max(_MIN_DELAY_FRAMES, _DELAY_SECONDS * low) / cutoff)
+        delay = math.ceil(max(_MIN_DELAY_FRAMES, _DELAY_SECONDS * low) / cutoff)
+        self._delay = delay
         # A column for each output frame of a period, over that period's input and the frames before it.
         times = np.arange(self._period_out) * self._period / self._period_out - delay
         offsets = np.arange(-2 * delay, self._period)[:, None] - times

@@ -11,6 +11,7 @@ from math import gcd
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import soxr
 
 from ecs_audio.clips.samples import Samples, join, silence
 
@@ -36,7 +37,7 @@ def converted(frames: int, rate_in: int, rate_out: int) -> int:
 
 
 def converted_length(frames: int, rate_in: int, rate_out: int) -> int:
-    """The same, but some frames never become none."""
+    """Like `converted`, but a clip that has any frames keeps at least one."""
     return max(min(frames, 1), converted(frames, rate_in, rate_out))
 
 
@@ -51,11 +52,11 @@ def convert(samples: Samples, rate_in: int, rate_out: int) -> Samples:
     channels = samples.shape[1]
     if rate_out // gcd(rate_in, rate_out) > _MAX_EXACT_PHASES:
         return Timeline(reading(samples), Ratio(rate_in, rate_out), channels).frames(0, frames)
-    result = resample(samples, rate_in, rate_out)
+    result = _resample(samples, rate_in, rate_out)
     if len(result) < frames:
         # soxr rounded the length down: let it ring on into silence.
         padded = join([np.ascontiguousarray(samples), silence(rate_in // rate_out + 1, channels)], channels)
-        result = resample(padded, rate_in, rate_out)
+        result = _resample(padded, rate_in, rate_out)
     return result[:frames]
 
 
@@ -88,40 +89,43 @@ class Ratio:
         self.converts = rate_in != rate_out
         common = gcd(rate_in, rate_out)
         self.period = rate_in // common
+        """The shortest span that is a whole number of frames at both rates."""
         self.period_out = rate_out // common
-        self.context = _ceil_div(_CONTEXT_FRAMES * max(rate_in, rate_out), rate_out) if self.converts else 0
-        self.stretch = max(_ceil_div(_STRETCH_FRAMES * rate_in, rate_out), 2 * self.context) if self.converts else 0
+        self.context = ceil_div(_CONTEXT_FRAMES * max(rate_in, rate_out), rate_out) if self.converts else 0
+        """How many frames on each side of a piece affect its conversion."""
+        self.stretch = max(ceil_div(_STRETCH_FRAMES * rate_in, rate_out), 2 * self.context) if self.converts else 0
+        """The least span that is stretched to make a lap a whole number of output frames."""
 
     def patch_start(self, loop_end: int) -> int:
         """The output frame up to which a loop that ends here is the same as the one-shot."""
         return max(0, loop_end + self.context - self.stretch) // self.period * self.period_out
 
     def seam(self, start: int, end: int) -> LoopPatch:
-        (rate_in, rate_out) = self.rates
+        rate_in, rate_out = self.rates
         period = self.period
         period_out = self.period_out
         lap = end - start
         # Rounding a short lap would detune it, so several are rounded together.
         if abs(converted(lap, rate_in, rate_out) * rate_in - lap * rate_out) * 2 * _STRETCH_FRAMES > lap * rate_out:
-            lap *= _ceil_div(_STRETCH_FRAMES * rate_in, lap * rate_out)
+            lap *= ceil_div(_STRETCH_FRAMES * rate_in, lap * rate_out)
         # The intro rings on into the first lap, so what repeats begins once that has died away.
-        periods = _ceil_div(start + self.context, period)
+        periods = ceil_div(start + self.context, period)
         file_wrap_end = periods * period + lap
         stretch_periods = max(periods, (end + self.context - self.stretch) // period)
         return LoopPatch(
-            self.patch_start(end),
-            periods * period_out,
-            periods * period_out + converted(lap, rate_in, rate_out),
-            stretch_periods * period_out,
-            stretch_periods * period,
-            file_wrap_end,
+            patch_start=self.patch_start(end),
+            wrap_start=periods * period_out,
+            wrap_end=periods * period_out + converted(lap, rate_in, rate_out),
+            stretch_start=stretch_periods * period_out,
+            file_stretch_start=stretch_periods * period,
+            file_wrap_end=file_wrap_end,
         )
 
 
 class Timeline:
     """A file's frames at the mixer's rate, with its loop unrolled.
 
-    The file has at most `length` frames. That it has fewer is learnt by reading.
+    `length` is only an upper bound: a read that comes short shows where the file really ends.
     """
 
     def __init__(
@@ -142,7 +146,7 @@ class Timeline:
 
     @property
     def end(self) -> int | None:
-        """The same, as an output frame."""
+        """The output frame at which the first pass ends, once that is known."""
         return None if self.length is None else self._end_out
 
     @property
@@ -169,15 +173,15 @@ class Timeline:
             return self._piece(seam.wrap_start + into_lap, most)
         if self._tiled_laps is None:
             samples = self._gather(self._piece, seam.wrap_start, lap)
-            self._tiled_laps = join([samples] * _ceil_div(PIECE_FRAMES, lap), self.channels)
+            self._tiled_laps = join([samples] * ceil_div(PIECE_FRAMES, lap), self.channels)
         return self._tiled_laps[into_lap : into_lap + most]
 
     def _gather(self, block: Callable[[int, int], Samples], position: int, count: int) -> Samples:
         parts = []
         while count > 0 and len(part := block(position, count)):
             parts.append(part)
-            position = position + len(part)
-            count = count - len(part)
+            position += len(part)
+            count -= len(part)
         return join(parts, self.channels)
 
     def _piece(self, position: int, most: int) -> Samples:
@@ -187,8 +191,8 @@ class Timeline:
         if not assumed_end or (not self._loops and position >= self._end_out):
             return silence(0, self.channels)
         index, skipped = divmod(position, ratio.period_out)
-        periods = _ceil_div(skipped + min(most, PIECE_FRAMES), ratio.period_out)
-        periods = min(periods, _ceil_div(max(_MAX_FILE_PIECE_FRAMES, 4 * ratio.context), ratio.period))
+        periods = ceil_div(skipped + min(most, PIECE_FRAMES), ratio.period_out)
+        periods = min(periods, ceil_div(max(_MAX_FILE_PIECE_FRAMES, 4 * ratio.context), ratio.period))
         first = index * ratio.period
         end = (index + periods) * ratio.period
         frames_out = periods * ratio.period_out
@@ -219,11 +223,7 @@ class Timeline:
         parts = self._unrolled(first - lead, end + context)
         if not self._ratio.converts:
             return join(parts, self.channels)
-        # The piece begins on a whole output frame only after a whole number of its own ratio's periods.
-        padding = -lead % (frames // gcd(frames, frames_out))
-        skipped = (padding + lead) * frames_out // frames
-        padded = join([silence(padding, self.channels), *parts], self.channels)
-        return resample(padded, frames, frames_out)[skipped : skipped + frames_out]
+        return resample_span(parts, lead, frames, frames_out)
 
     def _unrolled(self, first: int, end: int) -> list[Samples]:
         """The file's frames with its laps laid end to end, or silence after its end."""
@@ -231,8 +231,8 @@ class Timeline:
         lap = self._end - self._start
         if self._loops and first >= self._end:
             laps = (first - self._start) // lap
-            first = first - laps * lap
-            end = end - laps * lap
+            first -= laps * lap
+            end -= laps * lap
         if first < self._end:
             parts.append(self._exactly(first, min(end, self._end)))
         beyond = end - max(first, self._end)
@@ -258,6 +258,7 @@ class Timeline:
             self._seen_frames = max(self._seen_frames, end)
 
     def _find_length(self, at_most: int) -> int:
+        """Finds the file's end by bisection."""
         at_least = self._seen_frames if self._seen_frames <= at_most else 0
         while at_least < at_most:
             first = max(at_least, (at_least + at_most - PIECE_FRAMES) // 2)
@@ -269,11 +270,19 @@ class Timeline:
         return at_most
 
 
-def resample(samples: Samples, rate_in: int, rate_out: int) -> Samples:
-    import soxr  # Not at the top: many games never convert, and it would slow their start.
+def resample_span(parts: list[Samples], lead: int, frames: int, frames_out: int) -> Samples:
+    """Turns `frames` frames into exactly `frames_out`. `parts` holds `lead` frames before them, and some after."""
+    channels = parts[0].shape[1]
+    # The span begins on a whole output frame only after a whole number of its own ratio's periods.
+    padding = -lead % (frames // gcd(frames, frames_out))
+    skipped = (padding + lead) * frames_out // frames
+    padded = join([silence(padding, channels), *parts], channels)
+    return _resample(padded, frames, frames_out)[skipped : skipped + frames_out]
 
+
+def _resample(samples: Samples, rate_in: int, rate_out: int) -> Samples:
     return np.ascontiguousarray(soxr.resample(samples, rate_in, rate_out))
 
 
-def _ceil_div(dividend: int, divisor: int) -> int:
+def ceil_div(dividend: int, divisor: int) -> int:
     return -(-dividend // divisor)

@@ -9,9 +9,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ecs_audio.clips.content.base import Content
+from ecs_audio.clips.content.joins import is_converted
 from ecs_audio.clips.content.laps import Ending, Laps, LoopLayout, slack_of
+from ecs_audio.clips.content.region import Bounds
 from ecs_audio.clips.music_settings import MusicSettings, check_lengths, loop_in_bars
-from ecs_audio.clips.resample.edges import is_converted
 from ecs_audio.clips.resample.timeline import converted_length
 from ecs_audio.clips.samples import Samples
 from ecs_audio.mixer.music.fader import Fader, Move
@@ -152,9 +153,9 @@ class Arrangement(Content):
                 round(start * rate), lap * rate, length, length > (start + lap) * rate + slack_of(track)
             )
         else:
-            _, first, end = track.extent(self._looping(True))
+            _, first, end = track.bounds(self._looping(True))
             self._form = LoopLayout(
-                first, end - first if track.frames else 1, track.extent(self._looping(False))[0], False
+                first, end - first if track.frames else 1, track.bounds(self._looping(False))[0], False
             )
         self._grid = BeatGrid(piece, self._form, self.last_lap, rate) if piece.bpm else None
 
@@ -189,10 +190,10 @@ class Arrangement(Content):
             raise ValueError(f"{wanted} needs a bpm, and the music {self.name!r} has none")
         return grid
 
-    def extent(self, options: PlayOptions) -> tuple[int, int, int]:
+    def bounds(self, options: PlayOptions) -> Bounds:
         form = self.form
         ending = self._ending
-        return form.limit(ending), form.start, NEVER if ending.lap == 0 else form.end_of(0)
+        return Bounds(form.limit(ending), form.start, NEVER if ending.lap == 0 else form.end_of(0))
 
     # Its sources
 
@@ -259,7 +260,7 @@ class Arrangement(Content):
                 pump.add(job)
             else:
                 source = new(SampleSource, samples=_NO_SAMPLES, channels=1, wrap_end=1, written=NEVER)
-                source.limit, source.lap_start, source.lap_end = self.form.limit(ending), *self.extent(self.options)[1:]
+                source.limit, source.lap_start, source.lap_end = self.form.limit(ending), *self.bounds(self.options)[1:]
             parts.sources.append(source)
         return parts
 
@@ -306,7 +307,7 @@ class Arrangement(Content):
             _draw(layer.next_gain, fader.pending or Move(0.0, 0.0, NEVER, 0))
         source = new(SampleSource, samples=_NO_SAMPLES, channels=body.sources[0].channels, wrap_end=1)
         source.kind = max(part.kind for part in (*body.sources, *(coda or body).sources))
-        source.limit, source.lap_start, source.lap_end = self.extent(self.options)
+        source.limit, source.lap_start, source.lap_end = self.bounds(self.options)
         if not self.exact and self.exit.lap is None:
             source.limit = NEVER
         source.layers = layers

@@ -11,7 +11,7 @@ import msgspec
 
 from ecs_audio.clips.clip import Entry
 from ecs_audio.clips.content.base import Content
-from ecs_audio.clips.feed import Fed
+from ecs_audio.clips.content.feed import FeedContent
 from ecs_audio.clips.music_settings import MusicSettings
 from ecs_audio.errors import LoadError
 from ecs_audio.mixer.base.pool import Pool
@@ -140,7 +140,7 @@ class Track:
             contents = loaded and self._contents(self.piece, loaded[1], self.request.options)
             if loaded and contents:
                 self.loaded = loaded
-                if type(loaded[1]) is not Fed:
+                if type(loaded[1]) is not FeedContent:
                     self.arrangement = Arrangement(self.piece, contents, self.request.options)
                     self.arrangement.faders = self.faders
                     self.arrangement.exit = self.exit
@@ -155,7 +155,7 @@ class Track:
                 return None
             contents.append(loaded[1])
         try:
-            if (piece.bpm or piece.layers) and any(type(content) is Fed for content in contents):
+            if (piece.bpm or piece.layers) and any(type(content) is FeedContent for content in contents):
                 raise ValueError("a feed can have neither a bpm nor layers, nor be one")
             check_contents(piece, contents, options)
         except LoadError as error:

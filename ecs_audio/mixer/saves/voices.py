@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from ecs_audio.clips.feed import Fed
+from ecs_audio.clips.content.feed import FeedContent
 from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.saves.blame import blaming
 from ecs_audio.mixer.saves.progress import load_start, load_variation, save_options, save_start, save_variation
@@ -54,7 +54,7 @@ def save_voices(core: Core, voices: Sequence[VoiceToSave]) -> list[SavedVoice]:
 
 def _start_of(core: Core, voice: Voice, pending: Mapping[str, Any]) -> Start | None:
     """None for a voice that could not be taken up again: a feed's, or one that waits for a loop."""
-    if type(voice.content) is Fed:
+    if type(voice.content) is FeedContent:
         return None
     capture = core.admission.capture
     options = voice.options

@@ -7,7 +7,7 @@ import msgspec
 
 from ecs_audio.clips.clip import Clip, Entry
 from ecs_audio.clips.content.base import Content
-from ecs_audio.clips.feed import Fed
+from ecs_audio.clips.content.feed import FeedContent
 from ecs_audio.clips.library import Library
 from ecs_audio.errors import LoadError
 from ecs_audio.mixer.base.pool import Pool
@@ -218,7 +218,7 @@ class Admission:
         voices = self._voices
         entry = voice.entry
         content = voice.content
-        if type(content) is Fed and entry.voices:  # A feed has only one voice.
+        if type(content) is FeedContent and entry.voices:  # A feed has only one voice.
             voices.stop_each([other for other in voices.live.values() if other.content is content], 0.0)
         if has_slot:
             voices.playheads.attach(voice, frame)
@@ -227,9 +227,7 @@ class Admission:
         voices.add(voice)
         if voice.entity is not None:
             voices.markers.add(voice)
-        entry.used = next(self._library.ticks)
-        if entry.counted != content.nbytes:
-            self._library.recount(entry)
+        self._library.note_play(entry)
         self.last_refusal = None
 
     def _open(
@@ -272,12 +270,12 @@ class Admission:
     def _first_frame(self, request: Request, variation: Variation, content: Content, start: Start) -> float:
         options = request.options
         frequency = self._voices.frequency
-        if type(content) is Fed:
+        if type(content) is FeedContent:
             return content.first_frame()
         if start.seconds is not None:
             return round(start.seconds * frequency, 6)
         frame = round(options.start * frequency)
         if variation.start:  # A one-shot must not start past its end.
-            room = max(0, content.extent(options)[0] - frame)
+            room = max(0, content.bounds(options).limit - frame)
             frame += int(variation.start * min(room, options.start_variance * frequency))
         return frame

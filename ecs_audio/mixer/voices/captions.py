@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ecs_audio.clips.feed import Fed
+from ecs_audio.clips.content.feed import FeedContent
 from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.voices.voice import Voice
 from ecs_audio_backends.engine.control.rows import AUDIBLE, POSITIONED
@@ -75,7 +75,7 @@ class Captions:
             now = row.time
             if transport.paused or transport.waiting or max(transport.start_at, transport.resume_at) > now:
                 return None
-            if type(voice.content) is Fed:
+            if type(voice.content) is FeedContent:
                 if not self._has_played(voice.handle, voice.content):
                     return None
                 self._shown.pop(voice.handle, None)  # So it stays up through the gaps in speech.
@@ -83,7 +83,7 @@ class Captions:
             self._linger(caption, self._shown.setdefault(voice.handle, self._pool.row.game_time))
         return caption
 
-    def _has_played(self, handle: int, feed: Fed) -> bool:
+    def _has_played(self, handle: int, feed: FeedContent) -> bool:
         """Whether samples wait in a feed, or any have gone through it since the last look."""
         first = feed.first_frame()
         written = feed.ring.written

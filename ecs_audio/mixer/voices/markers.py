@@ -9,6 +9,7 @@ from collections.abc import Container, Iterator
 
 import msgspec
 
+from ecs_audio.clips.content.region import Bounds
 from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.voices.playheads import Playheads, clip_frame
 from ecs_audio.mixer.voices.voice import Voice
@@ -28,7 +29,7 @@ class _Cursor(msgspec.Struct, eq=False):
     index: int
     frame: float
     speed: float = 1.0
-    extent: tuple[int, int, int] = (NEVER, 0, NEVER)
+    bounds: Bounds = Bounds(NEVER, 0, NEVER)
     """The limit and the lap of the timeline that `frame` is on."""
 
 
@@ -143,10 +144,10 @@ class Markers:
 
     def _scan(self, cursor: _Cursor) -> None:
         frame, time = self._playheads.whereabouts(cursor.voice)
-        extent = self._playheads.extent(cursor.voice)
-        if extent != cursor.extent and frame < cursor.frame:  # It has taken up a new region, and counts laps anew.
-            cursor.frame = min(frame, clip_frame(cursor.frame, *cursor.extent))
-        cursor.extent = extent
+        bounds = self._playheads.bounds(cursor.voice)
+        if bounds != cursor.bounds and frame < cursor.frame:  # It has taken up a new region, and counts laps anew.
+            cursor.frame = min(frame, clip_frame(cursor.frame, *cursor.bounds))
+        cursor.bounds = bounds
         cursor.speed = self._playheads.speed(cursor.voice)
         self._note(cursor, frame, time)
         self._move(cursor, frame)
@@ -154,21 +155,21 @@ class Markers:
     def _move(self, cursor: _Cursor, frame: float) -> None:
         voice = cursor.voice
         cursor.frame = frame
-        cursor.extent = self._playheads.extent(voice)
+        cursor.bounds = self._playheads.bounds(voice)
         cursor.speed = self._playheads.speed(voice)
         # While it is changing regions, its frame may fall.
-        settled = cursor.extent == self._playheads.extent(voice, newest=True)
+        settled = cursor.bounds == self._playheads.bounds(voice, newest=True)
         self._next_frames[cursor.index] = next(_markers_from(cursor, frame), (math.inf, ""))[0] if settled else 0.0
 
     def _note_rest(self, cursor: _Cursor, ended_at: int) -> None:
         """For a voice that has played to its end."""
-        if cursor.extent[0] >= NEVER:  # It began or ceased to loop since it was last looked at.
-            extent = cursor.voice.content.extent(cursor.voice.options)
-            if extent[1:] != cursor.extent[1:]:
-                cursor.frame = clip_frame(cursor.frame, *cursor.extent)
-            cursor.extent = extent
-        if cursor.extent[0] < NEVER:
-            self._note(cursor, math.nextafter(cursor.extent[0], math.inf), ended_at)
+        if cursor.bounds.limit >= NEVER:  # It began or ceased to loop since it was last looked at.
+            bounds = cursor.voice.content.bounds(cursor.voice.options)
+            if bounds[1:] != cursor.bounds[1:]:
+                cursor.frame = clip_frame(cursor.frame, *cursor.bounds)
+            cursor.bounds = bounds
+        if cursor.bounds.limit < NEVER:
+            self._note(cursor, math.nextafter(cursor.bounds.limit, math.inf), ended_at)
 
     def _note(self, cursor: _Cursor, end: float, time: int) -> None:
         """Notes the markers from the cursor up to a frame, which was reached at `time`."""
@@ -182,7 +183,7 @@ class Markers:
 def _markers_from(cursor: _Cursor, first: float) -> Iterator[Marker]:
     """The markers on an unrolled timeline, from a frame on."""
     markers = cursor.markers
-    limit, lap_start, lap_end = cursor.extent
+    limit, lap_start, lap_end = cursor.bounds
     lap = lap_end - lap_start
     offset = 0 if first < lap_end else (first - lap_start) // lap * lap
     index = bisect.bisect_left(markers, (first - offset,))

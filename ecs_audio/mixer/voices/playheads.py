@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from ecs_audio.clips.content.base import Content
-from ecs_audio.clips.feed import Fed
-from ecs_audio.clips.resample.edges import mend_later
+from ecs_audio.clips.content.feed import FeedContent
+from ecs_audio.clips.content.joins import mend_later
+from ecs_audio.clips.content.region import Bounds
 from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.voices.voice import Voice
 from ecs_audio.options import PlayOptions
@@ -32,7 +33,7 @@ class Playheads:
         self._controller = controller
         self._pool = pool
         self._frequency = controller.format.frequency
-        self.virtual_feeds: dict[Voice, Fed] = {}
+        self.virtual_feeds: dict[Voice, FeedContent] = {}
 
     def attach(self, voice: Voice, frame: float) -> None:
         """Gives a voice that has got a slot a source, from a frame of its clip's unrolled timeline."""
@@ -65,8 +66,8 @@ class Playheads:
 
     def set_limit(self, voice: Voice) -> None:
         """Tells the pool where a virtual voice ends."""
-        self._pool.set_limit(voice.handle, voice.content.extent(voice.options)[0])
-        if type(voice.content) is Fed:
+        self._pool.set_limit(voice.handle, voice.content.bounds(voice.options).limit)
+        if type(voice.content) is FeedContent:
             self.virtual_feeds[voice] = voice.content
 
     def drain_virtual_feeds(self) -> None:
@@ -120,7 +121,7 @@ class Playheads:
         same_samples = content is None and voice.content.frequency == self._frequency
         voice.content = content or voice.content
         voice.options = options
-        if type(voice.content) is Fed:
+        if type(voice.content) is FeedContent:
             return
         if voice.is_virtual:
             self.set_limit(voice)
@@ -179,7 +180,7 @@ class Playheads:
         behind = 0.0 if is_paused else (time - heard_clock) * self.speed(voice)
         frame = max(mixed - behind, min(mixed, voice.sought))
         # `behind` is too much just after a start, a pause or a rise in pitch, as the voice has not run so all along.
-        timeline = self.extent(voice)
+        timeline = self.bounds(voice)
         last_frame, last_timeline = voice.last_heard
         if timeline == last_timeline:
             frame = max(frame, last_frame)
@@ -188,14 +189,14 @@ class Playheads:
 
     def in_clip(self, voice: Voice, frame: float) -> float:
         """From a frame of a voice's unrolled timeline to one of its clip."""
-        return clip_frame(frame, *self.extent(voice))
+        return clip_frame(frame, *self.bounds(voice))
 
-    def extent(self, voice: Voice, newest: bool = False) -> tuple[int, int, int]:
+    def bounds(self, voice: Voice, newest: bool = False) -> Bounds:
         """The limit and the lap of the timeline that a voice is on, or with `newest` of the one to come."""
         if voice.is_virtual:
-            return voice.content.extent(voice.options)
+            return voice.content.bounds(voice.options)
         source = voice.sources[-1] if newest else self._source_in_use(voice, self._pool.slot_of(voice.handle))
-        return source.limit, source.lap_start, source.lap_end
+        return Bounds(source.limit, source.lap_start, source.lap_end)
 
     def speed(self, voice: Voice) -> float:
         """Frames of its clip for each frame of the mix, whenever it runs."""

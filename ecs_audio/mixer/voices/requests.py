@@ -7,10 +7,9 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ecs_audio.clips.archives import is_archived, name_member
+from ecs_audio.clips.archives import Traversable, is_archived, name_member
 from ecs_audio.clips.catalogue import Catalogue, CatalogueEntry
 from ecs_audio.clips.clip import Clip
-from ecs_audio.clips.formats.source import Traversable
 from ecs_audio.mixer.space.geometry import Geometry
 from ecs_audio.names import clip_path
 from ecs_audio.options import ParsedOptions, PlayOptions, checked_name, parse_options, starts_positioned

@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from ecs_audio.clips.feed import Fed
+from ecs_audio.clips.content.feed import FeedContent
 from ecs_audio.mixer.base.guard import Guard
 from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.buses.groups import GroupSettings
@@ -302,7 +302,7 @@ class Voices:
 
     def _gain_slot(self, voice: Voice) -> None:
         pool = self._pool
-        if type(voice.content) is Fed:
+        if type(voice.content) is FeedContent:
             pool.set_frame(voice.handle, voice.content.nearest_waiting(pool.frame_of(voice.handle)), pool.row.now)
         self.playheads.attach(voice, pool.frame_of(voice.handle))
         self._tell_followers_of_slot(voice)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from ecs_audio import loop_seam
 from tests.support import media
 from tests.support.rig import RATE, decibels, frequency_of, tone
 from tests.support.workers import LikeADevice
@@ -94,6 +95,7 @@ CLEAN = {
 }
 CLICKING = {
     "cut at a crest": lambda rate: 0.5 * np.sin(2 * np.pi * 220.25 * _time(rate)),
+    "a fiftieth of a period over": lambda rate: 0.5 * np.sin(2 * np.pi * 110.02 * _time(rate)),
     "begun at a crest": lambda rate: 0.2 * np.cos(2 * np.pi * 100.25 * _time(rate)),
     "one side": lambda rate: np.stack([np.zeros(rate), _time(rate) / 2], axis=1),
 }
@@ -112,3 +114,13 @@ def test_only_a_loop_that_clicks_is_warned_of_and_once(make_rig, tmp_path, caplo
         rig.mixer.play(clip, loop=True), rig.mixer.play(clip, loop=True, loop_start=0)
         rig.render(100)
         assert caplog.text.count(f"The loop of {clip.path} clicks") == len(caplog.records) == (name in CLICKING)
+        assert loop_seam(clip).seamless == (name in CLEAN)
+
+
+@pytest.mark.parametrize(("hertz", "clicks"), [(440, False), (440.005, False), (440.02, True), (440.2, True)])
+@pytest.mark.parametrize("kind", KINDS[:2])
+def test_loop_seam_and_the_warning_give_one_answer(make_rig, tmp_path, caplog, kind, hertz, clicks):
+    rig, samples = make_rig(), tone(hertz)
+    rig.mixer.play(load(rig, tmp_path, kind, samples, RATE), loop=True)
+    rig.render(100)
+    assert (not loop_seam(samples).seamless) == bool(caplog.records) == clicks

@@ -1,5 +1,6 @@
 """MP4 files end where their headers say. Long ones are opened by a short cut, which never changes what is heard."""
 
+import re
 import struct
 
 import numpy as np
@@ -8,9 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from ecs_audio import LoadError, decode, info
 from ecs_audio.clips.formats import pyav
+from ecs_audio.clips.formats.file_bytes import FileBytes
 from ecs_audio.clips.formats.mp4 import outline
 from ecs_audio.clips.formats.reader import open_reader
-from ecs_audio.clips.formats.source import ByteSource
 from tests.support import media
 
 pytest.importorskip("av")
@@ -57,7 +58,7 @@ def read(data):
 )
 def test_it_reads_as_it_does_without_the_short_cut(tmp_path, monkeypatch, options, is_uncut):
     data = encoded(tmp_path, options)
-    assert getattr(outline(ByteSource(data, "long")), "is_uncut", None) is is_uncut
+    assert getattr(outline(FileBytes(data, "long")), "is_uncut", None) is is_uncut
     estimate, samples = read(data)
     assert estimate == pytest.approx(len(samples), rel=0.002)
     monkeypatch.setattr(pyav, "outline", lambda source: None)
@@ -109,14 +110,24 @@ def test_its_loop_tags_are_read(tmp_path):
         assert reader.loop_points == (800, 4800)
 
 
-@pytest.mark.parametrize("box", [b"moov", b"mvhd", b"elst", b"mdhd", b"stsz", b"stts"])
+# From each box's name, the offsets of fields that the start of the sound does not depend on, such as dates.
+HARMLESS = {b"moov": {16, 20}, b"mvhd": {8, 12}, b"elst": {20}, b"mdhd": {8, 12}, b"stsz": set(), b"stts": set()}
+
+
+@pytest.mark.parametrize("box", HARMLESS)
 @pytest.mark.parametrize("byte", [0, 1, 255])
 def test_a_damaged_header_plays_or_is_a_load_error(plain, box, byte):
+    played = set()
     for offset in range(-4, 24, 4):
         data, at = bytearray(plain), plain.rindex(box) + offset
         data[at : at + 4] = [byte] * 4
         try:
-            with open_reader(bytes(data), "damaged") as reader:
-                assert np.abs(reader.read(4000)).max(initial=0) < 0.6
+            with open_reader(bytes(data), "the file") as reader:
+                samples = reader.read(4000)
         except LoadError as error:
-            assert "damaged" in str(error)
+            assert re.search("the file: it (is a damaged m4a file|holds no audio|cannot be decoded)", str(error))
+        else:
+            assert np.abs(samples).max(initial=0) < 0.6
+            if len(samples) == 4000 and np.allclose(samples[1000:], SIGNAL[1000:4000], atol=0.07):
+                played.add(offset)
+    assert played >= HARMLESS[box]

@@ -153,15 +153,26 @@ def test_samples_with_a_spare_byte_are_right_or_refused():
 
 @pytest.mark.parametrize("format", media.FORMATS)
 def test_random_damage_gives_finite_samples_or_a_load_error(tmp_path, format, capfd):
-    data = media.make(tmp_path, format, media.noise(6000), tags={"LOOPSTART": 10}).read_bytes()
+    data = media.make(
+        tmp_path, format, media.noise(150_000 if format in ("vorbis", "opus") else 6000), tags={"LOOPSTART": 10}
+    ).read_bytes()
     random = np.random.default_rng(3)
+    whole, played, refused = decode(data), 0, 0
     for trial in range(40):
         damaged = bytearray(data[: random.integers(1, 300)] if trial % 4 == 0 else data)
         for offset in random.integers(0, min(len(damaged), 120 if trial % 2 else len(data)), 3):
             damaged[offset] = random.integers(256)
-        with contextlib.suppress(LoadError), open_reader(saved(tmp_path, damaged), "damaged") as reader:
-            assert reader.loop_points is None or reader.loop_points[0] < reader.loop_points[1]
-            assert np.isfinite(reader.read_all(LIMIT)).all()
+        try:
+            with open_reader(saved(tmp_path, damaged), "the file") as reader:
+                assert reader.loop_points is None or reader.loop_points[0] < reader.loop_points[1]
+                samples = reader.read_all(LIMIT)
+        except LoadError as error:
+            assert "cannot load the file: it" in str(error)
+            refused += 1
+        else:
+            assert np.isfinite(samples).all()
+            played += media.rms(samples) == pytest.approx(media.rms(whole), rel=0.3)
+    assert played >= 2 and refused >= 2
 
 
 def test_a_header_that_claims_days_costs_little_memory(tmp_path):

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+from ecs_audio.clips.formats.buffered import BufferedReader
 from ecs_audio.clips.formats.reader import open_reader
-from ecs_audio.clips.resample.buffered import BufferedReader
 from ecs_audio.clips.resample.timeline import Ratio, Timeline, clamp_loop, convert, converted
 from tests.support import media
 

@@ -1,35 +1,14 @@
 """A sound file as it was when it was opened, so that a later read can tell whether it is still the same."""
 
 import contextlib
-import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from ecs_audio.clips.formats.reader import Reader, open_reader
-from ecs_audio.clips.formats.source import Origin
+from ecs_audio.clips.origins import Origin, Stamp, stamp_of
 from ecs_audio.errors import LoadError
 
 MAX_COPIED_BYTES = 256 << 20
-
-
-class Stamp(NamedTuple):
-    """What changes when a file is written or replaced."""
-
-    inode: int
-    size: int
-    modified: int
-
-
-def stamp_of(origin: Origin) -> Stamp | None:
-    """None for a file that is away, and for bytes or a member of an archive, which never change."""
-    if not isinstance(origin, str | os.PathLike):
-        return None
-    try:
-        status = os.stat(origin)  # noqa: PTH116
-    except (OSError, ValueError):
-        return None
-    return Stamp(status.st_ino, status.st_size, status.st_mtime_ns)
 
 
 @dataclass
@@ -49,19 +28,21 @@ class ClipFile:
     """Whether each reader takes a copy into memory, rather than keep the file open."""
 
     def has_changed(self) -> bool:
-        """Whether it is away, or another version."""
+        """Whether it is missing now, or is another version."""
         return stamp_of(self.origin) != self.stamp
 
     def was_overwritten(self) -> bool:
         """Whether a reader that is open now gets other bytes. It still gets the old ones of a file that was moved."""
         now = stamp_of(self.origin)
-        return now is not None and self.stamp is not None and now != self.stamp and now.inode == self.stamp.inode
+        if now is None or self.stamp is None:
+            return False
+        return now != self.stamp and now.identity == self.stamp.identity
 
     def reopen(self) -> Reader:
         origin = self.origin
-        if self.copied and self.stamp and self.stamp.size <= MAX_COPIED_BYTES:
+        if self.copied and isinstance(origin, Path) and self.stamp and self.stamp.size <= MAX_COPIED_BYTES:
             with contextlib.suppress(OSError):  # Opening it says what is wrong.
-                origin = Path(str(origin)).read_bytes()
+                origin = origin.read_bytes()
         reader = open_reader(origin, self.name)
         if self.has_changed():
             reader.close()
@@ -81,5 +62,15 @@ def open_file(origin: Origin, name: str) -> tuple[ClipFile, Reader]:
     except BaseException:
         reader.close()
         raise
-    sizes = reader.frequency, min(reader.channels, 2), reader.frames, reader.exact
-    return ClipFile(name, origin, stamp, *sizes, loop_points, reader.cue_points), reader
+    file = ClipFile(
+        name=name,
+        origin=origin,
+        stamp=stamp,
+        frequency=reader.frequency,
+        channels=min(reader.channels, 2),
+        frames=reader.frames,
+        exact=reader.exact,
+        loop_points=loop_points,
+        cue_points=reader.cue_points,
+    )
+    return file, reader
