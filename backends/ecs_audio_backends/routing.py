@@ -1,4 +1,4 @@
-"""Matrices from the channels that one side has to those that the other wants: a row for each of the latter."""
+"""Matrices that route channels between a device and the mix. Each has a row for every channel that it puts out."""
 
 import math
 
@@ -20,16 +20,24 @@ _STAND_INS: dict[str, list[dict[str, float]]] = {
 
 def playback_matrix(mix_channels: int, device_channels: int, alsa_order: bool) -> Floats:
     """A mono mix arrives as a pair, to be averaged. A device with no known layout gets its first two channels."""
-    speakers = (ALSA_LAYOUTS if alsa_order else LAYOUTS).get(max(2, device_channels), LAYOUTS[2])
+    layouts = ALSA_LAYOUTS if alsa_order else LAYOUTS
+    speakers = layouts.get(max(2, device_channels), LAYOUTS[2])
     sources = LAYOUTS[max(2, mix_channels)]
     matrix = np.zeros((max(2, device_channels), len(sources)), np.float32)
     for column, source in enumerate(sources):
-        choices = [{source: 1.0}, *_STAND_INS.get(source, [])]
-        for speaker, gain in next((choice for choice in choices if choice.keys() <= set(speakers)), {}).items():
+        for speaker, gain in _destination(source, speakers).items():
             matrix[speakers.index(speaker), column] = gain
     if 1 in (mix_channels, device_channels):
         matrix[:2] = matrix[:2].mean(axis=0)
     return matrix[:device_channels]
+
+
+def _destination(source: str, speakers: tuple[str, ...]) -> dict[str, float]:
+    """The gain of one channel of the mix on each of the device's speakers that plays it."""
+    for choice in [{source: 1.0}, *_STAND_INS.get(source, [])]:
+        if choice.keys() <= set(speakers):
+            return choice
+    return {}
 
 
 def capture_matrix(device_channels: int, channels: int) -> Floats:

@@ -83,7 +83,8 @@ class Audio(FixedAttributes):
     - `axes` and `scale` (game units to a metre) describe the game's space. `hrtf` renders it for headphones, and
       `doppler` scales the Doppler shift: 1 is physical.
     - `quality="high"` resamples pitched voices with a band-limited filter.
-    - `air` dulls distant voices: 1 is physical. With `split_screen`, the nearest of up to four Listeners hears each.
+    - `air` dulls distant voices: 1 is physical. With `split_screen`, up to four Listeners hear.
+    - `pan_width` (0 to 1) narrows the pan of positioned voices on two channels, so that none is in one ear only.
 
     A value that makes no sense raises `ValueError` and changes nothing, here and in every method.
     """
@@ -125,6 +126,7 @@ class Audio(FixedAttributes):
         quality: Quality = "cubic",
         air: float = 0.0,
         split_screen: bool = False,
+        pan_width: float = 1.0,
         watch: bool = False,
     ) -> None:
         arguments = locals()
@@ -416,6 +418,16 @@ class Audio(FixedAttributes):
     @guarded
     def mono(self, mono: bool) -> None:
         self._core.set_rendering(self._hrtf, bool(mono))
+
+    @property
+    def pan_width(self) -> float:
+        """From 0 to 1: how far to the side a positioned voice may be panned on two channels. Writable while playing."""
+        return self._core.spaces.pan_width
+
+    @pan_width.setter
+    @guarded
+    def pan_width(self, width: float) -> None:
+        self._core.spaces.pan_width = checked("pan_width", width, Fraction)
 
     @property
     def max_voices(self) -> int:

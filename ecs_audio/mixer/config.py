@@ -10,7 +10,7 @@ from msgspec import Meta
 from ecs_audio.clips.archives import is_archived, under
 from ecs_audio.clips.catalogue import Catalogue
 from ecs_audio.mixer.space.geometry import Axes
-from ecs_audio.options import Distance, checked
+from ecs_audio.options import Distance, Fraction, checked
 from ecs_audio_backends.allocation import Format
 
 Quality = Literal["cubic", "high"]
@@ -44,6 +44,7 @@ class Config:
     quality: Quality
     air: Annotated[float, Meta(ge=0, le=100)]
     split_screen: bool
+    pan_width: Fraction
     watch: bool
 
     def __post_init__(self) -> None:

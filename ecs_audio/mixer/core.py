@@ -80,7 +80,7 @@ class Core:
         self.library.ids = lambda: list(resolver.catalogue)
         self.library.durations = durations_of(self.resolver.catalogue.values())
 
-        self.spaces = Spaces(self.pool, self.geometry, config.air, config.split_screen)
+        self.spaces = Spaces(self.pool, self.geometry, config.air, config.split_screen, config.pan_width)
         self.zones = Zones(self.controller, self.pool, self.geometry)
         self._doppler = Doppler(self.pool, self.geometry.scale, config.doppler) if config.doppler else None
         self.groups = Groups(self.controller, self.guard, self.pool)

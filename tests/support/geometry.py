@@ -40,6 +40,11 @@ class Graph:
         clear = ~lengths_inside(starts, ends, self.lows, self.highs).any(1)
         return np.where(clear, np.hypot(*(ends - starts).T), np.inf)
 
+    def is_open(self, points):
+        """Whether a route only grazes the walls."""
+        points = np.asarray(points, float)
+        return not lengths_inside(points[:-1], points[1:], self.lows + 1e-4, self.highs - 1e-4).any()
+
     def routes(self, listener, source):
         """The shortest route for each first leg, shortest first, as (length, points from the listener)."""
         nodes = np.vstack([self.corners, source])

@@ -9,7 +9,7 @@ from ecs_audio import Listener, Sound
 from tests.support.rig import CENTRE, CLICK, RATE, decibels, fit, largest_step, tone
 
 
-@pytest.mark.parametrize("config", [{}, {"hrtf": True}, {"channels": 6}], ids=str)
+@pytest.mark.parametrize("channels", [2, 6])
 @pytest.mark.parametrize(
     ("axes", "extent", "nearest"),
     [
@@ -20,13 +20,12 @@ from tests.support.rig import CENTRE, CLICK, RATE, decibels, fit, largest_step, 
         ("y_up", (8, 4, 100), (8, 7, 0)),
     ],
 )
-def test_an_extent_is_heard_from_its_nearest_point(make_rig, config, axes, extent, nearest):
-    box, point = make_rig(axes=axes, **config), make_rig(axes=axes, **config)
-    box.mixer.play("sine", x=12, y=9, z=6, extent=extent)
-    point.mixer.play("sine", spatial=True, **dict(zip("xyz", nearest, strict=True)))
-    expected = point.render(600)
-    assert_allclose(box.render(600), expected, atol=1e-6)
-    assert np.abs(expected).max() > 0.1
+def test_an_extent_is_as_loud_as_its_nearest_point(make_rig, channels, axes, extent, nearest):
+    box, point = make_rig(axes=axes, channels=channels), make_rig(axes=axes, channels=channels)
+    box.dc(x=12, y=9, z=6, extent=extent)
+    point.dc(spatial=True, **dict(zip("xyz", nearest, strict=True)))
+    expected = np.linalg.norm(point.settled())
+    assert np.linalg.norm(box.settled()) == pytest.approx(expected, rel=1e-5) and expected > 0.1
 
 
 def test_inside_an_extent_it_comes_from_all_round(make_rig):

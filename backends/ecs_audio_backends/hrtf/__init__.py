@@ -5,6 +5,7 @@ row of `filters`, and sum those with m >= 0 into mid and the rest into side: lef
 """
 
 import math
+from importlib import resources
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,8 +24,6 @@ def filters(frequency: int) -> NDArray[np.float32]:
     """Return one FIR per ambisonic channel for a mixer at `frequency` Hz, as (16, taps) with taps a multiple of 16."""
     if not 8_000 <= frequency <= 192_000:
         raise ValueError(f"HRTF needs a mixer frequency from 8000 to 192000 Hz, not {frequency}")
-    from importlib import resources  # It is slow to import, and most games never ask for these.
-
     with resources.files(__name__).joinpath("kemar.npy").open("rb") as file:
         stored: NDArray[np.float32] = np.load(file)
     return stored if frequency == STORED_FREQUENCY else _refit(stored, frequency)
@@ -41,6 +40,9 @@ def _refit(stored: NDArray[np.float32], frequency: int) -> NDArray[np.float32]:
     wanted[:, hertz > STORED_FREQUENCY / 2] = 0
     weights = np.where(hertz <= _PASSBAND * lower_frequency / 2, 1.0, _STOPBAND_WEIGHT**2)
 
+    # Weighted least squares, by the normal equations.
     lags = np.abs(np.subtract.outer(np.arange(taps), np.arange(taps)))
-    fitted = np.linalg.solve(np.fft.irfft(weights)[lags], np.fft.irfft(weights * wanted)[:, :taps].T)
+    autocorrelation = np.fft.irfft(weights)[lags]
+    correlation = np.fft.irfft(weights * wanted)[:, :taps]
+    fitted = np.linalg.solve(autocorrelation, correlation.T)
     return np.ascontiguousarray(fitted.T, dtype=np.float32)

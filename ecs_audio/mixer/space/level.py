@@ -8,7 +8,7 @@ from ecs_audio_backends.engine.control.rows import MAX_LISTENERS, SpaceRow
 from ecs_audio_backends.engine.control.walls import level
 from ecs_audio_backends.engine.control.walls.search import allocate
 from ecs_audio_backends.engine.dialect import new, table
-from ecs_audio_backends.engine.rows.walls import ROUND, LevelRow, Search, Way
+from ecs_audio_backends.engine.rows.walls import LevelRow, Search, Way
 
 Route = tuple[tuple[float, float], ...]
 
@@ -70,14 +70,12 @@ class Level:
             self.before_pass()
         self._had_pass = False
 
-    def route(self, handle: int) -> Route | None:
-        """The corners on a voice's way, between the nearest listener and itself. None if walls do not apply to it."""
-        listener = self._find_route(handle)
-        if listener < 0:
+    def route(self, handle: int, listener: int) -> Route | None:
+        """From a listener to a positioned voice, by the corners of its best path. None if walls do not apply to it."""
+        if not self._find_route(handle, listener):
             return None
         row = self._row
         search = self._searches[listener]
-        count = search.point_count if search.scratch.kind == ROUND else 0
-        corners = [(point.x + search.left, point.y + search.top) for point in search.points[:count][1:-1]]
+        corners = [(point.x + search.left, point.y + search.top) for point in search.points[: search.point_count][1:-1]]
         points = [(search.listener.x, search.listener.y), *corners, (search.source.x, search.source.y)]
         return tuple((row.origin_x + x * row.tile, row.origin_y + y * row.tile) for x, y in points)

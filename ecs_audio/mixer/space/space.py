@@ -11,7 +11,7 @@ from ecs_audio.mixer.space.geometry import Geometry, Point
 from ecs_audio.mixer.space.level import Level, Route
 from ecs_audio.mixer.space.listener import Listener, checked_pose
 from ecs_audio.mixer.space.walls import Walls
-from ecs_audio_backends.engine.control.rows import MAX_LISTENERS, POSITIONED, Pose, SpaceRow
+from ecs_audio_backends.engine.control.rows import MAX_LISTENERS, POSITIONED, Hearing, Pose, SpaceRow
 from ecs_audio_backends.engine.dialect import new, table
 
 log = logging.getLogger("ecs_audio")
@@ -28,7 +28,12 @@ class Space:
     def __init__(self, pool: Pool, geometry: Geometry) -> None:
         self._pool = pool
         self._geometry = geometry
-        self.row = new(SpaceRow, poses=table(Pose, MAX_LISTENERS))
+        self.row = new(
+            SpaceRow,
+            poses=table(Pose, MAX_LISTENERS),
+            hearings=table(Hearing, MAX_LISTENERS),
+            y_up=geometry.axes == "y_up",
+        )
         self.level: Level | None = None
         """Made when the space first has walls."""
         self._seen: list[Reading] = []
@@ -75,14 +80,12 @@ class Space:
         return place[0], place[1 if self.plane == "xy" else 2]
 
     def route(self, handle: int) -> Route | None:
-        """From the nearest listener to a voice, by any corners. None unless it is positioned."""
+        """From the listener who hears it to a voice, by any corners. None unless it is positioned."""
         row = self._pool.inspect(handle)
         if row.placement != POSITIONED:
             return None
-        place = row.x, row.y, row.z
-        places = [self.pose(index)[0] for index in range(self.row.listeners)]
-        nearest = min(places, key=lambda ears: math.dist(ears, place))
-        return (self.level and self.level.route(handle)) or (self.on_plane(nearest), self.on_plane(place))
+        straight = self.on_plane(self.pose(row.listener)[0]), self.on_plane((row.x, row.y, row.z))
+        return (self.level and self.level.route(handle, row.listener)) or straight
 
     def follow(self, readings: list[Reading], walls: Walls | None) -> None:
         try:
@@ -133,11 +136,12 @@ def _copy(vector: Any) -> tuple[float, ...] | None:
 class Spaces:
     """Makes spaces, and knows which one is current."""
 
-    def __init__(self, pool: Pool, geometry: Geometry, air: float, split_screen: bool) -> None:
+    def __init__(self, pool: Pool, geometry: Geometry, air: float, split_screen: bool, pan_width: float) -> None:
         self._pool = pool
         self.geometry = geometry
         self.most_listeners = MAX_LISTENERS if split_screen else 1
         pool.row.pan_reach = geometry.pan_reach
+        pool.row.pan_width = pan_width
         pool.row.air = air * AIR_DECIBELS / geometry.scale
         self.listener = Listener()
         """For games with no world, and worlds with no Listener."""
@@ -146,6 +150,16 @@ class Spaces:
         self.default = self.make()
         self.current: Callable[[], Space] = self.follow_default
         """The current space, with its listeners where they are now. The worlds put their own function here."""
+
+    @property
+    def pan_width(self) -> float:
+        return self._pool.row.pan_width
+
+    @pan_width.setter
+    def pan_width(self, width: float) -> None:
+        if width != self.pan_width:
+            self._pool.rate_places()
+            self._pool.row.pan_width = width
 
     def make(self) -> Space:
         return Space(self._pool, self.geometry)

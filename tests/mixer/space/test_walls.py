@@ -59,6 +59,12 @@ def two_rooms(*doors, thick=1):
     return grid
 
 
+def is_contested(routes, through):
+    """Whether another way comes within 4 dB of a shortest route that bends."""
+    shortest, *others = (gain_at(length, min(1, geometry.bend(points))) for length, points in routes)
+    return len(routes[0][1]) > 2 and max(through, *others, 0) > 0.63 * shortest
+
+
 @pytest.mark.parametrize(("compiled", "seed"), [(False, 0), *((True, seed) for seed in range(1, 13))])
 def test_routes_agree_with_an_exact_visibility_graph(make_rig, compiled, seed):
     rng = np.random.default_rng(seed)
@@ -74,7 +80,14 @@ def test_routes_agree_with_an_exact_visibility_graph(make_rig, compiled, seed):
         length, points = routes[0]
         around = gain_at(length, min(1, geometry.bend(points)))
         gain, side = listen(rig, *place)
-        if around >= through:
+        if is_contested(routes, through):  # A longer route may be the louder, and may have a share.
+            voice = rig.dc(x=place[0], y=place[1])
+            taken = next(source.route for source in observe(rig.mixer).sources if source.handle == voice)
+            rig.mixer.stop(voice)
+            own = gain_at(np.hypot(*np.diff(taken, axis=0).T).sum(), min(1, geometry.bend(taken)))
+            assert around * 0.999 <= gain <= (own if len(taken) > 2 else through) * 1.001
+            assert len(taken) == 2 or graph.is_open(taken)
+        elif around >= through:
             checked += 1
             assert gain == pytest.approx(around, rel=1e-3)
             if (leg := math.dist(*points[:2])) > 1:
@@ -99,12 +112,14 @@ def test_a_walking_listener_keeps_the_shortest_routes_of_a_crowd(make_rig, seed)
         rig.render(800)
     sources = {source.handle: source for source in observe(rig.mixer).sources}
     for voice, place in zip(voices, places, strict=True):
-        (length, points), source = next(graph.routes((12.2, 12.4), place)), sources[voice]
+        (shortest, points), source = next(graph.routes((12.2, 12.4), place)), sources[voice]
         if len(source.route) > 2:
-            assert np.hypot(*np.diff(source.route, axis=0).T).sum() == pytest.approx(length, rel=1e-3)
-            assert source.gain.distance * source.gain.walls == pytest.approx(
-                gain_at(length, geometry.bend(points)), rel=0.01
-            )
+            length = np.hypot(*np.diff(source.route, axis=0).T).sum()
+            own = gain_at(length, geometry.bend(source.route))
+            assert graph.is_open(source.route) and length >= shortest * 0.999
+            # A longer route is heard only if it is the louder, and counts for less as it grows.
+            least = max(gain_at(shortest, geometry.bend(points)), 0.63 * own if length > shortest * 1.001 else own)
+            assert least * 0.99 <= source.gain.distance * source.gain.walls <= own * 1.01
     assert sum(len(source.route) > 2 for source in sources.values()) > 15
 
 

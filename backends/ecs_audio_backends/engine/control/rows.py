@@ -43,6 +43,19 @@ class Pose(Row):
     front_y: float
     front_z: float
     in_zone: float  # How far it is inside Zones, from 0 to 1. It scales the send of what it hears.
+    reverb_power: float  # The energy with which the reverb that it is in answers a send of 1.
+
+
+@row
+class Hearing(Row):
+    """How one listener of a split screen hears the voice that is being rated."""
+
+    panning: Panning
+    distance: float
+    distance_gain: float
+    walled: int
+    clearness: float  # The voice's gain, but for what its straight distance takes.
+    score: float  # The listener with the highest hears it loudest.
 
 
 @row
@@ -54,6 +67,10 @@ class SpaceRow(Row):
     suspended: int  # Its world has been left.
     has_walls: int
     level: Ref[LevelRow]
+    y_up: int  # The ground is the plane of x and z, and not that of x and y.
+    # Scratch, for the voice that is being rated.
+    hearings: list[Hearing]
+    mean: Panning
 
 
 @row
@@ -115,7 +132,7 @@ class VoiceRow(Row):
     max_distance: float
     distance: float
     in_range: int  # It is within range, and walls do not silence it.
-    walled: int  # Walls change how it is heard.
+    listener: int  # Who hears it loudest or, out of range, who is nearest.
     wake_at: int  # When its loudness may change or it may end, though the game does nothing.
 
     # Read when it competes for a slot.
@@ -148,6 +165,7 @@ class VoiceRow(Row):
     commanded: int  # Its transport has yet to take its commands.
 
     panning: Panning
+    walled: int  # Walls change how it is heard.
     walls: int
     pending: int  # It is listed for the next flush.
     message: int  # The least kind of VoiceParams that its slot needs.
@@ -214,6 +232,7 @@ class PoolRow(Row):
     max_gain: float
     max_coordinate: float
     pan_reach: float  # On a screen, the offset at which the pan reaches the side. Otherwise 0.
+    pan_width: float
     air: float  # Decibels lost at 10 kHz for each game unit.
     game_time: float
     now: int
@@ -226,7 +245,6 @@ class PoolRow(Row):
     live: int
     blank: VoiceRow
     unread: VoiceRow  # Takes the writes to stale handles.
-    nearest: Panning  # Scratch, for one listener.
     no_key: Ref[KeyRow]
 
     slots: list[SlotRow]

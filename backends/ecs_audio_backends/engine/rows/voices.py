@@ -80,6 +80,8 @@ class Panning(Row):
     side: float  # The direction. It is shorter than 1 where the image narrows towards the centre.
     front: float
     up: float
+    stereo_side: float  # The side on two speakers, after the mixer's `pan_width`.
+    width: float  # The angle that its extent takes up, in half turns.
     coefficient: float  # Of the one-pole for occlusion and air; 1 is no filter.
     send: float
     rate: float  # What multiplies its pitch: a catalogue's, the variance and Doppler.

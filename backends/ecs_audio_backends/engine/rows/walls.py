@@ -2,8 +2,8 @@
 
 from ..dialect import Doubles, Floats, Ints, Ref, Row, row
 
-# How a voice is heard.
-UNTRACED, OUT_OF_RANGE, STRAIGHT, FROM_SIDE, ROUND = range(5)
+UNTRACED, OUT_OF_RANGE, TRACED = range(3)  # The kinds of Way.
+THROUGH = -1  # The `side` of a Path that is a straight line.
 
 
 @row
@@ -60,14 +60,32 @@ class WayTerms(Row):
 
 
 @row
+class Path(Row):
+    """One line or route by which a voice may be heard."""
+
+    is_straight: int  # It is the line between the listener and the voice, so it follows them between traces.
+    offset: Point  # From the listener to where the voice seems to be.
+    departure: Point  # The same length, along the leg that leaves the voice.
+    occlusion: float  # Past 1, each more is a quarter of the gain again.
+    bend: float  # In half turns.
+    gain: float
+    score: float  # The gain at which it competes. A detour's is less than its true gain.
+    share: float  # The shares of a way's paths add up to 1.
+    boost: float  # What brings its gain to that of the best path.
+    side: int  # Which side of the source the route leads to, or THROUGH.
+    corner: int  # The point of the shortest route that it is a detour from, or 0.
+
+
+@row
 class Way(Row):
     """How one listener hears one voice. It is kept until either has moved enough to matter."""
 
     handle: int
     kind: int
-    occlusion: float  # Past 1, each more is a quarter of the gain again.
-    offset: Point  # From the listener to where the voice seems to be. STRAIGHT needs none.
-    departure: Point
+    path_count: int
+    first: Path  # The best.
+    second: Path
+    third: Path
     glide_until: int
     # What it was traced for.
     source: WayTerms
@@ -111,6 +129,11 @@ class Search(Row):
     points: list[Point]  # The latest route, from the listener.
     point_count: int
     route: Route
+    shortest: list[Point]  # A copy of the shortest route, while detours from it are sought.
+    shortest_count: int
+    shortest_length: float
+    candidates: list[Path]  # The line through the walls comes first.
+    candidate_count: int
     source: WayTerms
     ways: list[Way]  # One for each row of the pool.
     scratch: Way

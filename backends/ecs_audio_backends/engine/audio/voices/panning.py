@@ -1,74 +1,69 @@
-"""From a voice's direction to a gain for each channel."""
+"""From a voice's direction to a gain for each channel of its bus."""
 
 import math
 
-from ...dialect import logic
+from ...dialect import Gains, logic
 from ...rows.engine import Engine
 from ...rows.voices import Panning
+from ...shared.speakers import pan_in_stereo, pan_in_surround
+
+_ROOT_3 = math.sqrt(3.0)
+_ROOT_15 = math.sqrt(15.0)
+_ROOT_3_8 = math.sqrt(3.0 / 8.0)
+_ROOT_5_8 = math.sqrt(5.0 / 8.0)
 
 
 @logic
 def find_pan(engine: Engine, panning: Panning) -> None:
     """Fills `engine.pan` with all of a voice's gain that comes from where it is."""
     pan = engine.pan
-    gain = panning.left
     if not panning.positioned or engine.channels == 1:
-        pan[0] = gain
+        pan[0] = panning.left
         pan[1] = panning.right
     elif engine.commit.hrtf:
-        _encode_ambisonic(engine, gain, panning.front, -panning.side, panning.up)
+        front, up = _onto_sphere(panning.side, panning.front, panning.up)
+        _encode_ambisonic(pan, 0, panning.left, front, -panning.side, up)
     elif engine.channels == 2:
-        pan[0] = gain * math.sqrt(0.5 - 0.5 * panning.side)
-        pan[1] = gain * math.sqrt(0.5 + 0.5 * panning.side)
+        pan_in_stereo(pan, 0, panning.left, panning.stereo_side)
     else:
-        _pan_between_speakers(engine, gain, panning.side, panning.front)
+        pan_in_surround(pan, 0, engine.channels, engine.speakers, panning.left, panning.side, panning.front)
 
 
 @logic
-def _encode_ambisonic(engine: Engine, gain: float, x: float, y: float, z: float) -> None:
+def _onto_sphere(side: float, front: float, up: float) -> tuple[float, float]:
+    """The front and up that give a short direction the length 1, with the same side.
+
+    The head's filters hold only on the sphere: inside it they lose level and treble. So a voice at the ears is heard
+    from ahead, and one that comes up from behind passes overhead.
+    """
+    reach = math.sqrt(side * side + front * front + up * up)
+    slack = max(0.0, 1.0 - reach)
+    up += slack * max(0.0, -front)
+    front += slack * slack
+    size = math.sqrt(front * front + up * up)
+    radius = math.sqrt(max(0.0, 1.0 - side * side))
+    return (radius * front / size, radius * up / size) if size else (radius, 0.0)
+
+
+@logic
+def _encode_ambisonic(gains: Gains, first: int, gain: float, x: float, y: float, z: float) -> None:
     """Real spherical harmonics to third order (ACN, SN3D), with x ahead, y left and z up."""
-    pan = engine.pan
     xx = x * x
     yy = y * y
     zz = z * z
-    band = 0.6123724356957945 * gain * (4.0 * zz - xx - yy)
-    pan[0] = gain
-    pan[1] = gain * y
-    pan[2] = gain * z
-    pan[3] = gain * x
-    pan[4] = 1.7320508075688772 * gain * x * y
-    pan[5] = 1.7320508075688772 * gain * y * z
-    pan[6] = gain * (zz - 0.5 * (xx + yy))
-    pan[7] = 1.7320508075688772 * gain * x * z
-    pan[8] = 0.8660254037844386 * gain * (xx - yy)
-    pan[9] = 0.7905694150420949 * gain * y * (3.0 * xx - yy)
-    pan[10] = 3.872983346207417 * gain * x * y * z
-    pan[11] = band * y
-    pan[12] = gain * z * (zz - 1.5 * (xx + yy))
-    pan[13] = band * x
-    pan[14] = 1.9364916731037085 * gain * z * (xx - yy)
-    pan[15] = 0.7905694150420949 * gain * x * (xx - 3.0 * yy)
-
-
-@logic
-def _pan_between_speakers(engine: Engine, gain: float, side: float, front: float) -> None:
-    """Pulkki's pairwise panning, with the power that has no horizontal direction shared among all speakers."""
-    pan = engine.pan
-    count = len(engine.speakers)
-    focus = min(1.0, side * side + front * front)
-    for channel in range(engine.channels):
-        pan[channel] = 0.0
-    total = 1e-300
-    for index in range(count):
-        this = engine.speakers[index]
-        following = engine.speakers[(index + 1) % count]
-        near = front * following.side - side * following.front
-        far = side * this.front - front * this.side
-        if near > 0.0 and far >= 0.0:
-            total += near * near + far * far
-            pan[this.channel] = near * near / total
-            pan[following.channel] = far * far / total
-            break
-    for index in range(count):
-        channel = engine.speakers[index].channel
-        pan[channel] = gain * math.sqrt(focus * pan[channel] + (1.0 - focus) / count)
+    gains[first] = gain
+    gains[first + 1] = gain * y
+    gains[first + 2] = gain * z
+    gains[first + 3] = gain * x
+    gains[first + 4] = gain * _ROOT_3 * x * y
+    gains[first + 5] = gain * _ROOT_3 * y * z
+    gains[first + 6] = gain * (zz - 0.5 * (xx + yy))
+    gains[first + 7] = gain * _ROOT_3 * x * z
+    gains[first + 8] = gain * 0.5 * _ROOT_3 * (xx - yy)
+    gains[first + 9] = gain * _ROOT_5_8 * y * (3.0 * xx - yy)
+    gains[first + 10] = gain * _ROOT_15 * x * y * z
+    gains[first + 11] = gain * _ROOT_3_8 * y * (4.0 * zz - xx - yy)
+    gains[first + 12] = gain * z * (zz - 1.5 * (xx + yy))
+    gains[first + 13] = gain * _ROOT_3_8 * x * (4.0 * zz - xx - yy)
+    gains[first + 14] = gain * 0.5 * _ROOT_15 * z * (xx - yy)
+    gains[first + 15] = gain * _ROOT_5_8 * x * (xx - 3.0 * yy)

@@ -4,7 +4,7 @@ import math
 
 from ...dialect import copy_row, logic
 from ...rows.common import NEVER
-from ...rows.voices import COMMAND
+from ...rows.voices import COMMAND, Panning
 from ..hearing.loudness import rate_voice, stays_out_of_range
 from ..rows import CHANGED, NONE, PoolRow, VoiceRow
 from .ranking import rank_slot
@@ -36,20 +36,20 @@ def _follow_group(row: VoiceRow) -> None:
 
 @logic
 def _rate(pool: PoolRow, row: VoiceRow) -> bool:
-    panning = row.panning
-    gain = panning.left
-    side = panning.side
-    front = panning.front
-    up = panning.up
-    send = panning.send
-    coefficient = panning.coefficient
+    before = _audible_part(row.panning)
     rate_voice(pool, row)
     if row.slot == NONE:
         mark_contender(pool, row)
         return row.commanded != 0
-    moved = side != panning.side or front != panning.front or up != panning.up
-    changed = gain != panning.left or send != panning.send or coefficient != panning.coefficient
-    return moved or changed or row.commanded != 0 or (row.frees_slot != 0 and not row.in_range)
+    changed = before != _audible_part(row.panning)
+    return changed or row.commanded != 0 or (row.frees_slot != 0 and not row.in_range)
+
+
+@logic
+def _audible_part(panning: Panning) -> tuple[float, ...]:
+    """What a move of a voice or a listener can change."""
+    image = panning.side, panning.front, panning.up, panning.stereo_side, panning.width
+    return (*image, panning.left, panning.send, panning.coefficient)
 
 
 @logic

@@ -3,8 +3,10 @@
 from ...dialect import entry, logic
 from ...rows.walls import OUT_OF_RANGE, UNTRACED, LevelRow, Point, Search, Way
 from ..rows import INDEX_MASK, PoolRow, Pose, SpaceRow, VoiceRow
+from ..vectors import Vector
 from .grid import find_open, find_sides
-from .ways import begin_pass, follow_way, place_listener, trace_way
+from .tracing import retrace, trace_way
+from .ways import begin_pass, follow_way, place_listener
 
 GLIDE_SECONDS = 0.1
 
@@ -30,8 +32,9 @@ def _on_grid(level: LevelRow, pose: Pose) -> tuple[float, float]:
 
 
 @logic
-def out_of_rock(row: VoiceRow, pose: Pose, x: float, y: float, z: float) -> tuple[float, float, float]:
+def out_of_rock(row: VoiceRow, pose: Pose, offset: Vector) -> Vector:
     """Moves the offset of an extent's nearest point, if that is deep in a wall, to where the extent comes out."""
+    x, y, z = offset
     level = row.space.level
     per_tile = 1.0 / row.space.level.tile
     listener_x, listener_y = _on_grid(level, pose)
@@ -52,8 +55,9 @@ def out_of_rock(row: VoiceRow, pose: Pose, x: float, y: float, z: float) -> tupl
 
 
 @logic
-def _ask(row: VoiceRow, listener: int, x: float, y: float, z: float) -> Search:
+def _ask(row: VoiceRow, listener: int, offset: Vector) -> Search:
     """Describes a voice, at this offset, to a listener's search."""
+    x, y, z = offset
     level = row.space.level
     search = level.searches[listener]
     per_tile = 1.0 / level.tile
@@ -73,9 +77,9 @@ def _ask(row: VoiceRow, listener: int, x: float, y: float, z: float) -> Search:
 
 
 @logic
-def way_of(pool: PoolRow, row: VoiceRow, listener: int, x: float, y: float, z: float) -> Way:
+def way_of(pool: PoolRow, row: VoiceRow, listener: int, offset: Vector) -> Way:
     """How a listener hears a voice at this offset."""
-    search = _ask(row, listener, x, y, z)
+    search = _ask(row, listener, offset)
     way = search.ways[row.handle & INDEX_MASK]
     if way.handle != row.handle:
         way.handle = row.handle
@@ -105,15 +109,16 @@ def leave_range(row: VoiceRow) -> None:
 
 
 @logic
-def in_space(level: LevelRow, vector: Point, y: float, z: float) -> tuple[float, float, float]:
-    """A vector on the grid in the game's units, with the height of one that has this y and z."""
+def in_space(level: LevelRow, vector: Point, like: Vector) -> Vector:
+    """Turns a vector on the grid into the game's units and axes. It gets its height from `like`."""
     x = vector.x * level.tile
     other = vector.y * level.tile
-    return (x, y, other) if level.on_xz else (x, other, z)
+    return (x, like[1], other) if level.on_xz else (x, other, like[2])
 
 
 @logic
-def trace_route(row: VoiceRow, listener: int, x: float, y: float, z: float) -> None:
+def trace_route(row: VoiceRow, listener: int, offset: Vector) -> None:
     """Leaves the points of a voice's louder way in the search, and the way itself as it was."""
-    search = _ask(row, listener, x, y, z)
+    search = _ask(row, listener, offset)
     trace_way(search, row.space.level.grid, search.source, search.scratch, True)
+    retrace(search, row.space.level.grid, search.scratch.first)

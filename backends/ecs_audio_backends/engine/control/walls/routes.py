@@ -31,14 +31,14 @@ def find_route(search: Search, grid: Grid, x: float, y: float) -> bool:
             repeated |= search.distances[other] < search.reach and search.parents[other] == search.parents[vertex]
         if not repeated:
             latest = vertex
-            length = _pull_taut(search, vertex, x, y)
+            length = _route_by(search, vertex, x, y)
             if length < shortest:
                 best = vertex
                 shortest = length
     if best < 0:
         return False
-    search.route.length = shortest if best == latest else _pull_taut(search, best, x, y)
-    _measure(search, grid)
+    search.route.length = shortest if best == latest else _route_by(search, best, x, y)
+    measure_route(search, grid)
     return True
 
 
@@ -48,16 +48,20 @@ def _vertex_of(tile: int, index: int) -> int:
 
 
 @logic
-def _pull_taut(search: Search, vertex: int, x: float, y: float) -> float:
-    """Lays a string from the listener by way of the search's route to `vertex` and on to a place, and tightens it.
+def _route_by(search: Search, vertex: int, x: float, y: float) -> float:
+    search.points[MAX_POINTS - 1].x = x
+    search.points[MAX_POINTS - 1].y = y
+    return pull_taut(search, vertex, MAX_POINTS - 1)
+
+
+@logic
+def pull_taut(search: Search, vertex: int, waiting: int) -> float:
+    """Lays a string along the search's route to `vertex` and on through the points from `waiting`, and tightens it.
 
     The taut part grows from the start of `points`, and the rest waits at its end. Returns the length.
     """
     points = search.points
-    waiting = MAX_POINTS - 1
     search.trace_work += 40
-    points[waiting].x = x
-    points[waiting].y = y
     while waiting > 2:
         waiting -= 1
         points[waiting].x, points[waiting].y = place_of(search, vertex)
@@ -169,7 +173,7 @@ def _first_corner_met(search: Search, pivot: Point, start: Point, end: Point) ->
 
 
 @logic
-def _measure(search: Search, grid: Grid) -> None:
+def measure_route(search: Search, grid: Grid) -> None:
     points = search.points
     route = search.route
     first_leg = 0.0

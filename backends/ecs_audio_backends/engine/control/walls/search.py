@@ -8,7 +8,7 @@ wins, so each tile is visited about once, and no graph is built that a door woul
 import math
 
 from ...dialect import Floats, doubles, floats, ints, logic, table
-from ...rows.walls import Grid, Point, Search, Wedge
+from ...rows.walls import Grid, Path, Point, Search, Wedge
 from .grid import SOLID, floor, length_of
 
 RANGE = 64  # Routes are sought within this many tiles of the listener.
@@ -16,6 +16,7 @@ SLACK = 6  # How far the listener may be from the window's centre.
 WIDTH = 2 * (RANGE + SLACK + 3)
 MAX_POINTS = 8192
 MAX_WEDGES = 4096
+MAX_OBSTACLES = 3  # On a route, from the listener, round whose other sides detours are sought.
 UNLIMITED = 1 << 60
 # The bits of a vertex's mask: 1 is the tile at lower x and y, 2 at higher x, 4 at higher y, and 8 at both.
 _CORNERS = 1 << 1 | 1 << 2 | 1 << 4 | 1 << 8
@@ -31,6 +32,8 @@ def allocate(search: Search) -> None:
     search.masks, search.parents, search.heap, search.heap_places = (ints(vertices) for _ in range(4))
     search.wedges, search.points = table(Wedge, MAX_WEDGES, stable=False), table(Point, MAX_POINTS, stable=False)
     search.origins, search.sides, search.source_sides = (table(Point, 4) for _ in range(3))
+    search.shortest = table(Point, MAX_POINTS // 8, stable=False)
+    search.candidates = table(Path, 1 + len(search.source_sides) * (1 + MAX_OBSTACLES))
 
 
 @logic
@@ -125,6 +128,17 @@ def begin_search(search: Search) -> None:
         search.origins[index].y = search.sides[index].y - search.top
     for index in range(4 * search.side_count):
         _sweep(search, -1 - (index >> 2), 0.0, True, 2 * (index & 1) - 1, (index & 2) - 1, _UPRIGHT)
+
+
+@logic
+def drift(search: Search) -> float:
+    """How far the listener has moved since the search began."""
+    most = 0.0
+    for index in range(search.origin_count):
+        origin = search.origins[index]
+        side = search.sides[index]
+        most = max(most, length_of(side.x - search.left - origin.x, side.y - search.top - origin.y))
+    return most
 
 
 @logic

@@ -1,4 +1,4 @@
-"""The louder of a voice's two ways, through walls and round them, and when to work it out again.
+"""When to work out again how a voice is heard, through walls and round them.
 
 A few voices on a small map are traced in every pass. As the work grows, a search or a way is kept for longer, and the
 change is heard as a glide. With a crowd of voices, the work of a door is also spread over several passes, nearest
@@ -6,11 +6,11 @@ first. Once nothing moves, all are brought up to date.
 """
 
 from ...dialect import copy_row, logic
-from ...rows.walls import FROM_SIDE, OUT_OF_RANGE, ROUND, STRAIGHT, UNTRACED, Grid, Point, Search, Way, WayTerms
-from ..attenuation import distance_gain, occlusion_gain
-from .grid import INSET, MAX_THICKNESS, find_sides, floor, is_blocked, length_of, thickness
-from .routes import find_route
-from .search import RANGE, SLACK, WIDTH, begin_search, copy_window, distance_to, settle
+from ...rows.walls import OUT_OF_RANGE, TRACED, UNTRACED, Grid, Search, Way, WayTerms
+from .grid import find_sides, floor, is_blocked, length_of
+from .paths import mean_of
+from .search import RANGE, SLACK, WIDTH, copy_window, distance_to, drift, settle
+from .tracing import MAX_DRIFT, require_search, trace_way
 
 _FRAMES_A_SECOND = 60.0
 _CROWD = 32  # Voices in range. With fewer, no way waits for the search.
@@ -22,7 +22,6 @@ _SEARCH_WORK = 2000
 _URGENT_SEARCH_WORK = 7000
 _OVERDUE_SEARCH_WORK = 20000
 _TRACE_WORK = 4000
-_MAX_DRIFT = 4.0  # How far the listener may be from where its search began.
 _TELEPORT = 8.0
 _REST_FRAMES = 3.0
 _MAX_FRAMES = 30  # The longest that a way is kept because little has moved.
@@ -42,7 +41,7 @@ def begin_pass(search: Search, grid: Grid, x: float, y: float, clock: float) -> 
     search.earlier_work = search.work
     search.trace_work = 0
     place_listener(search, grid, x, y)
-    if search.origin_count and _drift(search) > 0.0:
+    if search.origin_count and drift(search) > 0.0:
         mean = _MEAN_WORK_FOR_FEW if search.crowd < _CROWD else _MEAN_WORK
         if _is_at_rest(search) or (search.frame - search.began) * mean >= search.work:
             search.origin_count = 0
@@ -75,7 +74,7 @@ def place_listener(search: Search, grid: Grid, x: float, y: float) -> None:
         search.serial += 1
         if copy_window(search, grid) and edited:
             search.urgent = search.serial
-    usable = search.origin_count == search.side_count and _drift(search) <= _MAX_DRIFT
+    usable = search.origin_count == search.side_count and drift(search) <= MAX_DRIFT
     for index in range(search.origin_count if usable else 0):
         origin = search.origins[index]
         side = search.sides[index]
@@ -83,16 +82,6 @@ def place_listener(search: Search, grid: Grid, x: float, y: float) -> None:
     if search.origin_count and not usable:
         search.origin_count = 0
         search.serial += 1
-
-
-@logic
-def _drift(search: Search) -> float:
-    most = 0.0
-    for index in range(search.origin_count):
-        origin = search.origins[index]
-        side = search.sides[index]
-        most = max(most, length_of(side.x - search.left - origin.x, side.y - search.top - origin.y))
-    return most
 
 
 @logic
@@ -105,9 +94,6 @@ def follow_way(search: Search, grid: Grid, source: WayTerms, way: Way) -> bool:
     """Traces a way if it is due. True if it has changed by more than a frame's movement explains."""
     search.voices += 1
     kind = way.kind
-    occlusion = way.occlusion
-    x = way.offset.x
-    y = way.offset.y
     listener = search.listener
     was = way.source
     moved = abs(source.x - was.x) + abs(source.y - was.y) + abs(source.height - was.height)
@@ -115,7 +101,7 @@ def follow_way(search: Search, grid: Grid, source: WayTerms, way: Way) -> bool:
     moved += abs(listener.x - way.listener.x) + abs(listener.y - way.listener.y)
     altered = source.occlusion != was.occlusion or source.near != was.near or source.far != was.far
     altered |= source.rolloff != was.rolloff or source.inverse != was.inverse
-    if kind >= STRAIGHT and moved == 0.0 and way.serial == search.serial and not altered:
+    if kind == TRACED and moved == 0.0 and way.serial == search.serial and not altered:
         return False
     search.crowd += kind == UNTRACED
     if not at_once and _can_wait(search, grid, source, way, moved):
@@ -131,10 +117,8 @@ def follow_way(search: Search, grid: Grid, source: WayTerms, way: Way) -> bool:
             way.cut_off = search.urgent
             return True
         return False
-    trace_way(search, grid, source, way, True)
-    shift = length_of(way.offset.x - x, way.offset.y - y) if max(kind, way.kind) > STRAIGHT else 0.0
-    step = max(abs(way.occlusion - occlusion), shift / max(1.0, length_of(x, y)))
-    jumped = kind >= STRAIGHT and step > (0.0 if way.waited else 0.03)
+    step = _trace_again(search, grid, source, way)
+    jumped = kind == TRACED and step > (0.0 if way.waited else 0.03)
     copy_row(way.source, source)
     copy_row(way.listener, listener)
     way.serial = search.serial
@@ -144,13 +128,28 @@ def follow_way(search: Search, grid: Grid, source: WayTerms, way: Way) -> bool:
 
 
 @logic
+def _trace_again(search: Search, grid: Grid, source: WayTerms, way: Way) -> float:
+    """Returns how much the way has changed: in its occlusion, or in its place as a part of its distance."""
+    was_straight = way.path_count == 1 and way.first.is_straight
+    old_occlusion, old_x, old_y = mean_of(way)
+    trace_way(search, grid, source, way, True)
+    occlusion, x, y = mean_of(way)
+    stays_straight = was_straight and way.path_count == 1 and way.first.is_straight
+    shift = 0.0 if stays_straight else length_of(x - old_x, y - old_y)
+    return max(abs(occlusion - old_occlusion), shift / max(1.0, length_of(old_x, old_y)))
+
+
+@logic
 def _is_cut_off(search: Search, way: Way) -> bool:
     """Whether the search since a door has gone past the length of a way, and not come to its source."""
     if max(way.serial, way.cut_off) >= search.urgent or not (search.origin_count and search.heap_size):
         return False
     passed = search.distances[search.heap[0]]
     source = search.source
-    if passed < length_of(way.offset.x, way.offset.y) + 3.0 or search.trace_work >= search.step * _TRACE_WORK:
+    if (
+        passed < length_of(way.first.offset.x, way.first.offset.y) + 3.0
+        or search.trace_work >= search.step * _TRACE_WORK
+    ):
         return False
     column = floor(source.x) - search.left
     row = floor(source.y) - search.top
@@ -162,8 +161,8 @@ def _is_cut_off(search: Search, way: Way) -> bool:
 def _can_wait(search: Search, grid: Grid, source: WayTerms, way: Way, moved: float) -> bool:
     distance = length_of(source.x - search.listener.x, source.y - search.listener.y)
     patience = 12 + search.crowd // 12
-    urgent = way.serial < search.urgent and way.kind >= STRAIGHT
-    fresh = way.kind >= STRAIGHT and not urgent and search.frame - way.frame < min(patience, _MAX_FRAMES)
+    urgent = way.serial < search.urgent and way.kind == TRACED
+    fresh = way.kind == TRACED and not urgent and search.frame - way.frame < min(patience, _MAX_FRAMES)
     if fresh and moved < distance * search.crowd * _TOLERANCE:
         return True
     if search.crowd < _CROWD or way.waited > 4 * _MAX_FRAMES:
@@ -172,7 +171,7 @@ def _can_wait(search: Search, grid: Grid, source: WayTerms, way: Way, moved: flo
         return True
     if distance > RANGE or not search.side_count:
         return False
-    _require_search(search, source)
+    require_search(search, source)
     work = _URGENT_SEARCH_WORK if urgent or _is_at_rest(search) else _SEARCH_WORK
     # A listener who keeps spoiling the search must not keep the far voices waiting for ever.
     limit = search.earlier_work + int(search.step * (_OVERDUE_SEARCH_WORK if way.waited > 2 * _MAX_FRAMES else work))
@@ -181,76 +180,3 @@ def _can_wait(search: Search, grid: Grid, source: WayTerms, way: Way, moved: flo
         if not settle(search, int(side.y - search.top) * WIDTH + int(side.x - search.left), limit):
             return True
     return False
-
-
-@logic
-def trace_way(search: Search, grid: Grid, source: WayTerms, way: Way, seeks_route: bool) -> None:
-    """Works out a way now. Its route is left in `search.points`."""
-    side_count = find_sides(grid, source.x, source.y, search.source_sides)
-    loudest = -1.0
-    clear = False
-    limit = MAX_THICKNESS
-    for pair in range(max(1, search.side_count) * max(1, side_count)):
-        start = search.sides[pair // max(1, side_count)]
-        end = search.source_sides[pair % max(1, side_count)]
-        x = end.x - start.x
-        y = end.y - start.y
-        crossed = thickness(grid, start.x, start.y, end.x, end.y, limit)
-        gain = _gain(source, length_of(x, y), crossed)
-        search.trace_work += 20 + int(min(abs(x) + abs(y), grid.rows + grid.columns))
-        if gain > loudest and (crossed < limit or pair == 0):
-            loudest = gain
-            clear = crossed == 0.0
-            limit = min(MAX_THICKNESS, crossed + 1.0)
-            in_place = _is_at(start, search.listener.x, search.listener.y) and _is_at(end, source.x, source.y)
-            way.kind = STRAIGHT if in_place else FROM_SIDE
-            way.occlusion = crossed
-            way.offset.x = x
-            way.offset.y = y
-            way.departure.x = -x
-            way.departure.y = -y
-    if clear or not seeks_route or not search.side_count:
-        return
-    best = -1
-    route = search.route
-    for index in range(side_count):
-        _require_search(search, source)
-        if find_route(search, grid, search.source_sides[index].x, search.source_sides[index].y):
-            gain = _gain(source, route.length, route.bend + route.thickness)
-            if gain > loudest:
-                loudest = gain
-                best = index
-                way.kind = ROUND
-                way.occlusion = route.bend + route.thickness
-                way.offset.x = route.arrival.x * route.length
-                way.offset.y = route.arrival.y * route.length
-                way.departure.x = route.departure.x * route.length
-                way.departure.y = route.departure.y * route.length
-    if 0 <= best < side_count - 1:
-        find_route(search, grid, search.source_sides[best].x, search.source_sides[best].y)
-
-
-@logic
-def _require_search(search: Search, source: WayTerms) -> None:
-    reach = source.far + _MAX_DRIFT + 1.5  # The vertices of a source's tile may be farther than it is.
-    if reach > search.reach:
-        if _drift(search) > 0.0:  # Other ways were waiting for the search to catch up.
-            search.serial = search.serial + 1
-            search.pending = 1
-        search.reach = max(reach, 1.25 * search.reach)
-        search.origin_count = 0
-    if not search.origin_count:
-        search.earlier_work -= search.work
-        begin_search(search)
-
-
-@logic
-def _is_at(point: Point, x: float, y: float) -> bool:
-    return abs(point.x - x) + abs(point.y - y) < 5 * INSET
-
-
-@logic
-def _gain(source: WayTerms, length: float, occlusion: float) -> float:
-    distance = length_of(length, source.height)
-    gain = distance_gain(distance, source.near, source.far, source.rolloff, source.inverse)
-    return gain * occlusion_gain(occlusion + source.occlusion)

@@ -1,0 +1,62 @@
+"""Where a listener seems to hear a voice: its direction, and how wide it is."""
+
+import math
+
+from ...dialect import logic
+from ..rows import PoolRow, Pose, VoiceRow
+from ..vectors import Vector, clamp, cosine_between, dot, length
+from .offsets import nearest_offset
+
+
+@logic
+def set_image(pool: PoolRow, row: VoiceRow, pose: Pose, offset: Vector, width: float) -> None:
+    """Sets the direction and the width in a voice's panning, for sound that comes from this offset."""
+    side = dot(offset, (pose.right_x, pose.right_y, pose.right_z))
+    front = dot(offset, (pose.front_x, pose.front_y, pose.front_z))
+    up = 0.0
+    if pool.pan_reach:  # On a screen the pan follows the horizontal offset, and not the direction.
+        side = clamp(side / pool.pan_reach, 1.0)
+        front = clamp(front / pool.pan_reach, 1.0) * math.sqrt(1.0 - side * side)
+    else:
+        scale = 1.0 / max(length(offset), row.ref_distance)
+        side = clamp(side * scale, 1.0)
+        front *= scale
+        up = dot(offset, (pose.up_x, pose.up_y, pose.up_z)) * scale
+    focus = _focus_of(width)
+    panning = row.panning
+    panning.side = focus * side
+    panning.front = focus * front
+    panning.up = focus * up
+    panning.width = width
+
+
+@logic
+def _focus_of(width: float) -> float:
+    """The length of the mean direction of an arc. It is 1 for a point, and 2 / pi for half of a circle."""
+    half_angle = 0.5 * math.pi * width
+    return math.sin(half_angle) / half_angle if half_angle else 1.0
+
+
+@logic
+def apparent_width(row: VoiceRow, pose: Pose) -> float:
+    """The angle that a voice's extent takes up along the ground, in half turns. It is 1 inside the extent."""
+    nearest = nearest_offset(row, pose)
+    least_cosine = 1.0
+    for corner in range(4):
+        for other in range(corner):
+            cosine = cosine_between(_corner(row, pose, nearest, corner), _corner(row, pose, nearest, other))
+            least_cosine = min(least_cosine, cosine)
+    # A line that is seen from its end takes up no angle, so the last steps towards any extent widen it too.
+    size = 2.0 * max(row.extent_x, row.extent_y, row.extent_z)
+    closeness = 1.0 - length(nearest) / min(row.ref_distance, size)
+    return max(math.acos(least_cosine) / math.pi, closeness)
+
+
+@logic
+def _corner(row: VoiceRow, pose: Pose, nearest: Vector, corner: int) -> Vector:
+    """From a listener to one of an extent's four corners along the ground, at the height of its nearest point."""
+    x = row.x - pose.x + (row.extent_x if corner & 1 else -row.extent_x)
+    sign = 1.0 if corner & 2 else -1.0
+    if row.space.y_up:
+        return x, nearest[1], row.z - pose.z + sign * row.extent_z
+    return x, row.y - pose.y + sign * row.extent_y, nearest[2]

@@ -1,0 +1,93 @@
+"""Which of the paths that were found to a voice it is heard by, and the share of each.
+
+The best path always has a share. So may one on each side of it, if they are about as loud. The direction therefore
+moves across as one path takes over from another.
+"""
+
+from ...dialect import copy_row, logic
+from ...rows.walls import Path, Search, Way
+from ..attenuation import ABOUT_AS_LOUD
+from .grid import length_of
+
+_TINY = 1e-9
+
+
+@logic
+def path_at(way: Way, index: int) -> Path:
+    return way.first if index == 0 else way.second if index == 1 else way.third
+
+
+@logic
+def choose_paths(search: Search, way: Way) -> None:
+    """Fills a way from the search's candidates."""
+    best = search.candidates[0]
+    for index in range(1, search.candidate_count):
+        if search.candidates[index].score > best.score:
+            best = search.candidates[index]
+    best.share = 1.0
+    way.path_count = 0
+    _add_path(way, best, best.score)
+    _add_rival(search, way, 1.0)
+    _add_rival(search, way, -1.0)
+
+
+@logic
+def _add_rival(search: Search, way: Way, hand: float) -> None:
+    """Of the candidates on one hand of the best path, adds the one whose share moves the direction most."""
+    best = way.first
+    rival = -1
+    strongest = _TINY
+    for index in range(search.candidate_count):
+        path = search.candidates[index]
+        if path.score > ABOUT_AS_LOUD * best.score and _hand_of(path, best) == hand:
+            path.share = _share_at(path.score / best.score)
+            pull = path.share * _separation(path, best)
+            if pull > strongest:
+                rival = index
+                strongest = pull
+    if rival >= 0:
+        best.share -= search.candidates[rival].share
+        _add_path(way, search.candidates[rival], best.score)
+
+
+@logic
+def _add_path(way: Way, path: Path, level: float) -> None:
+    path.boost = level / path.gain if path.gain else 1.0
+    copy_row(path_at(way, way.path_count), path)
+    way.path_count += 1
+
+
+@logic
+def _share_at(ratio: float) -> float:
+    """From 0 at ABOUT_AS_LOUD to a half at a tie. It begins gently, as a small share far off is easily heard."""
+    lead = (ratio - ABOUT_AS_LOUD) / (1.0 - ABOUT_AS_LOUD)
+    return 0.5 * lead * lead
+
+
+@logic
+def _hand_of(path: Path, other: Path) -> float:
+    return 1.0 if path.offset.x * other.offset.y >= path.offset.y * other.offset.x else -1.0
+
+
+@logic
+def _separation(path: Path, other: Path) -> float:
+    """The distance between two directions, as unit vectors."""
+    scale = 1.0 / max(length_of(path.offset.x, path.offset.y), _TINY)
+    other_scale = 1.0 / max(length_of(other.offset.x, other.offset.y), _TINY)
+    x = scale * path.offset.x - other_scale * other.offset.x
+    y = scale * path.offset.y - other_scale * other.offset.y
+    return length_of(x, y)
+
+
+@logic
+def mean_of(way: Way) -> tuple[float, float, float]:
+    """The occlusion, and the x and y of the offset, averaged over a way's paths."""
+    occlusion = 0.0
+    x = 0.0
+    y = 0.0
+    for index in range(way.path_count):
+        path = path_at(way, index)
+        occlusion += path.share * path.occlusion
+        x += path.share * path.offset.x
+        y += path.share * path.offset.y
+    return occlusion, x, y
