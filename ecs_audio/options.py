@@ -255,8 +255,10 @@ def checked_name(what: str, name: Any) -> str:
 
 def parse_options(given: Mapping[str, Any], schema: Any = ParsedOptions) -> PlayOptions:
     """Checks keyword options. Raises TypeError for an unknown name, and ValueError for a bad value."""
+    if not _PLAIN.issuperset(map(type, given.values())):
+        given = {name: plain(value) for name, value in given.items()}
     try:
-        options: PlayOptions = msgspec.convert({name: plain(value) for name, value in given.items()}, schema)
+        options: PlayOptions = msgspec.convert(given, schema)
     except msgspec.ValidationError:
         _blame_option(given, schema.__annotations__ | OPTION_TYPES)
         raise

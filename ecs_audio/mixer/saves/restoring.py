@@ -45,6 +45,7 @@ class MixerRestore:
         core.resolver.random = self._random
         core.resolver.last_variants = saved.random.last_variants
         self._restore_music()
+        core.voices.captions.remove_ended()
         followers = start_voices(core, scope, saved.voices, self._requests, present_id)
         core.voices.limits.set_cooldowns({key: (one.age, one.loudness) for key, one in saved.cooldowns.items()})
         return followers

@@ -190,9 +190,10 @@ class Admission:
             voices.limits.link(voice)
         if options.low_pass is not None and not (start.state and start.state.low_pass):
             voices.set_low_pass(voice, options.low_pass, 0.0)
-        level, seconds = start.fade or (0.0, options.fade_in)
-        is_new = not start.resumes
-        self._pool.set_start(voice.handle, level, voices.frames(seconds), start.equal_power, is_new, start.persistent)
+        if start is not USUAL_START or options.fade_in:
+            level, seconds = start.fade or (0.0, options.fade_in)
+            frames = voices.frames(seconds)
+            self._pool.set_start(voice.handle, level, frames, start.equal_power, not start.resumes, start.persistent)
         if start.at is not None:
             self._pool.schedule_start(voice.handle, start.at)
         if start.state:

@@ -2,20 +2,18 @@
 
 from typing import NamedTuple
 
+from typing_extensions import Self
+
 from ecs_audio.clips.content.feed import FeedContent
 from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.voices.voice import Voice
-from ecs_audio_backends.engine.control.rows import AUDIBLE, POSITIONED
+from ecs_audio_backends.engine.control.rows import AUDIBLE, POSITIONED, VoiceRow
 
 LEAST_SECONDS = 2.0
 
 
-class Caption(NamedTuple):
-    """A line from `mixer.captions()`.
-
-    `entity` is None for a sound that has none. `pan` runs from -1, on the left, to 1. `gain` leaves out the player's
-    sliders and every mute.
-    """
+class _CaptionTuple(NamedTuple):
+    """The fields that a `Caption` unpacks into."""
 
     text: str
     entity: int | None
@@ -23,95 +21,155 @@ class Caption(NamedTuple):
     gain: float
 
 
+class Caption(_CaptionTuple):
+    """A line from `mixer.captions()`. It is also the tuple `(text, entity, pan, gain)`.
+
+    `entity` is None for a sound that has none. `pan` runs from -1, on the left, to 1. `gain` leaves out the player's
+    sliders and every mute.
+    """
+
+    group: str | None = None
+    """The group that its voice plays in."""
+    playing: bool = True
+    """False once its voice has ended."""
+
+    def __new__(
+        cls, text: str, entity: int | None, pan: float, gain: float, group: str | None = None, playing: bool = True
+    ) -> Self:
+        caption = super().__new__(cls, text, entity, pan, gain)
+        caption.group = group
+        caption.playing = playing
+        return caption
+
+    def __repr__(self) -> str:
+        return f"{super().__repr__()[:-1]}, group={self.group!r}, playing={self.playing})"
+
+
+class _Shown(NamedTuple):
+    """A caption as it last was, and the game's time until which it stays though its voice is silent."""
+
+    until: float
+    caption: Caption
+
+
 class Captions:
-    """Knows the voices that have a caption, and keeps a short sound's up for long enough to be read."""
+    """Knows the voices that have a caption, and keeps a short sound's caption up for long enough to be read."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
-        self.voices: dict[int, Voice] = {}
-        self._shown: dict[int, float] = {}  # When each live voice's first appeared.
-        self._lingering: dict[tuple[str, int | None], tuple[float, Caption]] = {}
-        self._unheard: dict[int, tuple[Voice, Caption]] = {}  # One-shots that are yet to begin.
-        self._fed: dict[int, int] = {}  # How much had been written to each voice's feed at the last look.
+        self._voices: dict[int, Voice] = {}
+        self._shown: dict[object, _Shown] = {}
+        """By handle, or by text and entity for a sound that had no device."""
+        self._unheard: dict[int, Caption] = {}
+        """Of the voices that have yet to be found sounding."""
+        self._written: dict[int, int] = {}
+        """How much had been written to each voice's feed at the last look."""
+        self._prune_at = 0
 
     def add(self, voice: Voice) -> None:
-        """For a voice that has a caption, or has just had one changed."""
-        self.voices.pop(voice.handle, None)
-        self._shown.pop(voice.handle, None)
-        if voice.options.caption is not None:
-            self.voices[voice.handle] = voice
-            if not self._read(voice) and (caption := self._measure(voice)):
-                self._unheard[voice.handle] = voice, caption
+        """For a voice that has a caption, or has just had its caption changed."""
+        self.remove(voice)
+        if voice.options.caption is None or voice.stop_fade is not None:
+            return
+        self._voices[voice.handle] = voice
+        row = self._pool.inspect(voice.handle)
+        if caption := _measure(voice, row):
+            self._unheard[voice.handle] = caption
+            self._look(voice)
 
     def show_once(self, voice: Voice) -> None:
         """For a request that has a row, but no output to play on."""
-        if caption := self._measure(voice):
-            self._linger(caption, self._pool.row.game_time)
+        if caption := _measure(voice, self._pool.inspect(voice.handle)):
+            shown = self._from_now(caption)
+            self._shown[caption[:2]] = max(shown, self._shown.get(caption[:2], shown), key=_newest_then_loudest)
+            self._prune_if_many()
+
+    def remove(self, voice: Voice) -> None:
+        """Takes a voice's caption away at once."""
+        self._forget(voice.handle)
+        self._shown.pop(voice.handle, None)
 
     def voice_ended(self, voice: Voice) -> None:
-        self.voices.pop(voice.handle, None)
-        self._shown.pop(voice.handle, None)
-        self._fed.pop(voice.handle, None)
-        unheard = self._unheard.pop(voice.handle, None)
-        if unheard and voice.ran_out:  # It began and ended while nobody was looking.
-            self._linger(unheard[1], self._pool.row.game_time)
+        if voice.stopped:
+            self.remove(voice)
+        elif voice.ran_out and voice.handle in self._unheard:  # It began and ended while nobody was looking.
+            self._shown[voice.handle] = self._from_now(self._unheard[voice.handle])
+        self._forget(voice.handle)
+        self._prune_if_many()
+
+    def _forget(self, handle: int) -> None:
+        self._voices.pop(handle, None)
+        self._unheard.pop(handle, None)
+        self._written.pop(handle, None)
+
+    def remove_ended(self) -> None:
+        """Takes away the captions whose voices have ended."""
+        self._shown = {key: shown for key, shown in self._shown.items() if key in self._voices}
 
     def read(self) -> list[Caption]:
-        captions = [caption for voice in self.voices.values() if (caption := self._read(voice))]
-        self._drop_expired()
-        sounding = {caption[:2] for caption in captions}
-        captions += [caption for key, (_, caption) in self._lingering.items() if key not in sounding]
+        """One caption for each text, loudest first."""
+        now = self._pool.row.game_time
+        # Of the sounds of one text and entity, those that are heard say where to look, or else the newest does.
+        sounding = [caption for voice in list(self._voices.values()) if (caption := self._look(voice))]
+        heard = {caption[:2] for caption in sounding}
+        lingering = [shown for shown in self._shown.values() if shown.until > now and shown.caption[:2] not in heard]
+        newest = {shown.caption[:2]: shown.caption for shown in sorted(lingering, key=_newest_then_loudest)}
+        playing = {shown.caption.text for key, shown in self._shown.items() if key in self._voices}
         merged: dict[str, Caption] = {}
-        for caption in sorted(captions, key=lambda caption: -caption.gain):
-            merged.setdefault(caption.text, caption)
+        for caption in sorted([*sounding, *newest.values()], key=lambda caption: -caption.gain):
+            if caption.text not in merged:
+                merged[caption.text] = Caption(*caption, caption.group, caption.text in playing)
         return list(merged.values())
 
-    def _read(self, voice: Voice) -> Caption | None:
-        """A voice's caption, if it is sounding."""
-        caption = None if voice.is_virtual else self._measure(voice)
-        if caption is not None:
-            row = self._pool.inspect(voice.handle)
-            transport = row.transport
-            now = row.time
-            if transport.paused or transport.waiting or max(transport.start_at, transport.resume_at) > now:
-                return None
-            if type(voice.content) is FeedContent:
-                if not self._has_played(voice.handle, voice.content):
-                    return None
-                self._shown.pop(voice.handle, None)  # So it stays up through the gaps in speech.
-            self._unheard.pop(voice.handle, None)
-            self._linger(caption, self._shown.setdefault(voice.handle, self._pool.row.game_time))
+    def _look(self, voice: Voice) -> Caption | None:
+        """A voice's caption if it is sounding, which also counts as shown from now."""
+        if voice.is_virtual:
+            return None
+        handle = voice.handle
+        row = self._pool.inspect(handle)
+        transport = row.transport
+        if transport.paused or transport.waiting or max(transport.start_at, transport.resume_at) > row.time:
+            return None
+        caption = _measure(voice, row)
+        feed = voice.content if type(voice.content) is FeedContent else None
+        if caption is None or (feed and not self._has_played(handle, feed)):
+            return None
+        self._unheard.pop(handle, None)
+        shown = None if feed else self._shown.get(handle)  # A feed's time starts again, to last through gaps in speech.
+        self._shown[handle] = _Shown(shown.until, caption) if shown else self._from_now(caption)
         return caption
 
     def _has_played(self, handle: int, feed: FeedContent) -> bool:
         """Whether samples wait in a feed, or any have gone through it since the last look."""
         first = feed.first_frame()
         written = feed.ring.written
-        before = self._fed.get(handle, first)
-        self._fed[handle] = written
+        before = self._written.get(handle, first)
+        self._written[handle] = written
         return min(first, before) < written
 
-    def _measure(self, voice: Voice) -> Caption | None:
-        row = self._pool.inspect(voice.handle)
-        text = voice.options.caption
-        if text is None or row.loudness < AUDIBLE:
-            return None
-        left = row.panning.left**2
-        right = row.panning.right**2
-        pan = row.panning.side if row.placement == POSITIONED else (right - left) / (right + left)
-        return Caption(text, voice.entity, pan, row.loudness)
+    def _from_now(self, caption: Caption) -> _Shown:
+        return _Shown(self._pool.row.game_time + LEAST_SECONDS, caption)
 
-    def _linger(self, caption: Caption, since: float) -> None:
-        key = caption[:2]
-        now = self._pool.row.game_time
-        until, old = self._lingering.pop(key, (0.0, caption))
-        # Of two sounds that begin together, the louder says where to look.
-        together = until == since + LEAST_SECONDS == now + LEAST_SECONDS and old.gain > caption.gain
-        self._lingering[key] = max(until, since + LEAST_SECONDS), old if together else caption
-        oldest = next(iter(self._lingering))
-        if self._lingering[oldest][0] <= now:  # A game may never read them.
-            del self._lingering[oldest]
+    def _prune_if_many(self) -> None:
+        """Drops the captions whose time is up, each time that their number has doubled."""
+        if len(self._shown) > self._prune_at:
+            now = self._pool.row.game_time
+            self._shown = {key: each for key, each in self._shown.items() if each.until > now or key in self._voices}
+            self._prune_at = 2 * len(self._shown) + 16
 
-    def _drop_expired(self) -> None:
-        now = self._pool.row.game_time
-        self._lingering = {key: item for key, item in self._lingering.items() if item[0] > now}
+
+def _newest_then_loudest(shown: _Shown) -> tuple[float, float]:
+    return shown.until, shown.caption.gain
+
+
+def _measure(voice: Voice, row: VoiceRow) -> Caption | None:
+    """None if the voice is too quiet to be heard."""
+    text = voice.options.caption
+    if text is None or row.loudness < AUDIBLE:
+        return None
+    panning = row.panning
+    if row.placement == POSITIONED:
+        pan = panning.side
+    else:
+        pan = (panning.right**2 - panning.left**2) / (panning.right**2 + panning.left**2)
+    return Caption(text, voice.entity, pan, row.loudness, voice.group.name if voice.group.parent else None)

@@ -79,7 +79,7 @@ class Voice(msgspec.Struct, eq=False):
     superseded: bool = False
     """It is fading out while another takes its place, so it counts against no key."""
     stopped: bool = False
-    """A stop with a fade, or at a time, has been asked for."""
+    """The game has stopped it, or asked for it to stop later."""
     stop_fade: float | None = None
     """The length of the last stop's fade, if that stop was not scheduled."""
     ran_out: bool = False

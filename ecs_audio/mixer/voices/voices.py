@@ -261,6 +261,8 @@ class Voices:
             voice.stopped = True
             self._pool.schedule_stop(voice.handle, at or 0, self.frames(fade))
             voice.stop_fade = fade if at is None else None
+            if at is None:
+                self.captions.remove(voice)
 
     def stop_each(self, voices: Iterable[Voice], fade: float) -> None:
         fade = checked("fade_out", fade, Seconds)
@@ -278,6 +280,7 @@ class Voices:
 
     def release(self, voice: Voice) -> None:
         """Ends a voice, and frees its slot at once. The engine ramps the sound out by itself."""
+        voice.stopped = True
         self.markers.before_jump(voice)
         self._pool.close_voice(voice.handle)
         self._forget(voice, NEVER)
@@ -296,6 +299,7 @@ class Voices:
             elif kind == LOST_SLOT:
                 self._lose_slot(voice, slot=detail)
             else:
+                voice.stopped |= kind == ENDED and detail == NEVER  # Another voice has replaced it by name.
                 voice.ran_out = kind == ENDED and not voice.stopped
                 self.stolen += kind == STOLEN
                 self._forget(voice, ended_at=detail)

@@ -1,5 +1,6 @@
 """Markers, captions and the variances."""
 
+import pickle
 import struct
 
 import esper
@@ -187,3 +188,76 @@ def test_a_destroyed_mixer_has_no_captions(rig):
     rig.dc(caption="[Hum]")
     rig.mixer.destroy()
     assert not rig.mixer.captions()
+
+
+def texts(mixer):
+    return [caption.text for caption in mixer.captions()]
+
+
+def test_a_caption_has_its_group_says_whether_it_plays_and_is_still_a_tuple_of_four(rig):
+    rig.mixer.play("dc", caption="Hello", group="speech", gain=0.5)
+    rig.dc(caption="[Rain]", gain=0.25)
+    states = []
+    for _ in range(3):
+        states.append([(caption.text, caption.group, caption.playing) for caption in rig.mixer.captions()])
+        rig.render(RATE + 100)
+        rig.mixer.update(0)
+    rain = ("[Rain]", None, True)
+    assert states == [[("Hello", "speech", True), rain], [("Hello", "speech", False), rain], [rain]]
+    [caption] = rig.mixer.captions()
+    text, entity, pan, gain = caption
+    assert (text, entity, pan, gain) == ("[Rain]", None, 0, 0.25) and caption[-1] == 0.25
+    assert "playing=True" in repr(pickle.loads(pickle.dumps(caption)))
+
+
+@pytest.mark.parametrize("way", ["stop", "fade", "stop_all", "name", "delete", "owner"])
+def test_a_caption_goes_at_once_when_the_game_ends_its_voice(make_rig, way):
+    world = make_rig(world=True)
+    mixer = world.mixer
+    owner = mixer.owner("scene")
+    entity = esper.create_entity(Sound("dc", caption="Sound", fade_out=0.5))
+    line = mixer.play("dc", caption="play", name="line")
+    owner.play(mixer.load("dc"), caption="owner")
+    world.frame()
+    assert len(texts(mixer)) == 3
+    end, gone = {
+        "stop": (lambda: mixer.stop(line), {"play"}),
+        "fade": (lambda: mixer.stop(line, 0.5), {"play"}),
+        "stop_all": (mixer.stop_all, {"Sound", "play", "owner"}),
+        "name": (lambda: mixer.play("dc", name="line"), {"play"}),
+        "delete": (lambda: esper.delete_entity(entity), {"Sound"}),
+        "owner": (owner.close, {"owner"}),
+    }[way]
+    end()
+    for _ in range(40):
+        world.frame()
+        assert set(texts(mixer)) == {"Sound", "play", "owner"} - gone
+
+
+def test_a_caption_stays_for_a_stop_that_is_yet_to_come_for_a_stolen_voice_and_for_its_like(make_rig):
+    rig = make_rig(max_voices=3)
+    mixer = rig.mixer
+    mixer.stop(rig.dc(caption="scheduled"), at=0.5)
+    first = mixer.play("dc", caption="twice")
+    mixer.play("dc", caption="twice", gain=0.1)
+    mixer.stop(first)
+    assert rig.dc() and rig.dc() and mixer.monitor.voice_accounting().stolen == 1
+    rig.render(100)
+    assert [(caption.text, caption.playing) for caption in mixer.captions()] == [("scheduled", True), ("twice", False)]
+    rig.render(RATE)
+    mixer.update(0)
+    assert texts(mixer) == ["twice"]
+
+
+def test_a_restore_takes_away_the_captions_of_the_game_that_was_left(make_rig):
+    world = make_rig(world=True)
+    esper.create_entity(Sound("dc", loop=True, caption="[Fire]"))
+    world.frame()
+    saved = ecs_audio.snapshot()
+    world.mixer.play("blip", caption="[You die]")
+    world.dc(caption="[Menu hum]", gain=0.5)
+    world.frames(2)
+    assert len(texts(world.mixer)) == 3
+    ecs_audio.restore(saved)
+    world.frame()
+    assert texts(world.mixer) == ["[Fire]", "[Menu hum]"]
