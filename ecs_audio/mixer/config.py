@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, get_type_hints
 
 from msgspec import Meta
 
-from ecs_audio.clips.archives import is_archived, under
+from ecs_audio.clips.archives import is_archived
 from ecs_audio.clips.catalogue import Catalogue
 from ecs_audio.mixer.space.geometry import Axes
 from ecs_audio.options import Distance, Fraction, checked
@@ -55,7 +55,7 @@ class Config:
         if not is_archived(self.root):
             self.root = Path() if self.root is None else Path(self.root).absolute()
         if isinstance(self.catalogue, str | os.PathLike):
-            self.catalogue = Catalogue.load(under(self.root, self.catalogue))
+            self.catalogue = Catalogue.load(self.catalogue, self.root)
         elif is_archived(self.catalogue):
             self.catalogue = Catalogue.load(self.catalogue)
         elif self.catalogue is not None and not isinstance(self.catalogue, Catalogue):

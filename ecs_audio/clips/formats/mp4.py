@@ -32,6 +32,8 @@ class Outline(NamedTuple):
     """The seconds that the first track plays, if a single edit states them."""
     is_uncut: bool
     """Whether that edit drops nothing but an encoder's priming and padding."""
+    priming: float
+    """The seconds that it drops at the start."""
     is_whole: bool
     """Whether the file holds all the media data that it announces."""
 
@@ -56,7 +58,7 @@ def outline(file: FileBytes) -> Outline | None:
         # The movie's clock is coarse, so an edit that ends within a tick of the packets ends with them.
         end = (stored if abs(stored - kept) < rate / movie_rate else kept) / rate
         is_uncut = priming <= _MAX_PRIMING_FRAMES and stored - kept < _AAC_PACKET_FRAMES
-    return Outline(movie_ticks / movie_rate, abridged, end, is_uncut, _find(file, b"mdat") is not None)
+    return Outline(movie_ticks / movie_rate, abridged, end, is_uncut, priming / rate, _find(file, b"mdat") is not None)
 
 
 def tagged_frames(tags: Mapping[str, str], stored: int) -> int:

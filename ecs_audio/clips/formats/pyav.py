@@ -59,6 +59,8 @@ class PyavDecoder(Decoder):
         self._remove_copy: Callable[[], object] | None = None
         self._end: int | None = None
         self._options = ""
+        self._priming = 0
+        """The frames at the start that are ours to drop."""
         self._least_seconds = 0.0
         self._blocks: Generator[Samples, None, None] | None = None
         path = self._copy_to_disk(file.origin) if isinstance(file.origin, bytes) else file.origin
@@ -122,9 +124,15 @@ class PyavDecoder(Decoder):
                 self.exact = True
         if not mp4.is_whole:
             self.damage = CUT_SHORT
-        if mp4.is_uncut and stream.codec_context.name == "aac":
+        # Recent versions of FFmpeg end a track by the movie's coarse clock, which cuts off up to a millisecond.
+        codec = stream.codec_context.name
+        if mp4.is_uncut and codec == "aac":
             # FFmpeg then still drops the priming, but opens a long file in half the time, and leaves the end to us.
             self._options = ":format_opts=advanced_editlist=0"
+        elif mp4.is_uncut:
+            self._options = ":format_opts=ignore_editlist=1"
+            # The Opus decoder drops its priming by itself.
+            self._priming = 0 if codec == "opus" else round(mp4.priming * self.frequency)
 
     def _restart(self, frame: int) -> None:
         if self._blocks:
@@ -197,11 +205,14 @@ class PyavDecoder(Decoder):
         movie = (
             f"filename={escaped}:format_name={DEMUXERS[self.format]}:stream_index={self._stream_index}:dec_threads=1"
         )
+        trim = f"start_sample={self._priming + frame}"
+        if self._end:
+            trim += f":end_sample={self._priming + self._end}"
         try:
             graph.link_nodes(
                 graph.add("amovie", os.fsencode(movie + self._options)),  # PyAV 17 takes only ASCII as text.
                 graph.add("aformat", sample_fmts="flt", sample_rates=str(self.frequency), channel_layouts=self._layout),
-                graph.add("atrim", f"start_sample={frame}" + (f":end_sample={self._end}" if self._end else "")),
+                graph.add("atrim", trim),
                 graph.add("asetnsamples", nb_out_samples=str(_BLOCK_FRAMES), pad="0"),
                 graph.add("abuffersink"),
             ).configure()

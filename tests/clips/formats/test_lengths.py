@@ -55,10 +55,11 @@ def test_long_oggs_with_one_serial_number_play_in_turn(links, order, caplog):
     assert not caplog.records
 
 
-@pytest.mark.parametrize("frames", [48_000, 50_001])
-def test_an_mp3_inside_an_mp4_is_whole(tmp_path, frames, caplog):
+@pytest.mark.parametrize("codec", ["libmp3lame", "libopus", "alac", "aac"])
+@pytest.mark.parametrize("frames", [48_000, 33_333])
+def test_an_mp4_is_whole_whatever_its_codec(tmp_path, codec, frames, caplog):
     pytest.importorskip("av")
-    path = media.transcode(tmp_path / "a.mp4", media.sine(frames), "-c:a libmp3lame -b:a 192k")
+    path = media.transcode(tmp_path / "a.mp4", media.sine(frames) / 2, f"-c:a {codec} -b:a 192k")
     samples, _ = decode(path)
     assert len(samples) == frames == info(path).frames and not caplog.records
-    assert_allclose(samples[300:-300], media.sine(frames)[300:-300], atol=0.025)
+    assert media.rms(samples - media.sine(frames) / 2) < 0.008  # One frame off would be 0.01.

@@ -50,7 +50,7 @@ def read(data):
         ("-movflags faststart", True),
         ("-use_editlist 0", False),
         ("-c:a alac -ar 48000", True),
-        ("-c:a libopus -compression_level 0 -f mp4", True),
+        ("-c:a libopus -compression_level 0 -ar 48000 -f mp4", True),
         ("-c:a libmp3lame -ar 32000 -f mp4", True),
         ("-movflags empty_moov -frag_duration 5000000", None),
         ("-frag_duration 140000000", None),
