@@ -65,6 +65,7 @@ class Pool:
         self.is_open = entry(setters.is_open)
         self.restore_ramp = entry(setters.restore_ramp)
         self.restore_transport = entry(setters.restore_transport)
+        self.restore_copy_gain = entry(setters.restore_copy_gain)
         self.take_ramps = entry(setters.take_ramps)
         self.set_start = entry(setters.set_start)
         self.set_options = entry(setters.set_options)
@@ -184,6 +185,7 @@ def _empty_pool(controller: Controller, no_key: KeyRow) -> PoolRow:
     """A pool with all its slots free, and no room for voices yet."""
     capacity = controller.format.voices
     row = PoolRow(engine=controller.engine, no_key=no_key, wake_at=NEVER)
+    row.scales_copies = controller.format.limiter
     row.max_gain = MAX_GAIN
     row.max_coordinate = MAX_COORDINATE
     _fill_blank(row.blank, no_key)
@@ -217,6 +219,7 @@ def _fill_blank(voice: VoiceRow, no_key: KeyRow) -> None:
     voice.limit = NEVER
     voice.doppler = 1.0
     voice.cone_gain = 1.0
+    voice.copy_gain = 1.0
     voice.panning.coefficient = 1.0
     voice.is_new = 1
     voice.commanded = 1

@@ -68,7 +68,7 @@ class Audibility:
         transport = row.transport
         # A voice that is only now starting counts at the level that it is heading for.
         own = gain_at(transport, ramp_time(transport, row.time)) if transport.begun else transport.gain.target
-        own *= row.gain_factor * occlusion_gain(row.occlusion)
+        own *= row.gain_factor * row.copy_gain * occlusion_gain(row.occlusion)
         if row.placement == STEREO:
             own *= max(row.left, row.right)
         *groups, master = map(self._groups.level_now, voice.group.lineage())

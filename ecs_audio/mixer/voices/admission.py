@@ -196,6 +196,8 @@ class Admission:
             self._pool.set_start(voice.handle, level, frames, start.equal_power, not start.resumes, start.persistent)
         if start.at is not None:
             self._pool.schedule_start(voice.handle, start.at)
+        if start.resumes and start.seconds is not None:
+            self._pool.restore_copy_gain(voice.handle, start.state.copy_gain if start.state else 1.0)
         if start.state:
             self.capture.apply(voice, start.state)
 
@@ -246,7 +248,7 @@ class Admission:
         group = self._groups.master if options.group is None else self._groups.get(options.group)
         space = scope.space or self._spaces.current()  # A Sound's world has just followed its listener.
         handle = self._pool.open_voice(
-            group.totals, space.row, scope.owner_id, scope.space is not None,
+            group.totals, space.row, scope.owner_id, scope.space is not None, id(content),
             options.gain, options.pitch, frame, options.x, options.y, options.z,
         )  # fmt: skip
         if not handle:

@@ -28,7 +28,7 @@ from ecs_audio_backends.engine.shared.one_pole import coefficient_for
 from ecs_audio_backends.engine.shared.transport import ramp_time
 
 FULL_LEVEL = Fade(1.0, 0.0)
-_TIMED = ("equal_power", "halted", "starts_in", "resumes_in", "next_gain", "stop", "fade_out", "ends_in")
+_TIMED = ("equal_power", "halted", "starts_in", "resumes_in", "next_gain", "stop", "fade_out", "ends_in", "copy_gain")
 
 
 class Basis(msgspec.Struct):
@@ -95,6 +95,8 @@ class Capture:
             fields["pitch"] = self._course(transport.pitch, time, float)
         if transport.low_pass.target != self._coefficient_of(asked.low_pass) or time < transport.low_pass.end:
             fields["low_pass"] = self._course(transport.low_pass, time, self._time_constant)
+        if row.copy_gain != 1.0:
+            fields["copy_gain"] = row.copy_gain
         if row.own_pause != basis.paused:
             fields["paused"] = not basis.paused
         if (row.placement == POSITIONED) != basis.positioned:

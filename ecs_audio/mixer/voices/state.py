@@ -52,6 +52,8 @@ class VoiceState(_Data, frozen=True):
     """That of a stop which has begun."""
     ends_in: Seconds = 0.0
     """With `fade_out`. It comes before the end of the fade if the voice has been paused."""
+    copy_gain: Fraction = 1.0
+    """What scaled it, as one of several exact copies."""
 
 
 HANDLE_OPTIONS = ("loop", "stereo", "left", "right", "occlusion")

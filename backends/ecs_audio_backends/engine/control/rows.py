@@ -1,6 +1,6 @@
 """The game's record of every voice, with or without a slot. The audio thread never reads these rows."""
 
-from ..dialect import Ints, Ref, Row, row
+from ..dialect import Gains, Ints, Ref, Row, row
 from ..rows.common import Ramp
 from ..rows.engine import Engine
 from ..rows.groups import GroupBus
@@ -188,6 +188,8 @@ class VoiceRow(Row):
     after: int  # The handle of the voice whose end it waits for, or 0.
     cut: int  # It ends before its clip does.
     source: Ref[SampleSource]
+    clip: int  # A number that stands for its samples, or 0 if its `copy_gain` is settled.
+    copy_gain: float  # What scales it, as one of several exact copies. Its loudness leaves this out.
     admitted: int  # Until then the row is half made, and competes for no slot.
     has_source: int  # It has been given one since it got its slot. Until then, nothing is sent for it.
 
@@ -213,6 +215,10 @@ class SlotRow(Row):
 
     index: int
     vacated: int  # It is listed for the next flush.
+    # The hash table of `copies.py`, in which each slot also serves as a bucket. All three are slots, or NONE.
+    first_set: int  # The first voice of the first set in this bucket.
+    next_set: int
+    next_copy: int
 
 
 @row
@@ -245,6 +251,8 @@ class PoolRow(Row):
     live: int
     blank: VoiceRow
     unread: VoiceRow  # Takes the writes to stale handles.
+    speaker_gains: Gains  # Scratch, for one copy.
+    speaker_sums: Gains  # Scratch, for a set of copies.
     no_key: Ref[KeyRow]
 
     slots: list[SlotRow]
@@ -257,6 +265,8 @@ class PoolRow(Row):
 
     stale: int  # A listener, a wall or a group has changed, so every voice must be rated.
     regrouped: int  # And its pause, pitch and priority may have changed too.
+    scales_copies: int
+    has_starters: int  # There may be one-shots that have yet to play their first sample.
     unbalanced: int  # A virtual voice may deserve a slot.
     wake_at: int
     dirty: Ints

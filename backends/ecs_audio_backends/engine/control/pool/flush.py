@@ -5,6 +5,7 @@ from ...rows.engine import Commit
 from ...rows.voices import COMMAND, MOVE, START, VACATE, VoiceParams
 from ..rows import ENDED, NONE, PoolRow, VoiceRow
 from .allocator import make_virtual, reap, rebalance
+from .copies import may_be_copy, scale_copies
 from .ranking import rank_slot
 from .refresh import refresh, refresh_row, set_wake
 from .slots import add_event, free_row, index_of
@@ -60,6 +61,8 @@ def settle(pool: PoolRow) -> int:
             _settle_row(pool, row)
     if pool.unbalanced:
         rebalance(pool)
+    if pool.has_starters and pool.scales_copies:
+        scale_copies(pool)
     return pool.event_count
 
 
@@ -73,6 +76,7 @@ def _settle_row(pool: PoolRow, row: VoiceRow) -> None:
             refresh_row(pool, row)
             if row.slot != NONE:
                 rank_slot(pool, row.slot)
+        pool.has_starters |= may_be_copy(pool, row)
     if row.slot == NONE:
         _end_if_over(pool, row)
     elif row.in_range or not (row.frees_slot and row.loops):
@@ -136,6 +140,9 @@ def _write_params(pool: PoolRow, row: VoiceRow, params: VoiceParams) -> None:
     params.kind = row.message
     params.slot = row.slot
     copy_row(params.panning, row.panning)
+    params.panning.left *= row.copy_gain
+    params.panning.right *= row.copy_gain
+    params.panning.send *= row.copy_gain
     if row.message >= COMMAND:
         leader = index_of(pool, row.after)
         params.source = row.source

@@ -33,6 +33,7 @@ def open_voice(
     space: SpaceRow,
     owner: int,
     in_world: bool,
+    clip: int,
     gain: float,
     pitch: float,
     frame: float,
@@ -64,6 +65,7 @@ def open_voice(
     row.space = space
     row.owner = owner
     row.in_world = in_world
+    row.clip = clip
     row.x = x
     row.y = y
     row.z = z
@@ -348,6 +350,14 @@ def restore_transport(pool: PoolRow, handle: int, equal_power: bool, begun: bool
     transport.equal_power |= equal_power
     transport.begun = begun
     transport.ends_at = ends_at
+
+
+@entry
+def restore_copy_gain(pool: PoolRow, handle: int, gain: float) -> None:
+    """For a voice that goes on from where an earlier one was. It keeps that one's scale, and is no copy of another."""
+    row = pool.rows[handle & INDEX_MASK]
+    row.clip = 0
+    row.copy_gain = gain
 
 
 @entry
