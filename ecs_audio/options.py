@@ -14,7 +14,7 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from ecs_audio.suggestions import suggest_option
+from ecs_audio.suggestions import suggest, suggest_option
 
 MAX_GAIN = 1e4
 MIN_PITCH = 1 / 256
@@ -223,7 +223,9 @@ def checked(name: str, value: Any, kind: Any) -> Any:
     try:
         return msgspec.convert((plain(value),), _box_for(kind)).value
     except msgspec.ValidationError as error:
-        raise ValueError(f"{name} cannot be {value!r:.80}: {str(error).partition(' - at ')[0]}") from None
+        words = [word for word in typing.get_args(kind) if isinstance(word, str)]
+        hint = suggest(value, words) if isinstance(value, str) else ""
+        raise ValueError(f"{name} cannot be {value!r:.80}: {str(error).partition(' - at ')[0]}{hint}") from None
 
 
 def checked_place(x: Any, y: Any, z: Any) -> tuple[float, float, float]:

@@ -1,8 +1,10 @@
 """`ecs-audio check`."""
 
+import difflib
 import functools
+import string
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ecs_audio import Catalogue, LoadError, info
@@ -24,8 +26,32 @@ def run(catalogue: Path, root: Path | None) -> int:
     misfits = entries.music_faults(root)
     for id, misfit in misfits.items():
         complain(f"{catalogue}: {id!r}: {misfit}")
-    print(f"{shown(catalogue)}: {len(entries)} sounds, {len(id_by_path)} files, {faults} unreadable")
+    for doubt in _doubtful_groups(entries):
+        complain(f"warning: {catalogue}: {doubt}")
+    mix = f"{len(entries.groups)} groups, {len(entries.states)} states, " if entries.groups or entries.states else ""
+    print(f"{shown(catalogue)}: {len(entries)} sounds, {mix}{len(id_by_path)} files, {faults} unreadable")
     return int(faults + len(misfits) > 0)
+
+
+def _doubtful_groups(entries: Catalogue) -> Iterator[str]:
+    """The game's code may play in any group. But one that nothing here plays in, and is close to one, may be a slip."""
+    named = {name: f"groups.{name}" for name in entries.groups}
+    for name, group in entries.groups.items():
+        named |= {duck.other: f"groups.{name}" for duck in group.duck_under}
+        named |= {group.parent: f"groups.{name}"} if group.parent else {}
+    for name, state in entries.states.items():
+        named |= dict.fromkeys([*state.gain, *state.pitch, *state.low_pass], f"states.{name}")
+    in_use = {"master", "music"} | {entry.options.get("group") or "master" for entry in entries.values()}
+    for name, table in named.items():
+        known = in_use if name in entries.groups else in_use | entries.groups.keys()
+        matches = [] if name in known else difflib.get_close_matches(name.lower(), known, 1, cutoff=0.65)
+        if matches and _is_slip(name, matches[0]):
+            yield f"{table!r}: no sound here plays in the group {name!r}. Did you mean {matches[0]!r}?"
+
+
+def _is_slip(name: str, other: str) -> bool:
+    """Names such as `enemy1` and `enemy2`, or `ui` and `ui.clicks`, are alike on purpose."""
+    return abs(len(name) - len(other)) <= 1 and name.rstrip(string.digits) != other.rstrip(string.digits)
 
 
 def _likely_root(catalogue: Path, entries: Catalogue) -> Path:

@@ -1,4 +1,4 @@
-"""Sounds by id, declared in a file."""
+"""Sounds by id, and the groups and states of the mix, declared in a file."""
 
 import contextlib
 import io
@@ -8,21 +8,24 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import Annotated, Any
 
 import msgspec
 
 from ecs_audio.clips.archives import Traversable, read_at_most, spelled, under
+from ecs_audio.clips.catalogue_tables import Kind, Table, hint_for_header, list_tables
 from ecs_audio.clips.formats.clip_file import ClipFile, open_file
+from ecs_audio.clips.mix_tables import MAX_STATES, GroupEntry, StateEntry, faults_between, parse_group, parse_state
 from ecs_audio.clips.music_settings import PIECE_TYPES, PLAIN, MusicSettings, check_lengths, parse_piece
 from ecs_audio.clips.origins import Stamp, is_file, stamp_of
 from ecs_audio.errors import CatalogueError, LoadError
-from ecs_audio.options import MAX_SECONDS, Count, Limit, Name, Seconds, given_options, options_struct
+from ecs_audio.options import MAX_NAME, MAX_SECONDS, Count, Limit, Name, Seconds, given_options, options_struct
+from ecs_audio.suggestions import suggest_option
 
 _Place = str | os.PathLike[str] | Traversable
 
 MAX_CATALOGUE_BYTES = 64 << 20
-_TABLE_FIELDS = ("markers", "layers")
 _CONTROL = re.compile("[\x00-\x1f]")
 
 _Table = options_struct(
@@ -38,6 +41,7 @@ _Table = options_struct(
         ("replace", bool | None, None),
     ],
 )
+_SOUND_KEYS = frozenset(_Table.__struct_fields__)
 
 
 @dataclass(frozen=True)
@@ -64,22 +68,22 @@ class CatalogueEntry:
 class Catalogue(Mapping[str, CatalogueEntry]):
     """Sounds by id. Pass it as `Audio(catalogue=...)`, and ids work wherever a path does.
 
-    `Catalogue(tables)` takes what a file holds: a table for each id.
+    `Catalogue(tables)` takes what a file holds: a table for each id, and any under `groups` and `states`.
     """
 
+    groups: Mapping[str, GroupEntry] = MappingProxyType({})
+    """The tables under `groups`, by name."""
+    states: Mapping[str, StateEntry] = MappingProxyType({})
+    """The tables under `states`, by name."""
+
     def __init__(self, tables: Mapping[str, Any], source: str = "catalogue") -> None:
-        self._entries: dict[str, CatalogueEntry] = {}
+        entries, faults = _parse_tables(tables)
+        if faults:
+            raise CatalogueError("\n".join(f"{source}: {fault}" for fault in faults))
+        self._entries: dict[str, CatalogueEntry] = entries["sounds"]
+        self.groups = entries["groups"]
+        self.states = entries["states"]
         self._file: tuple[Path, Stamp | None] | None = None
-        problems = []
-        for id, table in _flatten(tables):
-            try:
-                if id in self._entries or not id:
-                    raise ValueError("an id must be unique and not empty")
-                self._entries[id] = _parse_entry(table)
-            except (ValueError, msgspec.ValidationError) as error:
-                problems.append(f"{source}: {id!r}: {error}")
-        if problems:
-            raise CatalogueError("\n".join(problems))
 
     @classmethod
     def load(cls, path: _Place, root: _Place = ".") -> "Catalogue":
@@ -89,23 +93,7 @@ class Catalogue(Mapping[str, CatalogueEntry]):
         """
         file = _find(path, _traversable(root))
         stamp = stamp_of(file)
-        name = spelled(file)
-        try:
-            text = io.TextIOWrapper(io.BytesIO(read_at_most(file, MAX_CATALOGUE_BYTES)), "utf-8-sig").read()
-            if file.name.lower().endswith(".json"):
-                tables = json.loads(text, object_pairs_hook=_without_repeats, parse_float=_number)
-            else:
-                tables = msgspec.toml.decode(text)
-            tables = msgspec.convert(tables, dict[str, Any])
-        except FileNotFoundError:
-            raise CatalogueError(f"{file.absolute() if isinstance(file, Path) else name}: no such file") from None
-        except UnicodeDecodeError:
-            raise CatalogueError(f"{name}: it is not UTF-8 text; save it as UTF-8") from None
-        except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
-            is_bad_escape = "scape" in str(error) or "'\\'" in str(error)
-            hint = " (write paths with / or in 'single quotes')" if is_bad_escape else ""
-            raise CatalogueError(f"{name}: {error}{hint}") from None
-        catalogue = cls(tables, name)
+        catalogue = cls(_read_tables(file), spelled(file))
         catalogue._file = (file.absolute(), stamp) if isinstance(file, Path) else None
         return catalogue
 
@@ -182,45 +170,66 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return table
 
 
-def _flatten(tables: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """TOML reads `[ui.click]` as a table within a table, but its author meant the id `ui.click`."""
-    pending = list(tables.items())[::-1]
-    while pending:
-        id, table = pending.pop()
-        if type(table) is not dict or dict not in map(type, table.values()):
-            yield id, table
-            continue
-        inner = {name: table[name] for name in table if _is_inner(table, name)}
-        pending += [(f"{id}.{name}", value) for name, value in inner.items()][::-1]
-        if len(inner) < len(table):
-            yield id, {name: value for name, value in table.items() if name not in inner}
-
-
-def _is_inner(table: dict[str, Any], name: str) -> bool:
-    """Whether a value is the table of a longer id, and not a field that takes a table."""
-    value = table[name]
-    if type(value) is not dict:
-        return False
-    return not (name in _TABLE_FIELDS and _names_a_file(table) and not _names_a_file(value))
-
-
-def _names_a_file(table: dict[str, Any]) -> bool:
-    return type(table.get("path")) is str or type(table.get("variants")) is list
-
-
 def _parse_entry(table: Any) -> CatalogueEntry:
+    if isinstance(table, Mapping) and not _SOUND_KEYS.issuperset(table):
+        key = next(key for key in table if key not in _SOUND_KEYS)
+        raise ValueError(f"a sound has no key {key!r:.80}{suggest_option(str(key), _SOUND_KEYS)}")
     entry: Any = msgspec.convert(table, _Table)
     if (entry.path is None) == (entry.variants is None):
         raise ValueError("give either `path` or `variants`")
     paths = tuple([_tidy_path("`path`", path) for path in entry.variants or [entry.path]])
-    limit = (
-        Limit(entry.max_concurrent, entry.cooldown, entry.replace) if entry.max_concurrent or entry.cooldown else None
-    )
+    limit = None
+    if entry.max_concurrent or entry.cooldown:
+        limit = Limit(entry.max_concurrent, entry.cooldown, entry.replace)
     options = given_options(entry)
+    stream = options.pop("stream", None)
     piece = parse_piece({name: table[name] for name in PIECE_TYPES if name in table}, PLAIN, options.get("end"))
     for name, path in piece.layers.items():
         piece.layers[name] = _tidy_path(f"the layer {name!r}:", path)
-    return CatalogueEntry(paths, options, options.pop("stream", None), limit, entry.duration, entry.markers, piece)
+    return CatalogueEntry(paths, options, stream, limit, entry.duration, entry.markers, piece)
+
+
+def _parse_tables(tables: Mapping[str, Any]) -> tuple[dict[Kind, dict[str, Any]], list[str]]:
+    """The entries of each kind by name, and a line for each fault."""
+    parsers = {"sounds": _parse_entry, "groups": parse_group, "states": parse_state}
+    entries: dict[Kind, dict[str, Any]] = {"sounds": {}, "groups": {}, "states": {}}
+    faults = []
+    for table in list_tables(tables):
+        try:
+            _require_new_name(table, entries[table.kind])
+            entries[table.kind][table.name] = parsers[table.kind](table.content)
+        except (ValueError, msgspec.ValidationError) as error:
+            faults.append(f"{table.id!r}: {error}{hint_for_header(table)}")
+    faults += [f"{f'groups.{name}'!r}: {fault}" for name, fault in faults_between(entries["groups"])]
+    if len(entries["states"]) > MAX_STATES:
+        faults.append(f"'states': a mixer has at most {MAX_STATES} states")
+    return entries, faults
+
+
+def _require_new_name(table: Table, known: Mapping[str, Any]) -> None:
+    if table.kind != "sounds" and not 0 < len(table.name) <= MAX_NAME:
+        raise ValueError(f"each of these is a table with a name, as in [{table.kind}.NAME]")
+    if table.name in known or not table.name:
+        raise ValueError("an id must be unique and not empty")
+
+
+def _read_tables(file: Traversable) -> dict[str, Any]:
+    name = spelled(file)
+    try:
+        text = io.TextIOWrapper(io.BytesIO(read_at_most(file, MAX_CATALOGUE_BYTES)), "utf-8-sig").read()
+        if file.name.lower().endswith(".json"):
+            tables = json.loads(text, object_pairs_hook=_without_repeats, parse_float=_number)
+        else:
+            tables = msgspec.toml.decode(text)
+        return msgspec.convert(tables, dict[str, Any])
+    except FileNotFoundError:
+        raise CatalogueError(f"{file.absolute() if isinstance(file, Path) else name}: no such file") from None
+    except UnicodeDecodeError:
+        raise CatalogueError(f"{name}: it is not UTF-8 text; save it as UTF-8") from None
+    except (OSError, ValueError, RecursionError, msgspec.DecodeError) as error:
+        is_bad_escape = "escape" in str(error).lower() or "'\\'" in str(error)
+        hint = " (write paths with / or in 'single quotes')" if is_bad_escape else ""
+        raise CatalogueError(f"{name}: {error}{hint}") from None
 
 
 def _tidy_path(field: str, path: str) -> str:

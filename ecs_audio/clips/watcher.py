@@ -20,15 +20,18 @@ log = logging.getLogger("ecs_audio")
 
 POLL_SECONDS = 0.14
 SETTLE_SECONDS = 0.25
-# Beside a busy game each look at a file waits for the GIL. Idle clips get this long, so that the rest stay prompt.
+# Beside a busy game, each look at a file waits for the GIL. A poll spends at most this long on clips that are not
+# playing, so that edits to those that are stay prompt.
 _SWEEP_SECONDS = 0.2
 _CLOSE_SECONDS = 0.25
 
 
 class CatalogueEdit(NamedTuple):
-    """The ids that have changed, each with its new entry, or None if it has gone."""
+    """A new version of the catalogue."""
 
+    catalogue: Catalogue
     entries: dict[str, CatalogueEntry | None]
+    """The sounds that have changed, each with its new entry, or None if it has gone."""
 
 
 class _Watched:
@@ -36,16 +39,16 @@ class _Watched:
 
     def __init__(self, path: Path, stamp: Stamp | None) -> None:
         self.path = path
-        self.handled = stamp
-        self._seen = stamp
+        self._handled = stamp  # The version that was last reported.
+        self._seen = stamp  # The version at the last look, which has stayed the same since `_seen_at`.
         self._seen_at = 0.0
 
     @property
     def is_changing(self) -> bool:
-        return self._seen is not None and self._seen != self.handled
+        return self._seen is not None and self._seen != self._handled
 
     def has_new_version(self) -> bool:
-        """True once for each version that has stayed the same for long enough. A file that is away has none."""
+        """True once for each version that has stayed the same for long enough. A missing file has none."""
         stamp = stamp_of(self.path)
         now = time.monotonic()
         if stamp != self._seen:
@@ -53,12 +56,12 @@ class _Watched:
             self._seen_at = now
         if not self.is_changing or now - self._seen_at < SETTLE_SECONDS:
             return False
-        self.handled = stamp
+        self._handled = stamp
         return True
 
 
 class Watcher:
-    """Reads what was edited, and leaves it in `edits` for the game's thread. A clip's entry has its new content."""
+    """Reads what was edited, and leaves it in `edits` for the game's thread. An edited clip is already reloaded."""
 
     def __init__(self, library: Library, catalogue: Catalogue | None) -> None:
         self.edits: collections.deque[Entry | CatalogueEdit] = collections.deque()
@@ -85,10 +88,14 @@ class Watcher:
         if self._catalogue and self._catalogue.has_new_version():
             self._read_catalogue(self._catalogue.path)
         entries = list(self._library.entries.values())
-        files = self._files
         for entry in entries:
-            if entry.voices or (entry in files and files[entry].is_changing):
+            watched = self._files.get(entry)
+            if entry.voices or (watched and watched.is_changing):
                 self._look_at(entry)
+        self._sweep_on(entries)
+
+    def _sweep_on(self, entries: list[Entry]) -> None:
+        """Looks at every clip in turn, from where the last poll left off, for as long as there is time."""
         deadline = time.monotonic() + _SWEEP_SECONDS
         for _ in entries:
             if (idle := next(self._sweep, None)) is None:
@@ -124,19 +131,23 @@ class Watcher:
         return watched
 
     def _read_catalogue(self, path: Path) -> None:
+        old = self._entries
         try:
-            old = self._entries
-            new = dict(Catalogue.load(path))
+            new = Catalogue.load(path)
             changed = {id: new.get(id) for id in [*old, *new] if old.get(id) != new.get(id)}
-            for id, entry in changed.items():
-                if entry and id in old and any(self._is_loaded(name) for name in old[id].paths):
-                    for name in set(entry.files) - set(old[id].files):
-                        self._library.load_whole(name, entry.stream)
+            for id in changed.keys() & old.keys() & new.keys():
+                self._load_added_files(old[id], new[id])
         except (CatalogueError, LoadError) as error:
             log.warning("An edit was ignored: %s", error)
         else:
-            self._entries = new
-            self.edits.append(CatalogueEdit(changed))
+            self._entries = dict(new)
+            self.edits.append(CatalogueEdit(new, changed))
+
+    def _load_added_files(self, old: CatalogueEntry, new: CatalogueEntry) -> None:
+        """If the sound is in use, so that its loops can change files with no wait on the game's thread."""
+        if any(map(self._is_loaded, old.paths)):
+            for name in set(new.files) - set(old.files):
+                self._library.load_whole(name, new.stream)
 
     def _is_loaded(self, name: str) -> bool:
         entry = self._library.entries.get(name)

@@ -10,6 +10,7 @@ from ecs_audio.clips.catalogue import durations_of
 from ecs_audio.clips.library import Library
 from ecs_audio.mixer.base.guard import Guard
 from ecs_audio.mixer.base.pool import Pool
+from ecs_audio.mixer.buses.declared import DeclaredMix
 from ecs_audio.mixer.buses.ducking import Ducking
 from ecs_audio.mixer.buses.groups import Groups
 from ecs_audio.mixer.buses.states import MixStates
@@ -72,7 +73,8 @@ class Core:
         self.controller = Controller(config.format, backend.compiled)
         self.pool = Pool(self.controller)
         self.geometry = Geometry(config.axes, config.scale)
-        self.resolver = Resolver(config.catalogue, config.seed, self.geometry)
+        self.groups = Groups(self.controller, self.guard, self.pool)
+        self.resolver = Resolver(config.catalogue, config.seed, self.geometry, self.groups)
         self.library = Library(
             self.controller, backend, config.root, config.stream_seconds, config.cache_bytes, config.watch
         )
@@ -83,7 +85,6 @@ class Core:
         self.spaces = Spaces(self.pool, self.geometry, config.air, config.split_screen, config.pan_width)
         self.zones = Zones(self.controller, self.pool, self.geometry)
         self._doppler = Doppler(self.pool, self.geometry.scale, config.doppler) if config.doppler else None
-        self.groups = Groups(self.controller, self.guard, self.pool)
 
         self.voices = Voices(self.controller, self.guard, self.pool, self.geometry, callbacks)
         for id, entry in self.resolver.catalogue.items():
@@ -95,6 +96,9 @@ class Core:
         self.audibility = Audibility(backend, self.controller, self.pool, self.voices, self.groups, self.usage_warnings)
         self.ducking = Ducking(self.guard, self.groups, self.audibility.is_handle_heard)
         self.states = MixStates(self.guard, self.groups)
+        mix = DeclaredMix(self.groups, self.ducking, self.states)
+        if config.catalogue is not None:
+            mix.apply(config.catalogue)
         self.recorder = Recorder(self.controller, self.library.pump)
         self.worlds: SharingWorlds | None = None
 
@@ -108,7 +112,7 @@ class Core:
         self.deck = Deck(backend, self.pool, self.resolver, self.admission, self.voices, self.groups)
         self._edits: Edits | None = None
         if config.watch:
-            self._edits = Edits(self.library, config.catalogue, self.resolver, self.voices, self.groups)
+            self._edits = Edits(self.library, config.catalogue, self.resolver, self.voices, self.groups, mix)
         _cores[self] = None
 
     @property

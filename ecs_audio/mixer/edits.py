@@ -8,6 +8,7 @@ from ecs_audio.clips.catalogue import Catalogue, CatalogueEntry
 from ecs_audio.clips.clip import Entry
 from ecs_audio.clips.library import Library
 from ecs_audio.clips.watcher import CatalogueEdit, Watcher
+from ecs_audio.mixer.buses.declared import DeclaredMix
 from ecs_audio.mixer.buses.groups import MASTER, Groups
 from ecs_audio.mixer.voices.requests import Resolver
 from ecs_audio.mixer.voices.voice import Voice
@@ -24,12 +25,19 @@ class Edits:
     """The game thread's side of `Audio(watch=True)`. Until something is edited, it costs one look at a queue."""
 
     def __init__(
-        self, library: Library, catalogue: Catalogue | None, resolver: Resolver, voices: Voices, groups: Groups
+        self,
+        library: Library,
+        catalogue: Catalogue | None,
+        resolver: Resolver,
+        voices: Voices,
+        groups: Groups,
+        mix: DeclaredMix,
     ) -> None:
         self._library = library
         self._resolver = resolver
         self._voices = voices
         self._groups = groups
+        self._mix = mix
         self._watcher = Watcher(library, catalogue)
 
     def apply(self) -> set[str] | None:
@@ -44,6 +52,8 @@ class Edits:
             if isinstance(edit, CatalogueEdit):
                 self._change_catalogue(edit.entries)
                 ids.update(edit.entries)
+                for fault in self._mix.apply(edit.catalogue):
+                    log.warning("Part of an edit was ignored: %s", fault)
             else:
                 clips.add(edit)
         for voice in list(self._voices.live.values()):
@@ -76,7 +86,7 @@ class Edits:
         if old.asked is None or old.name not in self._resolver.catalogue:
             return
         try:
-            new = self._resolver.resolve(old.name, *old.asked, type(old.options))
+            new = self._resolver.resolve(old.name, *old.asked, type(old.options), inherited=old.inherited)
             group = self._groups.get(new.options.group or MASTER)
         except ValueError as error:  # The entry is bad only together with the game's own options.
             log.warning("An edit was ignored for a voice of %r: %s", old.name, error)
@@ -89,7 +99,7 @@ class Edits:
             for name in _EDITABLE
             if getattr(now, name) == getattr(before, name) != getattr(after, name)
         }
-        if "group" in changes and voice.group is self._groups.get(before.group or MASTER):
+        if "group" in changes and voice.group.name == (before.group or MASTER):
             voices.set_group(voice, group)
         voice.request = new
         voices.change(voice, changes)

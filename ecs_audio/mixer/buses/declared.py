@@ -5,6 +5,7 @@ import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ecs_audio.clips.catalogue import Catalogue
 from ecs_audio.clips.mix_tables import DuckEntry, GroupEntry, StateEntry
 from ecs_audio.effects import Effect, take_alike
 from ecs_audio.mixer.buses.ducking import Duck, Ducking
@@ -23,9 +24,9 @@ class DeclaredMix:
         self._state_entries: Mapping[str, StateEntry] = {}
         self._ducks: dict[tuple[str, DuckEntry], Duck] = {}
 
-    def apply(self, groups: Mapping[str, GroupEntry], states: Mapping[str, StateEntry]) -> list[str]:
+    def apply(self, catalogue: Catalogue) -> list[str]:
         """Returns a sentence for each table that clashes with what the game has set. All the others are applied."""
-        edits = list(_differences(self._groups.declared, groups, GroupEntry()))
+        edits = list(_differences(self._groups.declared, catalogue.groups, GroupEntry()))
         parents = {name: new.parent or MASTER for name, old, new in edits if new.parent != old.parent}
         faults = [f"'groups.{name}': {error}" for name, error in self._groups.set_parents(parents)]
         for name, old_group, new_group in edits:
@@ -33,13 +34,13 @@ class DeclaredMix:
                 self._write_group(self._groups.named(name), old_group, new_group)
             except ValueError as error:
                 faults.append(f"'groups.{name}': {error}")
-        self._groups.declared = groups
-        for name, old_state, new_state in _differences(self._state_entries, states, StateEntry()):
+        self._groups.declared = catalogue.groups
+        for name, old_state, new_state in _differences(self._state_entries, catalogue.states, StateEntry()):
             try:
                 self._write_state(name, old_state, new_state)
             except ValueError as error:
                 faults.append(f"'states.{name}': {error}")
-        self._state_entries = states
+        self._state_entries = catalogue.states
         return faults
 
     def _write_group(self, group: GroupSettings, old: GroupEntry, new: GroupEntry) -> None:

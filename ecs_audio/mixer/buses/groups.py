@@ -9,6 +9,7 @@ from ecs_audio.effects import Effect, checked_effects, last_edit
 from ecs_audio.mixer.base.guard import Guard
 from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.buses.adjustments import Adjustment, Weight, ends_of, gain_and_octaves
+from ecs_audio.mixer.buses.defaults import options_left_to
 from ecs_audio.mixer.buses.gain import ScheduledGain, is_same_fade
 from ecs_audio.mixer.buses.rows import RowStore
 from ecs_audio.mixer.buses.sending import GroupSender
@@ -113,7 +114,7 @@ class Groups:
         defaults: dict[str, Any] = {}
         for group in self.by_name.get(name or MASTER, self.master).lineage():
             if group.defaults:
-                defaults = {**group.defaults, **defaults}
+                defaults |= options_left_to(group.defaults, defaults)
         return defaults
 
     # Settings

@@ -70,7 +70,7 @@ class Deck:
         """Raises ValueError or TypeError, and changes nothing."""
         fields = {name: given[name] for name in given.keys() & PIECE_TYPES.keys()}
         options = {name: value for name, value in given.items() if name not in fields} if fields else given
-        request = self._resolver.resolve(clip, options, _DEFAULTS)
+        request = self._resolver.resolve(clip, options, _DEFAULTS, inherited={})
         if isinstance(layers := fields.get("layers"), Mapping):
             fields["layers"] = {name: _layer_name(name, layer) for name, layer in layers.items()}
         return request, parse_piece(fields, request.entry.piece if request.entry else PLAIN, request.options.end)

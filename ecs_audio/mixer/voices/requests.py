@@ -10,6 +10,8 @@ import numpy as np
 from ecs_audio.clips.archives import Traversable, is_archived, name_member
 from ecs_audio.clips.catalogue import Catalogue, CatalogueEntry
 from ecs_audio.clips.clip import Clip
+from ecs_audio.mixer.buses.defaults import options_left_to
+from ecs_audio.mixer.buses.groups import Groups
 from ecs_audio.mixer.space.geometry import Geometry
 from ecs_audio.names import clip_path
 from ecs_audio.options import ParsedOptions, PlayOptions, checked_name, parse_options, starts_positioned
@@ -39,6 +41,8 @@ class Request(msgspec.Struct, gc=False):
     pitch: float = 1.0
     asked: tuple[Mapping[str, Any], Mapping[str, Any] | None] | None = None
     """With an entry: the given options and the defaults, to resolve again if the entry is edited."""
+    inherited: Mapping[str, Any] = {}
+    """The defaults that its group had, which hold for as long as its voice does."""
 
     @property
     def stream(self) -> bool | None:
@@ -67,10 +71,11 @@ def name_of(clip: Any) -> str:
 class Resolver:
     """Holds the catalogue and the mixer's random stream."""
 
-    def __init__(self, catalogue: Catalogue | None, seed: Any, geometry: Geometry) -> None:
+    def __init__(self, catalogue: Catalogue | None, seed: Any, geometry: Geometry, groups: Groups) -> None:
         self.catalogue: dict[str, CatalogueEntry] = dict(catalogue or {})
         self.last_variants: dict[str, int] = {}
         self._geometry = geometry
+        self._groups = groups
         self.random = np.random.default_rng(seed)
 
     def reseed(self, seed: Any) -> None:
@@ -84,8 +89,13 @@ class Resolver:
         defaults: Mapping[str, Any] | None = None,
         schema: Any = ParsedOptions,
         parsed: PlayOptions | None = None,
+        inherited: Mapping[str, Any] | None = None,
     ) -> Request:
-        """Raises ValueError or TypeError, and changes nothing. `parsed` is `given`, if that has been checked."""
+        """Raises ValueError or TypeError, and changes nothing. `parsed` is `given`, if that has been checked.
+
+        What is `given` wins over the catalogue, that over `defaults`, and they over what is `inherited`, which unless
+        passed is the present defaults of the voice's group.
+        """
         if isinstance(clip, Clip):
             name = clip.path
             entry = None
@@ -98,14 +108,18 @@ class Resolver:
             declared = {**entry.options, "gain": 1.0, "pitch": 1.0} if entry else {}
             given = {**(defaults or {}), **declared, **given}
         options = parsed or parse_options(given, schema)
+        if inherited is None:
+            inherited = self._groups.defaults_for(options.group)
+        if inherited:
+            options = msgspec.structs.replace(options, **options_left_to(inherited, given))  # type: ignore[type-var]
         if options.ref_distance or options.max_distance:
             self._geometry.distances(options)
         positioned = starts_positioned(given)
         if entry is None:
-            return Request(name, options, positioned)
+            return Request(name, options, positioned, inherited=inherited)
         gain = entry.options.get("gain", 1.0)
         pitch = entry.options.get("pitch", 1.0)
-        return Request(name, options, positioned, entry, gain, pitch, asked)
+        return Request(name, options, positioned, entry, gain, pitch, asked, inherited)
 
     def files_of(self, clip: ClipLike) -> tuple[tuple[str, ...], bool | None]:
         """The names of the clips that it may play, and whether the catalogue has them streamed."""
