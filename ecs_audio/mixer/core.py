@@ -89,7 +89,7 @@ class Core:
         self.voices = Voices(self.controller, self.guard, self.pool, self.geometry, callbacks)
         for id, entry in self.resolver.catalogue.items():
             self.voices.limits.set_limit(id, entry.limit, ())
-        self.usage_warnings = UsageWarnings(backend, self.controller, self.pool, self.spaces)
+        self.usage_warnings = UsageWarnings(backend, self.controller, self.pool)
         self.admission = Admission(
             backend, self.library, self.resolver, self.pool, self.voices, self.groups, self.spaces, self.usage_warnings
         )
@@ -224,7 +224,7 @@ class Core:
         if self._is_shut_down:
             return
         self.destroyed = True
-        self.usage_warnings.sent()
+        self.usage_warnings.closing()
         self.backend.close()
         self.recorder.stop()
         self._stop_everything()

@@ -84,8 +84,6 @@ class WorldAudio:
         self.zones.follow()
         if self.space.level is not None:
             self.space.level.before_pass()
-        if self.space.lacks_listener and self.tracker.follows_any:
-            core.usage_warnings.missing_listener(self.space, updates=3)
         self.passes_since_update += 1
         core.usage_warnings.passed(self.passes_since_update)
         changed = self.tracker.poll(self.space.distance_from(self._heard_from) if emitters.out_of_range else 0.0)

@@ -203,8 +203,6 @@ class Admission:
 
     def _judge(self, voice: Voice, replaced: int) -> int:
         """The pool's verdict. The voices that gave way to this one have ended, or gone virtual."""
-        if self.usage_warnings.range_checks and voice.request.positioned:
-            self.usage_warnings.check_range(voice.handle, voice.space, voice.options.max_distance is not None)
         outcome: int = self._pool.admit(voice.handle, replaced)
         if self._pool.row.event_count:
             self._voices.take_events()

@@ -9,8 +9,9 @@ import pytest
 
 import ecs_audio
 from ecs_audio import Audio, Listener, LoadError, NullBackend, OfflineBackend, Sound, why_silent
-from ecs_audio.mixer.voices import usage_warnings as slips
+from ecs_audio.mixer.voices import usage_warnings
 from tests.support.rig import RATE, Rig
+from tests.support.workers import LikeADevice
 
 
 def one_message(caplog, *words):
@@ -23,7 +24,7 @@ def test_a_menu_that_never_updates(make_rig, caplog):
     rig.render(100)
     click = rig.mixer.play("dc")
     assert why_silent(click, rig.mixer) is None
-    for _ in range(4):
+    for _ in range(10):
         assert not rig.mixer.backend.render(RATE // 2).any()
         rig.mixer.play("blip")
     assert why_silent(click, rig.mixer) == "never_started" and one_message(caplog, "update()")
@@ -31,53 +32,87 @@ def test_a_menu_that_never_updates(make_rig, caplog):
 
 
 def test_waiting_for_a_sound_with_no_update(make_rig, caplog, monkeypatch):
-    monkeypatch.setattr(slips, "UNSENT_SECONDS", 0.01)
+    monkeypatch.setattr(usage_warnings, "UNSENT_SECONDS", 0.01)
     mixer = make_rig(backend=NullBackend()).mixer
-    handle, deadline = mixer.play("blip"), time.monotonic() + 0.05
-    while mixer.playing(handle) and time.monotonic() < deadline:
-        pass
+    handle, deadline = mixer.play("blip"), time.monotonic() + 5
+    while mixer.playing(handle) and not caplog.records and time.monotonic() < deadline:
+        time.sleep(0.005)
     assert mixer.playing(handle) and one_message(caplog, "update()")
 
 
 @pytest.mark.parametrize("updates", [False, True])
 def test_passes_with_no_update(make_rig, caplog, updates):
     world = make_rig(world=True)
-    for _ in range(200 * updates):  # A game may catch up on its physics.
-        world.mixer.update(0) if _ % 100 == 0 else esper.process()
+    if updates:
+        world.frame()
+    world.mixer.backend.render(20 * RATE)  # A game may load for long, and then fast-forward.
+    for _ in range(200):
+        esper.process()
+        world.mixer.backend.render(500)
+    world.mixer.update(2.0)
     assert not caplog.records
-    for _ in range(100):
+    for _ in range(700):
         esper.process()
         world.mixer.backend.render(800)
     assert one_message(caplog, "esper.process()", "mixer.update(dt)")
 
 
-@pytest.mark.parametrize(("step", "server", "warns"), [(16, True, True), (16.7, False, True), (5.0, True, False)])
-def test_a_step_in_milliseconds(make_rig, caplog, step, server, warns):
-    mixer = make_rig(backend=NullBackend() if server else OfflineBackend()).mixer
-    for _ in range(20):
-        mixer.update(step)
-    assert one_message(caplog, "milliseconds", "/ 1000") if warns else not caplog.records
+def test_a_script_that_plays_and_sleeps(make_rig, caplog):
+    mixer = make_rig(backend=LikeADevice()).mixer
+    mixer.play("dc")
+    assert not mixer.backend.render(2 * RATE).any()
+    mixer.destroy()
+    assert one_message(caplog, "update()")
+
+
+def test_a_game_may_load_for_long_between_play_and_update(make_rig, caplog):
+    rig = make_rig(backend=LikeADevice())
+    title = rig.dc()
+    for _ in range(3):
+        rig.mixer.backend.render(4 * RATE)
+        assert rig.mixer.playing(title) and all(rig.mixer.play("blip") for _ in range(20))
+    assert rig.render(100).any()
+    rig.mixer.destroy()
+    assert not caplog.records
 
 
 @pytest.mark.parametrize(
-    ("config", "ears", "places", "words"),
+    ("step", "frames", "warns"),
     [
-        ({}, (400, 300), [(400, 300), (560, 300)], ['axes="screen"']),
-        ({}, (400, 300), [(560, 300), (410, 300)], None),
-        ({"axes": "screen"}, (400, 300), [(560, 300), (9000, 300)], None),
-        ({"axes": "screen"}, None, [(560, 300)], ["Listener"]),
-        ({"axes": "z_up"}, None, [(560, 300)], ["Listener"]),
-        ({}, None, [(3, 0)], None),
+        (17, 800, True),
+        (33.3, 1600, True),
+        (17, 0, True),
+        (17, None, True),
+        (2, None, False),
+        (60, None, False),
+        (2, 0, False),
+        (2, 2 * RATE, False),
+        (2, 800, False),
     ],
 )
-def test_pixels_under_the_default_axes_and_places_with_no_listener(make_rig, caplog, config, ears, places, words):
-    world = make_rig(world=True, **config)
-    if ears:
-        esper.create_entity(Listener(*ears))
-    for x, y in places:
-        esper.create_entity(Sound("dc", loop=True, x=x, y=y))
-    world.frames(60, 10)
-    assert one_message(caplog, *words) if words else not caplog.records
+def test_a_step_in_milliseconds(make_rig, caplog, step, frames, warns):
+    """`frames` are rendered for each step, and None stands for a server."""
+    mixer = make_rig(backend=NullBackend() if frames is None else OfflineBackend()).mixer
+    for _ in range(30):
+        mixer.update(step)
+        if frames:
+            mixer.backend.render(frames)
+    assert one_message(caplog, "milliseconds", "/ 1000") if warns else not caplog.records
+
+
+@pytest.mark.parametrize("axes", ["y_up", "screen"])
+def test_one_far_ambience_and_a_listener_that_comes_late_are_no_mistakes(make_rig, caplog, axes):
+    @dataclass
+    class Place:
+        x: float
+        y: float
+
+    world = make_rig(world=True, axes=axes, position=Place)
+    esper.create_entity(Sound("dc", loop=True), Place(5600, 300))
+    world.frames(100, 10)
+    esper.create_entity(Listener(), Place(400, 300))
+    world.frames(100, 10)
+    assert not caplog.records
 
 
 def test_wrong_names_are_met_with_the_right_ones(make_rig):
@@ -168,12 +203,3 @@ def test_why_silent_takes_an_entity_and_refuses_one_in_place_of_a_handle(world):
             why_silent(bad)
     with pytest.raises(ValueError, match="no entity"):
         why_silent(entity=99)
-
-
-def test_a_listener_may_come_a_few_frames_after_the_level(make_rig, caplog):
-    world = make_rig(world=True, axes="screen")
-    esper.create_entity(Sound("dc", loop=True, x=560, y=300))
-    world.frames(5, 10)
-    esper.create_entity(Listener(400, 300))
-    world.frames(60, 10)
-    assert not caplog.records
