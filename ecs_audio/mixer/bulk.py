@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ecs_audio.mixer.base.guard import Guard, guarded
 from ecs_audio.mixer.base.pool import Pool
+from ecs_audio.mixer.voices.voice import checked_handle
 from ecs_audio.options import MAX_COORDINATE, MAX_GAIN
 from ecs_audio.suggestions import FixedAttributes
 
@@ -38,7 +39,7 @@ class Bulk(FixedAttributes):
         low: float,
         high: float,
     ) -> None:
-        voices = np.ascontiguousarray(handles, np.int64)
+        voices = _as_handles(handles)
         numbers = np.ascontiguousarray(values, np.float64)
         if not voices.size and not numbers.size:
             return
@@ -47,3 +48,11 @@ class Bulk(FixedAttributes):
         if not setter(voices.data, numbers.reshape(-1).data):
             bad = np.argwhere(~((numbers >= low) & (numbers <= high)))[0]
             raise ValueError(f"{name}{bad.tolist()} cannot be {numbers[tuple(bad)]}: the range is {low:g} to {high:g}")
+
+
+def _as_handles(handles: ArrayLike) -> NDArray[np.int64]:
+    array = np.asarray(handles)
+    if array.dtype.kind not in "iu":
+        for handle in array.flat:
+            checked_handle(handle)
+    return np.ascontiguousarray(array, np.int64)
