@@ -63,6 +63,15 @@ class StreamCallback:
         self._set_open(0)
         return _wait(lambda: not self._busy(), timeout)
 
+    @property
+    def ends_stream(self) -> bool:
+        """Whether it tells PortAudio to end the stream. Writable."""
+        return bool(self.context.ends_stream)
+
+    @ends_stream.setter
+    def ends_stream(self, ends: bool) -> None:
+        self.context.ends_stream = int(ends)
+
     def fill(self, output: Floats, flags: int = 0, dac_time: float = 0.0, now: float = 0.0) -> None:
         """Runs the callback on this thread, into a C-contiguous array of (frames, device channels)."""
         if self.address:

@@ -20,6 +20,8 @@ _NUMBERS = {int: types.int64, float: types.float64, bool: types.boolean}
 _METH_FASTCALL = 0x80
 # Py_buffer: buf, obj, len, itemsize, and six words more.
 _BUFFER = ir.LiteralStructType([BYTES, BYTES, I64, I64, ir.ArrayType(I64, 6)])
+_PA_CONTINUE = 0
+_PA_ABORT = 2
 
 
 def _parameters(function: Logic) -> tuple[dict[str, Any], Any]:
@@ -140,5 +142,5 @@ def add_callback(module: Any, function: Logic, windows: bool) -> None:
     (input, output, frames, times, flags, user_data) = exported.args
     now, dac_time = (builder.load(builder.gep(times, [I64(index)])) for index in (1, 2))
     arguments = user_data, input, output, builder.zext(frames, I64), builder.zext(flags, I64), dac_time, now
-    call(builder, lower(function, tuple(_parameters(function)[0].values())), arguments)
-    builder.ret(I32(0))
+    ends = call(builder, lower(function, tuple(_parameters(function)[0].values())), arguments)
+    builder.ret(builder.select(ends, I32(_PA_ABORT), I32(_PA_CONTINUE)))

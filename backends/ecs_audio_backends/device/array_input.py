@@ -32,13 +32,14 @@ class ArrayInput:
         self._frequency = frequency
         self._clock = clock
         self._began = clock()
-        self._played = self._written = 0
+        self._played = 0
+        self._written = 0
         self._paused = False
 
     def written(self) -> int:
         due = min(len(self._frames), round((self._clock() - self._began) * self._frequency))
         if due > self._played:
-            if not self._paused:  # What is recorded moves down over what a pause let go by.
+            if not self._paused:  # Close the gap that the frames of a pause have left.
                 self._frames[self._written : self._written + due - self._played] = self._frames[self._played : due]
                 self._written += due - self._played
             self._played = due

@@ -17,11 +17,11 @@ log = logging.getLogger("ecs_audio")
 
 FIRST_RETRY_SECONDS = 0.05
 RETRY_SECONDS = 0.8
-# Each look for a device costs a helper process, so a long wait is a slower one.
+# Each look for a device starts a helper process, so after a long wait the looks come less often.
 LONG_WAIT_SECONDS = 30.0
 SLOW_RETRY_SECONDS = 5.0
 FOLLOW_SECONDS = 0.5  # Between looks at the system's default.
-_FLAPPING_SECONDS = 0.25  # A stream that died this young is not opened again in a hurry.
+_FLAPPING_SECONDS = 0.25  # If a stream is lost this soon after it opened, the next try waits longer.
 _CLOSE_SECONDS = 0.25
 
 
@@ -138,7 +138,9 @@ class Connection(abc.ABC, Generic[AnyClient]):
         if self._closed or before.state == "failed":
             stream.discard()
             return
-        self.stream, self._search, self._adopted_at = stream, None, time.monotonic()
+        self.stream = stream
+        self._search = None
+        self._adopted_at = time.monotonic()
         self._attach(stream.client)
         self._note(
             state="playing",
@@ -202,8 +204,9 @@ class Connection(abc.ABC, Generic[AnyClient]):
                 return
             except DeviceError as error:
                 with self.lock:
-                    # It gave way to a restart, and cannot get its device back.
-                    if lost := self._search is search and self.status.state == "playing":
+                    # Its stream was closed for a restart of PortAudio, and the device will not open again.
+                    lost = self._search is search and self.status.state == "playing"
+                    if lost:
                         self._lose(str(error))
                 if lost:
                     self._report_loss()
@@ -211,9 +214,8 @@ class Connection(abc.ABC, Generic[AnyClient]):
                     return
             # PortAudio writes to stderr for each open that fails, so from now on none is tried blind.
             look_first = True
-            delay = (
-                SLOW_RETRY_SECONDS if time.monotonic() - began > LONG_WAIT_SECONDS else min(2 * delay, RETRY_SECONDS)
-            )
+            is_long_wait = time.monotonic() - began > LONG_WAIT_SECONDS
+            delay = SLOW_RETRY_SECONDS if is_long_wait else min(2 * delay, RETRY_SECONDS)
         with self.lock:
             if self._search is search:
                 self._adopt(stream)

@@ -12,7 +12,9 @@ class HeardClock:
 
     def __init__(self, frequency: int) -> None:
         self._frequency = frequency
-        self._origin = self._since = self._read_at = math.nan
+        self._origin = math.nan
+        self._since = math.nan
+        self._read_at = math.nan
         self._last = 0.0
 
     def forget(self) -> None:
@@ -20,7 +22,7 @@ class HeardClock:
         self._origin = math.nan
 
     def read(self, now: float, mixed: int, latency: float, reported_origin: float) -> float:
-        """`mixed` is the engine's clock. `reported_origin` is the device's word on it, which not every device has."""
+        """`mixed` is the engine's clock. `reported_origin` is the device's own figure, which may be missing."""
         origin = now + latency - mixed / self._frequency
         if abs(reported_origin - origin) < latency + _PLAUSIBLE_SECONDS:
             origin = reported_origin
@@ -35,6 +37,6 @@ class HeardClock:
         return self.reach(min(mixed, (now - self._origin) * self._frequency))
 
     def reach(self, frame: float) -> float:
-        """That frame, unless a later one has been heard already."""
+        """Returns `frame`, or the last frame returned if that is later, so that the clock never runs backwards."""
         self._last = max(self._last, frame)
         return self._last

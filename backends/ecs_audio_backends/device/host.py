@@ -17,7 +17,7 @@ from .sounddevice_provider import SounddeviceProvider
 from .stream import AnyClient, Stream
 
 ANSWER_SECONDS = 4.0
-_EVICT_SECONDS = 1.5
+_CLOSE_SECONDS = 1.5
 _EXIT_SECONDS = 0.3
 NOUNS = {"output": "playback", "input": "recording"}
 
@@ -59,6 +59,7 @@ class Host:
         self._loaded = False
         self._streams: set[Stream[Any]] = set()
         self._opening = threading.RLock()  # Held over a restart, so that no stream opens into one.
+        # The devices at the last restart that did not help. There is no other until they change.
         self._restarted_in_vain: list[Endpoint] | None = None
 
     def survey(self, interrupt: bool = True) -> list[Endpoint]:
@@ -215,13 +216,18 @@ class Host:
         stream.closed.set()
 
     def _restart(self) -> None:
-        """Every stream closes first: one that outlived a restart would close another's when its turn came."""
-        stuck = not _end([stream for stream in self._streams.copy() if stream.ending], _EVICT_SECONDS)
-        if stuck or not _end(self._streams.copy(), _EVICT_SECONDS):
+        """Closes every stream first. PortAudio reuses addresses, so a later close could hit a new stream."""
+        streams = self._streams.copy()
+        # A stream plays out its buffer, and then waits for one more callback.
+        timeout = _CLOSE_SECONDS + 2 * max((stream.buffered_seconds for stream in streams), default=0.0)
+        # If one that is already closing is stuck, no restart can follow, so the others are left playing.
+        if not _end([stream for stream in streams if stream.ending], timeout):
+            raise NoAnswer
+        if not _end(self._streams.copy(), timeout):
             raise NoAnswer
 
         def restart() -> None:
-            if self._streams:  # An open that was given up on has gone through after all.
+            if self._streams:  # An open that timed out has succeeded since.
                 raise NoAnswer
             self._provider.restart()
 
@@ -247,6 +253,7 @@ class Host:
 
 
 def _end(streams: Iterable[Stream[Any]], timeout: float) -> bool:
+    """Ends the streams, and returns whether they all closed in time."""
     deadline = time.monotonic() + timeout
     for stream in streams:
         stream.end()

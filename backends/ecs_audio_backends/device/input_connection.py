@@ -34,6 +34,15 @@ class InputCallback:
         self.user_data = ctypes.addressof(intake)
         self.callbacks: Callable[[], int] = functools.partial(getattr, intake, "callbacks")
 
+    @property
+    def ends_stream(self) -> bool:
+        """Whether it tells PortAudio to end the stream. Writable."""
+        return bool(self.intake.ends_stream)
+
+    @ends_stream.setter
+    def ends_stream(self, ends: bool) -> None:
+        self.intake.ends_stream = int(ends)
+
     def fill(self, block: Floats, flags: int = 0, dac_time: float = 0.0, now: float = 0.0) -> None:
         capture(self.intake, block.reshape(-1))
 

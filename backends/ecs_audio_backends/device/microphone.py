@@ -101,7 +101,8 @@ class Microphone:
         self._frequency = frequency
         self._channels = channels
         self._capacity = capacity
-        self._next = self._dropped = 0
+        self._next = 0
+        self._dropped = 0
         self._paused_at: int | None = None
         self._window = np.hanning(fft_size + 1)[:-1]
         self._finalizer = weakref.finalize(self, input.close)
@@ -143,7 +144,7 @@ class Microphone:
         Raises `DeviceError` once destroyed, and after a failure once every frame has been read.
         """
         limit = self._capacity if max_frames is None else whole_number("max_frames", max_frames, 0)
-        # Room for one frame at least, so that a drained failure shows.
+        # Ask for at least one frame, so that `read_into` reports a failure once the buffer is empty.
         out = np.empty((min(limit, max(1, self._catch_up())), self.channels), np.float32)
         return out[: self.read_into(out)]
 

@@ -20,7 +20,7 @@ _STUCK_POLL_SECONDS = 0.05
 
 
 class OutputConnection(Connection[StreamCallback]):
-    """A mixer's connection to a playback device. It sees to it that one thread at a time runs the engine.
+    """A mixer's connection to a playback device. It lets only one thread at a time run the engine.
 
     That is a stream's thread while there is a stream, and otherwise any other, through `own_callback`, which
     is only ever called under a lock.
@@ -34,7 +34,8 @@ class OutputConnection(Connection[StreamCallback]):
         self._attached: StreamCallback | None = None
         self._stuck: StreamCallback | None = None  # A former stream's callback that is still inside the engine.
         self._joining = False
-        self._frames_due = self._frames_skipped = 0  # Of the time with no stream. Only the game adds to the first.
+        self._frames_due = 0  # How many frames have gone by with no stream. Only the game's thread adds to it.
+        self._frames_skipped = 0  # How many of those the engine has been moved through.
         self._past_glitches = 0
         own_callback.open()
 
@@ -88,7 +89,7 @@ class OutputConnection(Connection[StreamCallback]):
     def _detach(self, stream: Stream[StreamCallback], fault: Fault | None) -> None:
         callback = stream.client
         with self._engine_lock:
-            if not self._stuck:  # Or else this one never opened.
+            if not self._stuck:  # Behind a stuck callback, this one was never opened.
                 if fault is None:
                     block = stream.settings.block / stream.settings.frequency
                     callback.fade_out(min(_FADE_SECONDS + stream.latency + 2 * block, _LONGEST_FADE_SECONDS))

@@ -1,4 +1,4 @@
-"""What the device layer asks of PortAudio, which a fake can give instead. It imports nothing slow."""
+"""The interface between the device layer and PortAudio. Tests put a fake behind it."""
 
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, Protocol
@@ -43,6 +43,13 @@ class Client(Protocol):
     address: int
     user_data: int
     callbacks: Callable[[], int]
+
+    @property
+    def ends_stream(self) -> bool:
+        """Once this is set, the next callback is the stream's last."""
+
+    @ends_stream.setter
+    def ends_stream(self, ends: bool) -> None: ...
 
     def fill(self, block: Any, flags: int, dac_time: float, now: float, /) -> None: ...
 
@@ -92,4 +99,4 @@ class Provider(Protocol):
         """A float32 stream, not yet started."""
 
     def leave(self) -> None:
-        """Sees to it that the interpreter's exit does not touch PortAudio."""
+        """Keeps the interpreter's exit from touching PortAudio."""

@@ -3,6 +3,7 @@
 import atexit
 import collections
 import contextlib
+import ctypes
 import json
 import os
 import subprocess
@@ -32,8 +33,6 @@ class SounddeviceProvider:
 
     def load(self) -> None:
         if sys.platform == "win32":
-            import ctypes
-
             ctypes.windll.ole32.CoInitialize(None)  # WASAPI needs it on the thread that opens streams.
         if "sounddevice" not in sys.modules:  # Or else the game started PortAudio, at some earlier time.
             self._note_defaults()
@@ -58,9 +57,11 @@ class SounddeviceProvider:
         """
         apis = self._sd.query_hostapis()
         default = apis[self._sd.default.hostapi]
-        return max(
-            apis, key=lambda api: (api["name"] == _WASAPI, api["name"] != _WDM_KS, bool(api["devices"]), api == default)
-        )
+
+        def preference(api: Any) -> tuple[bool, ...]:
+            return api["name"] == _WASAPI, api["name"] != _WDM_KS, bool(api["devices"]), api == default
+
+        return max(apis, key=preference)
 
     def endpoints(self) -> list[Endpoint]:
         api = self._host_api()
@@ -116,6 +117,8 @@ class SounddeviceProvider:
 
         def call_python(block: Any, frames: int, times: Any, status: Any) -> None:
             client.fill(block, status._flags, times.outputBufferDacTime, times.currentTime)
+            if client.ends_stream:
+                raise sd.CallbackAbort
 
         try:
             # Only the private base class takes a C function, which runs without the GIL.

@@ -15,7 +15,9 @@ AnyClient = TypeVar("AnyClient", bound=Client)
 WATCH_SECONDS = 0.05
 STALL_SECONDS = 0.5
 WAKING_SECONDS = 2.0  # A wireless device may take this long to get going.
-_TAIL_SECONDS = 0.04  # Closing drops what is still buffered, so silence follows the last sound for a while.
+_DRAIN_MARGIN_SECONDS = 0.04
+_LAST_CALLBACK_MARGIN_SECONDS = 0.1
+_WIND_DOWN_SECONDS = 0.02  # A stream counts as inactive a moment before the system has stopped its thread.
 
 
 class Fault(NamedTuple):
@@ -62,6 +64,11 @@ class Stream(Generic[AnyClient]):
         self._close_raw = close_raw
         self._wake: queue.SimpleQueue[None] = queue.SimpleQueue()  # Unlike an Event, safe in a finalizer.
 
+    @property
+    def buffered_seconds(self) -> float:
+        """The longest that a sample waits to be played, and so the longest gap between two callbacks."""
+        return self.latency + self.settings.block / self.settings.frequency
+
     def watch(self, on_end: Callable[["Stream[AnyClient]", Fault | None], object]) -> None:
         """`on_end` is called on another thread, before the stream is closed, with no fault if `end` was the cause."""
         start_thread("stream", self._run, on_end)
@@ -82,12 +89,24 @@ class Stream(Generic[AnyClient]):
             on_end(self, fault)
         finally:
             if fault is None and self.endpoint.kind == "output":
-                time.sleep(self.latency + _TAIL_SECONDS)
+                time.sleep(self.latency + _DRAIN_MARGIN_SECONDS)  # Closing drops what is still buffered.
+            self._end_from_callback()
             self.raw.abort()  # It blocks while the server is frozen, which is why each stream has a thread.
             self._close_raw(self)
 
+    def _end_from_callback(self) -> None:
+        """On macOS, stopping a running stream from another thread can deadlock PortAudio for good.
+
+        See https://github.com/PortAudio/portaudio/issues/1174.
+        """
+        self.client.ends_stream = True
+        deadline = time.monotonic() + self.buffered_seconds + _LAST_CALLBACK_MARGIN_SECONDS
+        while self._is_active() and time.monotonic() < deadline:
+            time.sleep(_WIND_DOWN_SECONDS / 4)
+        time.sleep(_WIND_DOWN_SECONDS)
+
     def _wait_for_end(self) -> Fault | None:
-        patience = STALL_SECONDS + 2 * (self.latency + self.settings.block / self.settings.frequency)
+        patience = STALL_SECONDS + 2 * self.buffered_seconds
         began = moved_at = time.monotonic()
         callbacks = 0
         idle_looks = 0
@@ -95,9 +114,10 @@ class Stream(Generic[AnyClient]):
             now = time.monotonic()
             if not self._is_active():
                 return Fault("the stream stopped", 0.0)
-            # Looks are counted, not seconds, so that a pause of the whole process is no stall.
+            # Count looks rather than seconds, or a suspended process would seem to be a stalled stream.
             idle_looks += 1
-            if callbacks != (callbacks := self.client.callbacks()):
+            if (latest := self.client.callbacks()) != callbacks:
+                callbacks = latest
                 moved_at = now
                 idle_looks = 0
             elif idle_looks * WATCH_SECONDS > patience and now - began > WAKING_SECONDS:

@@ -8,6 +8,8 @@ import numpy as np
 
 from ecs_audio_backends.device.provider import Endpoint, FormatRefused, SystemDefault
 
+PA_ABORT = 2
+
 
 def sine(hz, frames, rate, first=0):
     return 0.5 * np.sin(2 * np.pi * hz / rate * (first + np.arange(frames)))
@@ -19,7 +21,8 @@ class FakeDevice:
     def __init__(self, name, kind="output", rates=(), channels=2, counts=(), **traits):
         self.name, self.kind, self.rates, self.channels, self.counts = name, kind, rates, channels, counts
         self.traits = traits
-        self.busy = self.by_hand = False
+        self.busy = self.by_hand = self.abort_deadlocks = False
+        self.latency = 0.02
         self.streams = []
         self.awake = threading.Event()
         self.awake.set()
@@ -32,10 +35,9 @@ class FakeDevice:
 class FakeStream:
     """It keeps every block, as it was played or recorded."""
 
-    latency = 0.02
-
     def __init__(self, device, settings, client):
         self.device, self.settings, self.client = device, settings, client
+        self.latency = device.latency
         self.active = self.closed = False
         self.blocks, self.flags = [], []
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -54,10 +56,13 @@ class FakeStream:
         block[:] = sine(1000, frames, rate, len(self.blocks) * frames)[:, None]
         flags = self.flags.pop() if self.flags else 0
         if self.client.address:
-            call_c(self.client, block, self.device.kind, flags, dac_time, now)
+            ends = call_c(self.client, block, self.device.kind, flags, dac_time, now) == PA_ABORT
         else:
             self.client.fill(block, flags, dac_time, now)
+            ends = self.client.ends_stream
         self.blocks.append(block)
+        if ends:
+            self.active = False
         return block
 
     def _run(self):
@@ -71,6 +76,8 @@ class FakeStream:
             time.sleep(max(0.0, due - self.time))
 
     def abort(self):
+        if self.active and self.device.abort_deadlocks:
+            threading.Event().wait()
         self.device.awake.wait()
         self.active = False
         self._thread.join()
@@ -86,7 +93,7 @@ def call_c(client, block, kind, flags, dac_time, now):
     void, ulong = ctypes.c_void_p, ctypes.c_ulong
     function = ctypes.CFUNCTYPE(ctypes.c_int, void, void, ulong, void, ulong, void)(client.address)
     buffers = (block.ctypes.data, None) if kind == "input" else (None, block.ctypes.data)
-    function(*buffers, len(block), (ctypes.c_double * 3)(0, now, dac_time), flags, client.user_data)
+    return function(*buffers, len(block), (ctypes.c_double * 3)(0, now, dac_time), flags, client.user_data)
 
 
 class FakeProvider:

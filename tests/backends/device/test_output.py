@@ -190,6 +190,25 @@ def test_switching_and_destroying_never_click(provider, rates):
         mixer.output.switch(None)
 
 
+def test_a_new_device_opens_where_aborting_a_running_stream_would_deadlock(provider, compiled):
+    speakers, source = provider.plug("speakers"), provider.plug("mic", "input")
+    speakers.abort_deadlocks = source.abort_deadlocks = True
+    mixer, _ = humming(backend=PortAudioBackend(compiled=compiled))
+    with open_microphone(compiled=compiled):
+        headset = provider.plug("headset")
+        mixer.output.switch("headset")
+    assert hear(mixer, headset).any() and speakers.streams[0].closed and source.streams[0].closed
+
+
+def test_a_mixer_switches_away_from_a_device_whose_latency_outlasts_the_wait_for_a_close(provider, monkeypatch):
+    monkeypatch.setattr(host, "_CLOSE_SECONDS", 0.5)
+    provider.plug("wireless").latency = 1.0
+    mixer, _ = humming()
+    headset = provider.plug("headset")
+    mixer.output.switch("headset")
+    assert hear(mixer, headset).any() and provider.restarts == 1
+
+
 def test_switching_to_a_new_default_spares_other_mixers_and_microphones(provider):
     provider.tells_default = False
     speakers, source = provider.plug("speakers"), provider.plug("mic", "input")

@@ -11,15 +11,17 @@ from .serve import OUTPUT_UNDERFLOW, serve
 @stream_callback
 def output_callback(
     context: CallbackContext, input: int, output: int, frames: int, flags: int, dac_time: float, now: float
-) -> None:
+) -> bool:
     _play(context, floats_at(output, frames * context.channels), frames, flags, dac_time, now)
+    return context.ends_stream != 0
 
 
 @stream_callback
 def input_callback(
     intake: Intake, input: int, output: int, frames: int, flags: int, dac_time: float, now: float
-) -> None:
+) -> bool:
     capture(intake, floats_at(input, frames * intake.converter.backlog.width))
+    return intake.ends_stream != 0
 
 
 @entry

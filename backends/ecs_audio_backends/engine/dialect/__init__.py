@@ -237,7 +237,7 @@ def stream_callback(function: Function) -> Function:
     """Logic that the library exports as a PaStreamCallback.
 
     It takes the user data (a row), the addresses of the input and the output, the frames, the flags, the DAC time
-    and the current time.
+    and the current time. It returns whether the stream is to end.
     """
     CALLBACKS.append(function)
     return logic(function)

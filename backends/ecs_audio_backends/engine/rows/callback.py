@@ -17,6 +17,7 @@ class CallbackContext(Row):
     busy: Shared  # The callback's half.
     closing: Shared
     faded: Shared
+    ends_stream: Shared  # The next callback is the last.
     callbacks: Shared
     underflows: int
     infers_underflows: int  # From the times, for a host API that never sets PortAudio's flag.

@@ -23,6 +23,7 @@ class Intake(Row):
 
     ring: Ref[CaptureRing]
     open: Shared
+    ends_stream: Shared  # The next callback is the last.
     callbacks: Shared
     matrix: Floats  # For each of the ring's channels, its share of each of the device's.
     converter: Ref[RateConverter]
