@@ -51,6 +51,11 @@ def gain_and_octaves(adjustments: Iterable[Adjustment], time: int) -> tuple[floa
     return min(MAX_GAIN, states * deepest_duck), most_octaves
 
 
+def pitching(adjustments: Iterable[Adjustment]) -> list[Adjustment]:
+    """Those that change the pitch."""
+    return [adjustment for adjustment in adjustments if adjustment.pitch != 1.0]
+
+
 def pitch_at(adjustments: Iterable[Adjustment], time: int) -> float:
     pitch = 1.0
     for adjustment in adjustments:

@@ -8,7 +8,7 @@ from ecs_audio.clips.mix_tables import GroupEntry
 from ecs_audio.effects import Effect, checked_effects, last_edit
 from ecs_audio.mixer.base.guard import Guard
 from ecs_audio.mixer.base.pool import Pool
-from ecs_audio.mixer.buses.adjustments import Adjustment, Weight, ends_of, gain_and_octaves
+from ecs_audio.mixer.buses.adjustments import Adjustment, Weight, ends_of, gain_and_octaves, pitching
 from ecs_audio.mixer.buses.defaults import options_left_to
 from ecs_audio.mixer.buses.gain import ScheduledGain, is_same_fade
 from ecs_audio.mixer.buses.rows import RowStore
@@ -252,10 +252,8 @@ class Groups:
         self._tree.forget_unused(now, keep=self.declared)
         for group in list(self._fading):
             self._follow_gain(group, now)
-        for group in list(self._gliding_pitch):
-            self._sender.write_pitches(group, now)
-            if not ends_of((each for each in group.adjustments.values() if each.pitch != 1.0), now):
-                del self._gliding_pitch[group]
+        if self._gliding_pitch:
+            self._follow_pitches(now)
         if self._with_effects:
             self._follow_effects()
         self._unsent = self._on_a_curve | self._unsent
@@ -282,6 +280,13 @@ class Groups:
                 self._sender.write_totals(group, now)
         if not gain.changes and now >= gain.ramp.end:
             del self._fading[group]
+
+    def _follow_pitches(self, now: int) -> None:
+        gliding = self._gliding_pitch
+        for group in gliding:
+            if not (group.parent and gliding.keys() & group.parent.lineage()):  # An ancestor's turn covers it.
+                self._sender.write_pitches(group, now)
+        self._gliding_pitch = {group: None for group in gliding if ends_of(pitching(group.adjustments.values()), now)}
 
     def _follow_effects(self) -> None:
         if (edit := last_edit()) != self._last_edit:

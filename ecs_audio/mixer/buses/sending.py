@@ -4,7 +4,7 @@ import itertools
 import math
 
 from ecs_audio.mixer.base.pool import Pool
-from ecs_audio.mixer.buses.adjustments import ends_of, gain_and_octaves, pitch_at
+from ecs_audio.mixer.buses.adjustments import ends_of, gain_and_octaves, pitch_at, pitching
 from ecs_audio.mixer.buses.settings import GroupSettings
 from ecs_audio_backends.controller import Controller
 from ecs_audio_backends.engine.control.rows import GroupTotals
@@ -66,7 +66,7 @@ class GroupSender:
         """The same for their pitch."""
         for group in top.open_family():
             totals = group.totals
-            has_own = group.pitch.target != 1.0 or now < group.pitch.end or group.adjustments
+            has_own = group.pitch.target != 1.0 or now < group.pitch.end or pitching(group.adjustments.values())
             if has_own or group.parent is None:
                 totals.pitch = self._total_pitch(group, now)
                 totals.pitch_serial = next(_pitch_serials)
@@ -81,7 +81,7 @@ class GroupSender:
         """Unless a state is moving, fades that overlap become one straight line, which ends with the last of them."""
         lineage = list(group.lineage())
         ramps = [member.pitch for member in lineage]
-        adjustments = [each for member in lineage for each in member.adjustments.values() if each.pitch != 1.0]
+        adjustments = [each for member in lineage for each in pitching(member.adjustments.values())]
 
         def product(time: int) -> float:
             return math.prod(level(ramp, time) for ramp in ramps) * pitch_at(adjustments, time)
@@ -93,5 +93,6 @@ class GroupSender:
             via = min(now + self._exact_frames, *ends)
             bend(total, now, product(now), product(via), via - now, product(end), end - now)
         else:
-            aim(total, now, product(now), product(end), end - now)
+            target = product(end)
+            aim(total, now, product(now) if end > now else target, target, end - now)
         return total

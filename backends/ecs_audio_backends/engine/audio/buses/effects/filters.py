@@ -2,13 +2,15 @@
 
 import math
 
-from ....dialect import logic
+from ....dialect import Floats, logic
 from ....rows.common import Bus
 from ....rows.effects import EffectState
 from ....rows.engine import Engine
 from ....shared.ramps import level
-from ...mix.blocks import plane
+from ...mix.blocks import peak, plane
 from .lines import copy_flushed
+
+_DAMPING = math.sqrt(2.0)
 
 
 @logic
@@ -31,25 +33,45 @@ def run_high_pass(engine: Engine, effect: EffectState, bus: Bus, frames: int) ->
 def _filter(effect: EffectState, bus: Bus, now: int, frames: int, high_pass: int) -> float:
     start = level(effect.parameters[0], now)
     growth = math.exp((level(effect.parameters[0], now + frames) - start) / frames)
-    state = effect.state
-    stored = 0.0
-    damping = math.sqrt(2.0)
+    for channel in range(0, bus.width, 2):
+        other = min(channel + 1, bus.width - 1)  # An odd channel is its own partner.
+        _filter_pair(effect.state, bus, channel, other, frames, math.exp(start), growth, high_pass)
     for channel in range(bus.width):
         block = plane(bus, channel, frames)
-        band_state = float(state[2 * channel])
-        low_state = float(state[2 * channel + 1])
-        warp = math.exp(start)
-        for index in range(frames):
-            norm = 1.0 / (1.0 + warp * (damping + warp))
-            high = (float(block[index]) - (damping + warp) * band_state - low_state) * norm
-            band = warp * high + band_state
-            low = warp * band + low_state
-            band_state = band + warp * high
-            low_state = low + warp * band
-            block[index] = high if high_pass else low
-            warp *= growth
         copy_flushed(block, block)  # A high cutoff falls through the denormal numbers within one chunk.
-        state[2 * channel] = band_state
-        state[2 * channel + 1] = low_state
-        stored = max(stored, abs(band_state) + abs(low_state))
-    return stored
+    return 2.0 * peak(effect.state[0 : 2 * bus.width])
+
+
+@logic
+def _filter_pair(
+    state: Floats, bus: Bus, first: int, second: int, frames: int, warp: float, growth: float, high_pass: int
+) -> None:
+    """Each sample waits for the one before, so two channels in one loop take little longer than one."""
+    left = plane(bus, first, frames)
+    right = plane(bus, second, frames)
+    left_band = float(state[2 * first])
+    left_low = float(state[2 * first + 1])
+    right_band = float(state[2 * second])
+    right_low = float(state[2 * second + 1])
+    for index in range(frames):
+        norm = 1.0 / (1.0 + warp * (_DAMPING + warp))
+        left_out, left_band, left_low = _step(float(left[index]), left_band, left_low, warp, norm, high_pass)
+        right_out, right_band, right_low = _step(float(right[index]), right_band, right_low, warp, norm, high_pass)
+        left[index] = left_out
+        right[index] = right_out
+        warp *= growth
+    state[2 * first] = left_band
+    state[2 * first + 1] = left_low
+    state[2 * second] = right_band
+    state[2 * second + 1] = right_low
+
+
+@logic
+def _step(
+    sample: float, band_state: float, low_state: float, warp: float, norm: float, high_pass: int
+) -> tuple[float, float, float]:
+    """One sample of output, and the two states after it."""
+    band = norm * band_state + norm * warp * (sample - low_state)
+    low = low_state + warp * band
+    out = sample - _DAMPING * band - low if high_pass else low
+    return out, 2.0 * band - band_state, 2.0 * low - low_state
