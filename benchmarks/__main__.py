@@ -9,12 +9,38 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from benchmarks import calls, entities, features, level, loading, music, playthrough, quality, scaling, startup, voices
+from benchmarks import (
+    calls,
+    entities,
+    features,
+    level,
+    loading,
+    music,
+    playthrough,
+    quality,
+    scaling,
+    startup,
+    states,
+    voices,
+)
 from benchmarks.measure import RATE, Row, print_rows
 
 PARTS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (voices, quality, calls, entities, level, loading, startup, features, music, scaling, playthrough)
+    for module in (
+        voices,
+        quality,
+        calls,
+        entities,
+        level,
+        loading,
+        startup,
+        features,
+        states,
+        music,
+        scaling,
+        playthrough,
+    )
 }
 
 

@@ -46,6 +46,7 @@ class Scene:
     reverb: bool = False
     sinc: bool = False
     groups: int = 0
+    states: float | None = None  # The weight of a state for each group, which turns it down and muffles it. Only ours.
     transpose: float = 1
 
     @property
@@ -112,6 +113,10 @@ class Ours(Contender):
         self.mixer = mixer = Audio(max_voices=scene.voices, backend=backend, hrtf=scene.hrtf, quality=quality)
         if scene.reverb:
             mixer.zones = [Zone(radius=100)]
+        for index in range(scene.groups if scene.states is not None else 0):
+            group = f"group {index}"
+            mixer.states.define(group, fade=0, gain={group: 0.8}, low_pass={group: LOW_PASS_HZ})
+            mixer.states[group] = scene.states or 0
         clips = [mixer.load_samples(f"clip {index}", clip, scene.clip_rate) for index, clip in enumerate(scene.clips)]
         handles = []
         for index, (pitch, place, start) in enumerate(zip(*scene.voice_settings(), strict=True)):

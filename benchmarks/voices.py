@@ -37,6 +37,8 @@ WORK = {
     "100-frame loops, pitched": (Scene(0, clip_frames=100), SMALL_FLOOR),
     "100-frame loops, unpitched": (Scene(0, pitched=False, clip_frames=100), SMALL_FLOOR),
     "16 groups, unpitched": (Scene(0, pitched=False, groups=16), None),
+    "4 groups with states at weight 0": (Scene(0, groups=4, states=0), 3.0),
+    "4 groups muffled by states, the peer unfiltered": (Scene(0, groups=4, states=0.7), 2.0),
     'quality="high", against bsinc12': (Scene(0, sinc=True), 1.0),
     'quality="high", an octave up': (Scene(0, sinc=True, transpose=2), 1.0),
     'quality="high", two octaves up': (Scene(0, sinc=True, transpose=4), 1.0),
