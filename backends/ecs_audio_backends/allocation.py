@@ -9,12 +9,12 @@ import numpy as np
 from . import hrtf, kernels
 from .engine.audio.buses.effects import filters, reverb
 from .engine.audio.buses.effects.registry import KERNELS, Kernel
-from .engine.dialect import AnyRow, columns, floats, new, table
+from .engine.dialect import AnyRow, columns, floats, ints, make_referable, new, table
 from .engine.rows.common import AMBISONIC_WIDTH, MAX_CHUNK, MAX_PITCH, NEVER, ONE, STRIDE, Bus, Ramp
 from .engine.rows.effects import EffectState
 from .engine.rows.engine import Commit, Engine, Speaker
 from .engine.rows.groups import EffectParams, GroupBus, GroupParams
-from .engine.rows.mixing import BATCH, LOOKAHEAD, FilterMemory, Lane, MixState
+from .engine.rows.mixing import BATCH, LOOKAHEAD, FilterMemory, MixState, Run
 from .engine.rows.resampling import MAX_TAPS, RateConverter, Sinc
 from .engine.rows.voices import Report, Slot, VoiceParams
 from .layouts import AZIMUTHS
@@ -26,7 +26,6 @@ METER_HISTORY = 1024
 _EFFECT_STATE = 256  # Numbers that an effect may keep, besides its lines.
 _RUNS = 128
 _SPARE_DECLICKS = 32
-_DEVICE_TAPS = 64
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,10 @@ def _add_slots(engine: Engine, voices: int, stable: bool) -> None:
     engine.slots = table(Slot, voices, stable)
     engine.states = table(MixState, 2 * voices + _SPARE_DECLICKS, stable)
     engine.memories = table(FilterMemory, len(engine.states), stable)
-    engine.runs = table(MixState, _RUNS, stable)
+    engine.runs = table(Run, _RUNS, stable)
+    engine.snapshots = table(MixState, _RUNS, stable)
+    if stable:
+        make_referable(engine.states + engine.snapshots)
     states = columns(engine.states)
     states["time"] = NEVER
     states["memory"] = np.arange(len(states))
@@ -83,22 +85,21 @@ def _add_resamplers(engine: Engine, high_quality: bool) -> None:
     engine.cubic = kernels.cubic_weights()
     engine.stereo_cubic = kernels.stereo_cubic_weights()
     engine.high_quality = high_quality
-    engine.sincs = kernels.voice_sincs() if high_quality else table(Sinc, 1)
+    if high_quality:
+        engine.voice_filters = kernels.voice_filters()
 
 
 def _add_scratch(engine: Engine) -> None:
     longest_read = int(MAX_PITCH) * STRIDE + MAX_TAPS
     engine.stitched = floats(2 * longest_read)
-    engine.signal = floats(longest_read)
-    engine.decimated = floats(4 * STRIDE)
+    engine.signal = floats(2 * longest_read)
+    engine.decimated = floats(kernels.MAX_RATIO * STRIDE + MAX_TAPS)
+    engine.filtered = floats(2 * len(engine.decimated))
     engine.scratch = floats((reverb.LINES + 2) * STRIDE)
     engine.silence = floats(2 * STRIDE)
     engine.counting = np.arange(STRIDE, dtype=np.float32)
-    engine.lanes = table(Lane, _RUNS + LOOKAHEAD + BATCH)
-    scratches = [floats(2 * STRIDE) for _ in range(BATCH)]
-    for index, lane in enumerate(engine.lanes):
-        lane.scratch = scratches[index % BATCH]
-        lane.samples = engine.silence
+    engine.queue = ints(_RUNS + LOOKAHEAD + BATCH)
+    engine.batch_signals = floats(BATCH * 2 * STRIDE)
 
 
 def _add_speakers(engine: Engine) -> None:
@@ -127,11 +128,9 @@ def _add_master(engine: Engine, has_limiter: bool) -> None:
 
 def build_converter(width: int, step: float, frames: int) -> RateConverter:
     """For reading `step` frames for each one that it makes. Its backlog holds `frames` besides those of the filter."""
-    converter = new(RateConverter, step=ONE)
-    converter.sinc = keep(converter, new(Sinc))
+    converter = new(RateConverter, step=round(step * ONE))
+    converter.sinc = keep(converter, new(Sinc) if step == 1 else kernels.device_sinc(step))
     if step != 1:
-        kernels.design_sinc(converter.sinc, step, _DEVICE_TAPS)
-        converter.step = converter.sinc.step
         converter.filled = converter.sinc.taps // 2 - 1
     converter.backlog = keep(converter, build_bus(width, 0, MAX_TAPS + frames))
     converter.converted = keep(converter, build_bus(width))

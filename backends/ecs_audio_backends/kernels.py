@@ -2,21 +2,65 @@
 
 import functools
 import math
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .engine.dialect import Floats, floats, table
-from .engine.rows.common import ONE
-from .engine.rows.resampling import CUBIC_BITS, MAX_TAPS, SINC_BITS, SPARE_STRIDES, Sinc
+from .engine.dialect import Doubles, Floats, floats, new, table
+from .engine.rows.common import MAX_PITCH, ONE
+from .engine.rows.resampling import (
+    CUBIC_BITS,
+    LEAST_FILTERED,
+    LONG_SINC_TAPS,
+    MAX_TAPS,
+    SHORT_SINC_TAPS,
+    SINC_BITS,
+    Sinc,
+    VoiceFilter,
+)
 
-VOICE_TAPS = 24
-SINCS_AN_OCTAVE = 8
-_KAISER_BETA = 8.0  # About 80 dB of rejection.
-_TRANSITION = 5.0  # The width of that window's transition band, in cycles over its length.
-_DECIMATOR_FLAT = 0.23  # Of the output rate. Where the sinc begins to fall, it is down by under half a decibel.
-_LEAST_DECIMATED_STEP = 1.25  # With less left for the sinc, the decimator would dull the top.
-_DECIMATOR_TAP_COST = 0.4  # Against a tap of the sinc, which also blends two phases.
+FILTERS_AN_OCTAVE = 8
+MAX_RATIO = 3  # The longest step that is left once a decimator has taken its stride.
+_LEAST_RATIO = 1.15  # With less, a decimator or the short sinc would dull the treble.
+
+_DEVICE_TAPS = 64
+# Kaiser's beta for a depth of rejection, and the width of the transition that comes with it, in cycles over the length.
+_DEVICE_BETA, _DEVICE_TRANSITION = 8.0, 5.0  # 80 dB.
+_DECIMATOR_BETA, _DECIMATOR_TRANSITION = 9.0, 5.7  # 90 dB.
+
+# A voice's bands, as shares of the rate of the mix, or of the clip where that is lower. 48 kHz is 1.
+_EXACT_BAND = 0.2
+_FLAT_BAND = 0.3125
+_BRIGHT_BAND = 0.44
+_STOP_BAND = 0.55  # The little that passes between half the rate and this folds back to above 21 kHz.
+# How much an error counts in each of those.
+_BAND_WEIGHTS = (20.0, 1.0, 0.006)
+_STOP_WEIGHT = 80.0
+
+
+class _Window(NamedTuple):
+    """A sinc under a Kaiser window. The cutoff is in cycles a frame; at 0 it is the window alone."""
+
+    taps: int
+    cutoff: float
+    beta: float
+
+    def at(self, offsets: Doubles) -> Doubles:
+        """Its weights at these distances from its centre, scaled so that each row adds up to 1."""
+        shape = np.sinc(2 * self.cutoff * offsets) * np.i0(self.beta * np.sqrt(1 - (2 * offsets / self.taps) ** 2))
+        weights: Doubles = shape / shape.sum(axis=-1, keepdims=True)
+        return weights
+
+    def response(self, frequencies: Doubles, points_a_frame: int) -> Doubles:
+        """Its gain at frequencies in cycles a frame. Several points a frame stand in for the continuous curve."""
+        offsets = np.arange(1, self.taps * points_a_frame) / points_a_frame - self.taps / 2
+        gains: Doubles = np.cos(2 * np.pi * np.outer(frequencies, offsets)) @ self.at(offsets)
+        return gains
+
+
+# These two lose much treble, which the prefilter puts in beforehand. In return their images are very faint.
+_SHORT_SINC = _Window(SHORT_SINC_TAPS, 0.0, 14.0)
+_LONG_SINC = _Window(LONG_SINC_TAPS, 0.22, 12.5)
 
 
 @functools.cache
@@ -24,73 +68,114 @@ def cubic_weights() -> Floats:
     """Catmull-Rom weights for four taps, at the middle of each phase."""
     t = (np.arange(1 << CUBIC_BITS) + 0.5) / (1 << CUBIC_BITS)
     by_tap = [t * (t * (2 - t) - 1), 2 + t * t * (3 * t - 5), t * (1 + t * (4 - 3 * t)), t * t * (t - 1)]
-    weights = floats(4 << CUBIC_BITS)
-    weights[:] = 0.5 * np.stack(by_tap, axis=1).ravel()
-    return weights
+    return _aligned(0.5 * np.stack(by_tap, axis=1))
 
 
 @functools.cache
 def stereo_cubic_weights() -> Floats:
-    weights = floats(8 << CUBIC_BITS)
-    weights[:] = cubic_weights().repeat(2)
-    return weights
+    return _aligned(cubic_weights().repeat(2))
 
 
-def _low_pass(cutoff: float, length: int, phases: int) -> NDArray[np.float64]:
-    """A row for each phase from 0 to 1, both included."""
-    offsets = np.arange(length) - (length // 2 - 1) - np.linspace(0, 1, phases + 1)[:, None]
-    rows = np.sinc(2 * cutoff * offsets) * np.i0(_KAISER_BETA * np.sqrt(1 - (2 * offsets / length) ** 2))
-    return rows / rows.sum(axis=1, keepdims=True)  # type: ignore[no-any-return]
+def _aligned(weights: Doubles | Floats) -> Floats:
+    copy = floats(weights.size)
+    copy[:] = weights.ravel()
+    return copy
 
 
 def _in_fours(length: float) -> int:
-    return 4 * math.ceil(round(length) / 4)
+    return 4 * math.ceil(length / 4)
 
 
-def _cutoff(taps: int) -> float:
-    """In cycles a frame, at a step of 1."""
-    return 0.5 - 0.25 * _TRANSITION / taps
+def _tabulate(window: _Window) -> Sinc:
+    phases = np.linspace(0, 1, (1 << SINC_BITS) + 1)[:, None]
+    rows = window.at(np.arange(window.taps) - (window.taps // 2 - 1) - phases).reshape(len(phases), -1, 4)
+    return new(Sinc, taps=window.taps, weights=_aligned(np.stack([rows[:-1], np.diff(rows, axis=0)], axis=2)))
 
 
-def design_sinc(sinc: Sinc, step: float, taps: int) -> None:
-    """Fills in a low-pass for reading `step` frames at a time, which is `taps` long at a step of 1."""
+_voice_sinc = functools.cache(_tabulate)
+
+
+def device_sinc(step: float) -> Sinc:
+    """A low-pass for reading `step` frames at a time."""
     stretch = max(1.0, step)
-    length = min(MAX_TAPS, _in_fours(taps * stretch))
-    rows = _low_pass(_cutoff(taps) / stretch, length, 1 << SINC_BITS)
-    sinc.step = round(step * ONE)
-    sinc.taps = length
-    sinc.reach = length
-    sinc.stride = 1
-    sinc.weights = floats(2 * length << SINC_BITS)
-    sinc.weights[:] = np.stack([rows[:-1], np.diff(rows, axis=0)], axis=1).ravel()
+    taps = min(MAX_TAPS, _in_fours(round(_DEVICE_TAPS * stretch)))
+    return _tabulate(_Window(taps, (0.5 - 0.25 * _DEVICE_TRANSITION / _DEVICE_TAPS) / stretch, _DEVICE_BETA))
 
 
-def _decimator_band(step: float, stride: int) -> tuple[float, float]:
-    """Where a decimator begins to fall, and from where anything would fold back to below the cutoff of its sinc."""
-    return _DECIMATOR_FLAT / step, 1 / stride - _cutoff(VOICE_TAPS) / step
+class _Stages(NamedTuple):
+    """The sizes of the three stages of a `VoiceFilter`."""
+
+    stride: int
+    decimator: _Window
+    prefilter_taps: int
+    sinc: _Window
+
+    def cost(self, step: float) -> float:
+        """Of a frame of the mix, in taps of the prefilter. Summing a decimator's lanes costs about six."""
+        filters = self.prefilter_taps + (1.3 * (self.decimator.taps + 6) if self.stride > 1 else 0)
+        return filters * step / self.stride + 3 * self.sinc.taps
 
 
-def _decimator_taps(step: float, stride: int) -> int:
-    passes, stops = _decimator_band(step, stride)
-    return _in_fours(_TRANSITION / (stops - passes) + 1) if stride > 1 else 0
-
-
-def _cost(step: float, stride: int) -> float:
-    return _in_fours(VOICE_TAPS * step / stride) + _DECIMATOR_TAP_COST * _decimator_taps(step, stride) * step / stride
+def _stages(step: float, stride: int) -> _Stages:
+    ratio = step / stride
+    decimator = _Window(0, 0.0, 0.0)
+    if stride > 1:
+        # It need only stop what would fold into the band that is kept. The prefilter makes up for its early fall.
+        stops = 1 / stride - 0.5 / step
+        decimator = _Window(_in_fours(_DECIMATOR_TRANSITION / stops), stops / 2, _DECIMATOR_BETA)
+    if ratio < _LEAST_RATIO:
+        return _Stages(stride, decimator, 16, _LONG_SINC)
+    return _Stages(stride, decimator, _in_fours(16.5 * ratio), _SHORT_SINC)
 
 
 @functools.cache
-def voice_sincs() -> list[Sinc]:
-    """Filters for every pitch up to four octaves."""
-    sincs = table(Sinc, 4 * SINCS_AN_OCTAVE + 1)
-    for index, sinc in enumerate(sincs):
-        step = 2 ** (index / SINCS_AN_OCTAVE)
-        stride = min(range(1, max(1, int(step / _LEAST_DECIMATED_STEP)) + 1), key=functools.partial(_cost, step))
-        design_sinc(sinc, step / stride, VOICE_TAPS)
-        if stride > 1:
-            sinc.decimator = floats(_decimator_taps(step, stride))
-            sinc.decimator[:] = _low_pass(sum(_decimator_band(step, stride)) / 2, len(sinc.decimator), 1)[0]
-            sinc.step = round(step * ONE)
-            sinc.stride = stride
-            sinc.reach = (sinc.taps + 2 * SPARE_STRIDES) * stride + len(sinc.decimator)
-    return sincs
+def _sinc_response(sinc: _Window) -> tuple[Doubles, Doubles]:
+    frequencies = np.linspace(0, 2.5, 1281)
+    return frequencies, sinc.response(frequencies, 8)
+
+
+def _design_prefilter(step: float, stages: _Stages) -> Doubles:
+    """The symmetric filter that brings all three stages nearest to the bands, by weighted least squares."""
+    stride = stages.stride
+    inputs = np.linspace(0, 0.5, 96 * stride + 1)  # Sines, in cycles a frame of the clip.
+    heard = inputs * step
+    decimated = np.abs((inputs * stride + 0.5) % 1 - 0.5)
+    # The sinc gives each sine itself, in the first column, and its images.
+    outputs = np.abs(decimated[:, None] + np.array([0, -1, 1, -2, 2]))
+    gains = np.interp(outputs, *_sinc_response(stages.sinc))
+    if stride > 1:
+        gains *= stages.decimator.response(inputs, 1)[:, None]
+    unwanted = np.maximum(outputs * step / stride, heard[:, None]) >= _STOP_BAND
+    leaks = _STOP_WEIGHT * np.sqrt(np.sum(gains**2, axis=1, where=unwanted))
+    wanted = np.select([heard < _EXACT_BAND, heard <= _FLAT_BAND, heard < _BRIGHT_BAND], _BAND_WEIGHTS)
+    cosines = np.cos(2 * np.pi * np.outer(decimated, np.arange(stages.prefilter_taps // 2)))
+    equations = np.vstack([cosines * (gains[:, 0] * wanted)[:, None], cosines * leaks[:, None]])
+    terms = np.linalg.lstsq(equations, np.concatenate([wanted, np.zeros_like(leaks)]))[0]
+    terms /= terms.sum()  # So that a steady level passes exactly.
+    return np.concatenate([terms[:0:-1] / 2, terms[:1], terms[1:] / 2])
+
+
+def _fill_filter(design: VoiceFilter, step: float) -> None:
+    """Each filter has an odd length, so that it has a centre. A last tap of 0 makes that a multiple of 4."""
+    strides = range(math.ceil(step / MAX_RATIO), max(1, int(step / _LEAST_RATIO)) + 1)
+    stages = min((_stages(step, stride) for stride in strides), key=lambda stages: stages.cost(step))
+    half = stages.decimator.taps // 2
+    design.step = round(step * ONE)
+    design.stride = stages.stride
+    design.sinc = _voice_sinc(stages.sinc)
+    design.prefilter = _aligned(np.append(_design_prefilter(step, stages), 0.0))
+    if stages.stride > 1:
+        design.decimator = _aligned(np.append(stages.decimator.at(np.arange(1.0 - half, half)), 0.0))
+    # The frames before a position that the stages need. They need a few more after it, as their work is rounded up.
+    before = (stages.sinc.taps // 2 + stages.prefilter_taps // 2 - 2) * stages.stride + max(0, half - 1)
+    design.skipped = 4 * stages.stride + LEAST_FILTERED // 2
+    design.reach = 2 * (before + design.skipped + 1)
+
+
+@functools.cache
+def voice_filters() -> list[VoiceFilter]:
+    """A filter for every pitch, in order."""
+    filters = table(VoiceFilter, round(math.log2(MAX_PITCH)) * FILTERS_AN_OCTAVE + 1)
+    for index, design in enumerate(filters):
+        _fill_filter(design, 2 ** (index / FILTERS_AN_OCTAVE))
+    return filters

@@ -70,6 +70,11 @@ def lower(function: Logic, kinds: tuple[Any, ...]) -> Lowered:
     except errors.NumbaError as error:
         # As another type, or each caller would try again and add its own page of text.
         raise DialectError(f"{body.__module__}.{body.__name__}{kinds}: {error}") from None
+    if function in dialect.INLINING:
+        attribute = "alwaysinline" if dialect.INLINING[function] else "noinline"
+        for module in code.modules:
+            if result.fndesc.mangled_name in module.globals:
+                module.globals[result.fndesc.mangled_name].attributes.add(attribute)
     _by_name[result.fndesc.mangled_name] = lowered = Lowered(result.signature, result.fndesc, code)
     return lowered
 

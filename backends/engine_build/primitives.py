@@ -305,10 +305,23 @@ def _store(site: _Site) -> None:
     site.builder.store(site.values[2], site.item(VECTOR, count=I64(4)), align=4)
 
 
-@_define(quads.splat, QUAD, Number)
-def _splat(site: _Site) -> Any:
-    single = site.builder.insert_element(VECTOR(ir.Undefined), site.cast(0, types.float32), I32(0))
-    return site.builder.shuffle_vector(single, single, ir.Constant(ir.VectorType(I32, 4), [0] * 4))
+def _broadcast(builder: Any, value: Any) -> Any:
+    single = builder.insert_element(ir.VectorType(value.type, 4)(ir.Undefined), value, I32(0))
+    return builder.shuffle_vector(single, single, ir.Constant(ir.VectorType(I32, 4), [0] * 4))
+
+
+_define(quads.splat, QUAD, Number)(lambda site: _broadcast(site.builder, site.cast(0, types.float32)))
+
+
+@_define(quads.fractions, QUAD, Integer, Integer, Integer)
+def _fractions(site: _Site) -> Any:
+    builder = site.builder
+    position, step, bits = (site.cast(index, types.int32) for index in range(3))
+    one = builder.shl(I32(1), bits)
+    steps = builder.mul(_broadcast(builder, step), ir.Constant(ir.VectorType(I32, 4), [0, 1, 2, 3]))
+    positions = builder.add(_broadcast(builder, position), steps)
+    parts = builder.and_(positions, _broadcast(builder, builder.sub(one, I32(1))))
+    return builder.fdiv(builder.sitofp(parts, VECTOR), _broadcast(builder, builder.sitofp(one, F32)))
 
 
 def _prefetch(site: _Site, locality: int) -> None:

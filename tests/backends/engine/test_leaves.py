@@ -8,7 +8,15 @@ from ecs_audio_backends import kernels
 from ecs_audio_backends.allocation import build_bus
 from ecs_audio_backends.engine.audio import render
 from ecs_audio_backends.engine.audio.buses.effects import lines
-from ecs_audio_backends.engine.audio.mix import blocks, mixing, runs, tuned_blocks, tuned_filter, tuned_mixing
+from ecs_audio_backends.engine.audio.mix import (
+    blocks,
+    mixing,
+    resampling,
+    runs,
+    tuned_blocks,
+    tuned_filter,
+    tuned_mixing,
+)
 from ecs_audio_backends.engine.dialect import TUNED
 from ecs_audio_backends.engine.rows.common import ONE
 from ecs_audio_backends.engine.rows.resampling import MAX_TAPS
@@ -34,6 +42,15 @@ def filtering(sides, slope):
     return arguments
 
 
+def band_limiting(sides, sinc):
+    def arguments(random, frames):
+        channels = noise(random, sides, 500)
+        return noise(random, 4 * sides * frames), *channels, 12345, ONE * 7 // 5, sinc
+
+    return arguments
+
+
+VOICE_SINCS = [kernels.voice_filters()[index].sinc for index in (0, 4)]
 CASES = [
     (blocks.scale, lambda random, frames: (noise(random, frames), 0.5, -0.01)),
     (blocks.add, lambda random, frames: (noise(random, frames + 3), noise(random, frames), 0.5, 0.01)),
@@ -44,24 +61,20 @@ CASES = [
     (blocks.convolve, lambda random, frames: (noise(random, 32), noise(random, 31 + frames), noise(random, frames))),
     (blocks.interleave, interleaving(2, 2)),
     (blocks.interleave, interleaving(6, 4)),
+    *((resampling.resample_sinc, band_limiting(1, sinc)) for sinc in (*VOICE_SINCS, kernels.device_sinc(1.4))),
+    *((resampling.resample_sinc_pair, band_limiting(2, sinc)) for sinc in VOICE_SINCS),
+    (resampling.prefilter, lambda random, frames: tuple(noise(random, n) for n in (15 + frames, 99, 20, 0))),
     (
-        mixing.resample_sinc,
-        lambda random, frames: (
-            noise(random, 4 * frames),
-            noise(random, 500),
-            12345,
-            ONE * 7 // 5,
-            kernels.voice_sincs()[4],
-        ),
+        resampling.decimate,
+        lambda random, frames: (noise(random, 7 + frames), noise(random, 1600), 3, noise(random, 12)),
     ),
-    (mixing.decimate, lambda random, frames: (noise(random, 8 * frames), noise(random, 1600), 3, noise(random, 12))),
     *((runs.one_pole, filtering(sides, slope)) for sides in (1, 2) for slope in (0.0, -0.001)),
     (lines.copy_flushed, lambda random, frames: (noise(random, frames + 3), noise(random, frames) ** 99)),
 ]
 
 
 def test_no_filter_reaches_further_than_streams_allow_for():
-    assert max(sinc.reach for sinc in kernels.voice_sincs()) <= MAX_TAPS
+    assert max(design.reach for design in kernels.voice_filters()) <= MAX_TAPS
 
 
 def test_every_leaf_is_compared():
@@ -111,9 +124,10 @@ def test_runs_add_the_mean_of_their_sides_to_their_groups_send(make_rig, monkeyp
 
     def mix_with_sends(engine, frames):
         for run in engine.runs[: engine.run_count]:
-            run.send, run.send_slope, run.ramping = 0.1 * run.index, 0.001 * run.index, run.index > 3
+            state = run.state
+            state.send, state.send_slope, state.ramping = 0.1 * state.index, 0.001 * state.index, state.index > 3
         body(engine, frames)
-        send = engine.runs[0].group.send
+        send = engine.runs[0].state.group.send
         heard.append((send.samples[:frames].copy(), send.used_until))
         send.samples[:] = 0
 

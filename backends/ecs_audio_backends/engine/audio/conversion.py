@@ -4,7 +4,7 @@ from ..dialect import copy, logic
 from ..rows.common import ONE
 from ..rows.resampling import RateConverter
 from .mix.blocks import plane
-from .mix.mixing import resample_sinc
+from .mix.resampling import resample_sinc
 
 _ROUNDING = 3  # The resampler makes four frames at a time, so it may make this many too many.
 

@@ -34,7 +34,7 @@ AnyRow = TypeVar("AnyRow", bound="Row")
 
 MAX_WIDTH = 16
 _CACHE_LINE = 64
-_LONG_ROW = 8 * _CACHE_LINE
+_LONG_ROW = 4 * _CACHE_LINE
 Floats = NDArray[np.float32]
 Shorts = NDArray[np.int16]
 Ints = NDArray[np.int64]
@@ -49,6 +49,7 @@ SPAN_ITEMS: dict[Any, type] = {Floats: np.float32, Shorts: np.int16, Ints: np.in
 
 ROWS: list[type["Row"]] = []
 LOGIC: list[Callable[..., Any]] = []
+INLINING: dict[Callable[..., Any], bool] = {}  # Where it is not left to the compiler.
 ENTRIES: list[Callable[..., Any]] = []
 CALLBACKS: list[Callable[..., Any]] = []
 TUNED: dict[Callable[..., Any], Callable[..., Any]] = {}
@@ -158,10 +159,20 @@ def row(cls: type[AnyRow]) -> type[AnyRow]:
 def new(cls: type[AnyRow], **values: Any) -> AnyRow:
     """A row that others may refer to for as long as the caller holds it."""
     made = cls(**values)
-    address = ctypes.addressof(made)
-    known = _rows_by_address
-    known[address] = weakref.ref(made, lambda dead: known.pop(address) if known.get(address) is dead else None)
+    make_referable([made])
     return made
+
+
+def make_referable(rows: list[AnyRow]) -> None:
+    """Lets Python follow a `Ref` to each of these rows, for as long as it lives."""
+    for each in rows:
+        address = ctypes.addressof(each)
+        _rows_by_address[address] = weakref.ref(each, functools.partial(_forget_row, _rows_by_address, address))
+
+
+def _forget_row(known: dict[int, "weakref.ref[Row]"], address: int, dead: "weakref.ref[Row]") -> None:
+    if known.get(address) is dead:  # Otherwise a new row has the address already.
+        del known[address]
 
 
 def table(cls: type[AnyRow], count: int, stable: bool = True, lazy: bool = False) -> list[AnyRow]:
@@ -208,6 +219,11 @@ def columns(rows: list[AnyRow]) -> NDArray[Any]:
     return _view(type(rows[0]), ctypes.addressof(rows[0]), len(rows))
 
 
+def as_columns(rows: list[AnyRow]) -> NDArray[Any]:
+    """A copy of some rows, wherever they lie, as a structured array."""
+    return np.frombuffer(b"".join(rows), _dtype(type(rows[0])))  # type: ignore[arg-type]
+
+
 @functools.lru_cache(maxsize=64)
 def _view(cls: type[Row], address: int, count: int) -> NDArray[Any]:
     memory = (ctypes.c_char * (ctypes.sizeof(cls) * count)).from_address(address)
@@ -221,6 +237,18 @@ def logic(function: Function) -> Function:
     """Marks a function that both paths run as it is written. It must not allocate, wait or raise."""
     LOGIC.append(function)
     return function
+
+
+def kernel(function: Function) -> Function:
+    """Logic that is never inlined, so that its loops have the registers to themselves."""
+    INLINING[function] = False
+    return logic(function)
+
+
+def inline(function: Function) -> Function:
+    """Logic that is always inlined, so that its constant arguments and its quads are known in its caller."""
+    INLINING[function] = True
+    return logic(function)
 
 
 def entry(function: Function) -> Function:

@@ -5,6 +5,8 @@ import numpy as np
 from . import Floats, Gains, logic
 
 Quad = Floats
+Quads = tuple[Quad, Quad, Quad, Quad]
+Spans = tuple[Floats, Floats, Floats, Floats]
 
 
 def load(samples: Floats | Gains, index: int) -> Quad:
@@ -18,6 +20,20 @@ def skip_bytes(samples: Floats, offset: int) -> Floats:
 
 def store(target: Floats, index: int, quad: Quad) -> None:
     target[np.arange(index, index + 4)] = quad
+
+
+@logic
+def load_four(samples: Floats, index: int) -> Quads:
+    """Sixteen samples in a row."""
+    return load(samples, index), load(samples, index + 4), load(samples, index + 8), load(samples, index + 12)
+
+
+@logic
+def store_four(target: Floats, index: int, quads: Quads) -> None:
+    store(target, index, quads[0])
+    store(target, index + 4, quads[1])
+    store(target, index + 8, quads[2])
+    store(target, index + 12, quads[3])
 
 
 def splat(value: float) -> Quad:
@@ -56,6 +72,11 @@ def pair_sums(first: Quad, second: Quad) -> Quad:
 @logic
 def quad_of(a: float, b: float, c: float, d: float) -> Quad:
     return evens(lows(splat(a), splat(b)), lows(splat(c), splat(d)))
+
+
+def fractions(position: int, step: int, bits: int) -> Quad:
+    """The fractional parts of four positions, a step apart, whose lowest `bits` (under 32) lie after the point."""
+    return np.array([(position + step * index) % (1 << bits) / (1 << bits) for index in range(4)], np.float32)
 
 
 def magnitude_bits(samples: Floats, index: int) -> int:

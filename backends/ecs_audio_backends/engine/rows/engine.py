@@ -1,11 +1,11 @@
 """The engine as a whole, and what one flush sends to it."""
 
-from ..dialect import Floats, Gains, Ref, Row, Shared, row
+from ..dialect import Floats, Gains, Ints, Ref, Row, Shared, row
 from .common import Bus, Ramp
 from .effects import EffectState
 from .groups import EffectParams, GroupBus, GroupParams
-from .mixing import FilterMemory, Lane, MixState
-from .resampling import Sinc
+from .mixing import FilterMemory, MixState, Run
+from .resampling import VoiceFilter
 from .sources import SampleSource
 from .voices import Report, Slot, VoiceParams
 
@@ -92,7 +92,8 @@ class Engine(Row):
     oldest_declick: int
     next_declick: int
     memories: list[FilterMemory]
-    runs: list[MixState]
+    runs: list[Run]
+    snapshots: list[MixState]  # For each run, room for a copy of a state that will change before it is mixed.
     run_count: int
     run_limit: int  # Once there are this many runs, they are mixed before any more are planned.
     master: Ref[GroupBus]
@@ -103,8 +104,9 @@ class Engine(Row):
     decoding: int  # Groups have ambisonic buses. The game makes them before its first commit with HRTF.
     reverb_bus: Ref[Bus]
     speakers: list[Speaker]
-    lanes: list[Lane]
-    sincs: list[Sinc]
+    queue: Ints  # The runs in the order of the compiled mix, with room at the end for it to look ahead.
+    batch_signals: Floats
+    voice_filters: list[VoiceFilter]
     cubic: Floats
     stereo_cubic: Floats  # Each weight twice.
     hrtf: Floats
@@ -112,6 +114,7 @@ class Engine(Row):
     stitched: Floats
     signal: Floats
     decimated: Floats
+    filtered: Floats
     scratch: Floats
     silence: Floats
     counting: Floats

@@ -16,7 +16,7 @@ LOOKAHEAD = 3 * BATCH  # How many runs ahead it begins to fetch their samples.
 class MixState(Row):
     """What mixing needs of a voice: a read position, and gains that move in a straight line until `due`.
 
-    A copy that fades by itself is a *declick*. A copy that covers part of one chunk is a *run*.
+    The mix of many voices is bound by memory, so what every voice needs in every chunk comes first.
     """
 
     time: int  # Planned up to here.
@@ -27,25 +27,42 @@ class MixState(Row):
     phase: int
     step: int
     edge: int  # The source is silent from here on.
-    joins: int
     source: Ref[SampleSource]
-    group: Ref[GroupBus]
     bus: Ref[Bus]
+    joins: int
     split: int  # A stereo clip that stays stereo: each side has its own gain.
-    began: int
     ramping: int
+    width: int
     coefficient: float  # Of its one-pole low-pass; 1 is no filter.
     coefficient_slope: float
-    index: int
-    frames: int  # These two belong to runs.
-    next_run: int
-    width: int
-    fresh_at: int  # Its low-pass remembers nothing from before this time.
-    memory: int  # The index of its low-pass's `FilterMemory`.
-    gains: Gains
-    slopes: Gains
     send: float  # The gain into its group's `send` bus.
     send_slope: float
+    gains: Gains
+    began: int  # The time at which `gains`, `send` and `coefficient` hold.
+    slopes: Gains
+    group: Ref[GroupBus]
+    index: int  # Of its slot.
+    fresh_at: int  # Its low-pass remembers nothing from before this time.
+    memory: int  # The index of its low-pass's `FilterMemory`.
+
+
+@row
+class Run(Row):
+    """A part of one chunk over which a mix state holds, and the read position at its start."""
+
+    state: Ref[MixState]
+    time: int
+    frames: int
+    frame: int
+    phase: int
+
+    # The compiled mix's own.
+    taps: int
+    samples: Floats  # What it reads. If that must be stitched, this is empty, and begins at its first frame.
+    signal: Floats  # What it adds to its bus, once that has been made.
+    sends: int
+    next: int  # The run after it in the queue.
+    shares_bus: int  # It can be in one batch with the run before it.
 
 
 @row
@@ -55,13 +72,3 @@ class FilterMemory(Row):
     until: int
     left: float
     right: float
-
-
-@row
-class Lane(Row):
-    """A run's place in the queue of the compiled mix."""
-
-    run: int
-    samples: Floats  # What the run reads. If that must be stitched, this is empty, and begins at its first frame.
-    signal: Floats
-    scratch: Floats  # Shared with the lanes that are whole batches away.

@@ -3,32 +3,26 @@
 from ...dialect import Floats, logic
 from ...rows.common import ONE
 from ...rows.engine import Engine
-from ...rows.mixing import MixState
-from ...rows.resampling import Sinc
+from ...rows.mixing import MixState, Run
+from ...rows.resampling import CUBIC_TAPS
 from .blocks import COUNTING
+from .resampling import filter_for
 
 _NEGLIGIBLE = 1e-20  # A filter forgets less than this, before it decays into slow denormal numbers.
 
 
 @logic
-def sinc_for(engine: Engine, step: int) -> Sinc:
-    index = 0
-    while engine.sincs[index].step < step and index + 1 < len(engine.sincs):
-        index += 1
-    return engine.sincs[index]
-
-
-@logic
-def taps_for(engine: Engine, state: MixState) -> int:
+def taps_for(engine: Engine, run: Run) -> int:
     """How many frames make one. At a single tap, the samples pass bit for bit."""
-    if state.step == ONE and state.phase == 0:
+    step = run.state.step
+    if step == ONE and run.phase == 0:
         return 1
-    return sinc_for(engine, state.step).reach if engine.high_quality else 4
+    return filter_for(engine, step).reach if engine.high_quality else CUBIC_TAPS
 
 
 @logic
-def is_filtered(run: MixState) -> bool:
-    return run.coefficient < 1.0 or run.coefficient_slope != 0.0
+def is_filtered(state: MixState) -> bool:
+    return state.coefficient < 1.0 or state.coefficient_slope != 0.0
 
 
 def one_pole(target: Floats, samples: Floats, sides: int, coefficient: float, slope: float, last: Floats) -> None:
@@ -49,19 +43,20 @@ def one_pole(target: Floats, samples: Floats, sides: int, coefficient: float, sl
 
 
 @logic
-def low_pass(engine: Engine, run: MixState, target: Floats, samples: Floats) -> None:
+def low_pass(engine: Engine, run: Run, target: Floats, samples: Floats) -> None:
     """A voice's low-pass, over a run's interleaved frames."""
-    memory = engine.memories[run.memory]
-    sides = 1 + run.split
+    state = run.state
+    memory = engine.memories[state.memory]
+    sides = 1 + state.split
     last = engine.scratch[0:2]
-    if memory.until == run.time and run.time != run.fresh_at:
-        last[0] = memory.left if run.split else 0.5 * (memory.left + memory.right)  # Its leader may have been split.
+    if memory.until == run.time and run.time != state.fresh_at:
+        last[0] = memory.left if state.split else 0.5 * (memory.left + memory.right)  # Its leader may have been split.
         last[1] = memory.right
     else:
         last[0] = samples[0]
         last[1] = samples[sides - 1]
-    slope = run.coefficient_slope
-    one_pole(target, samples, sides, run.coefficient + slope * (run.time - run.began), slope, last)
+    slope = state.coefficient_slope
+    one_pole(target, samples, sides, state.coefficient + slope * (run.time - state.began), slope, last)
     left = float(target[sides * (run.frames - 1)])
     right = float(target[sides * run.frames - 1])
     memory.left = left if abs(left) > _NEGLIGIBLE else 0.0
@@ -70,22 +65,22 @@ def low_pass(engine: Engine, run: MixState, target: Floats, samples: Floats) -> 
 
 
 @logic
-def sends(run: MixState) -> bool:
-    return run.send != 0.0 or run.send_slope != 0.0
+def sends(state: MixState) -> bool:
+    return state.send != 0.0 or state.send_slope != 0.0
 
 
 @logic
-def mark_send(run: MixState) -> None:
+def mark_send(run: Run) -> None:
     """Marks the bus that a run sends to as in use until the run ends."""
-    bus = run.group.send
+    bus = run.state.group.send
     bus.used_until = max(bus.used_until, run.time + run.frames)
 
 
 @logic
-def send_slope(run: MixState) -> float:
-    return run.send_slope if run.ramping else 0.0
+def send_slope(state: MixState) -> float:
+    return state.send_slope if state.ramping else 0.0
 
 
 @logic
-def send_at(run: MixState, time: int) -> float:
-    return run.send + send_slope(run) * (time - run.began)
+def send_at(state: MixState, time: int) -> float:
+    return state.send + send_slope(state) * (time - state.began)

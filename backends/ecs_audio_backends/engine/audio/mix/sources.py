@@ -1,7 +1,7 @@
 """Finding a voice's samples in its source."""
 
 from ...dialect import Floats, copy, logic
-from ...rows.mixing import JOINS_IN, JOINS_OUT, MixState
+from ...rows.mixing import JOINS_IN, JOINS_OUT, Run
 from ...rows.sources import FEED, SampleSource
 from ...shared.storage import stitch, stored_frames
 from .layers import layered_sample, mix_layers
@@ -19,24 +19,26 @@ def sample_at(source: SampleSource, frame: int, channel: int) -> float:
 
 
 @logic
-def _read_range(run: MixState, taps: int) -> tuple[int, int]:
+def _read_range(run: Run, taps: int) -> tuple[int, int]:
     """The first frame that a run reads and their count, with its work rounded up to 8 frames."""
-    return run.frame - ((taps - 1) >> 1), ((run.phase + run.step * (((run.frames + 7) & -8) - 1)) >> 32) + taps
+    last_position = run.phase + run.state.step * (((run.frames + 7) & -8) - 1)
+    return run.frame - ((taps - 1) >> 1), (last_position >> 32) + taps
 
 
 @logic
-def frames_in_place(run: MixState, taps: int) -> Floats:
+def frames_in_place(run: Run, taps: int) -> Floats:
     """The interleaved frames that a run reads, if they lie in one piece. Else an empty span where they begin."""
-    source = run.source
+    state = run.state
+    source = state.source
     first, count = _read_range(run, taps)
     if first + count > source.wrap_end and count > source.wrap_end - source.wrap_start:
         return source.samples[0:0]  # A short loop is in the cache already, so its place is not worth a division.
     if first < source.first:
         return stored_frames(source, source.first, 0)
     frames = stored_frames(source, first, count)
-    if first + count > run.edge or len(frames) < count * source.channels:
+    if first + count > state.edge or len(frames) < count * source.channels:
         return frames[0:0]
-    return frames[0:0] if run.joins and _reads_mended_edge(source, first, count) else frames
+    return frames[0:0] if state.joins and _reads_mended_edge(source, first, count) else frames
 
 
 @logic
@@ -45,33 +47,35 @@ def _reads_mended_edge(source: SampleSource, first: int, count: int) -> bool:
 
 
 @logic
-def stitch_frames(run: MixState, taps: int, scratch: Floats) -> Floats:
+def stitch_frames(run: Run, taps: int, scratch: Floats) -> Floats:
     """The same frames, gathered in `scratch` from the laps of a loop and the silence around the source."""
+    state = run.state
     first, count = _read_range(run, taps)
-    target = scratch[0 : count * run.source.channels]
+    target = scratch[0 : count * state.source.channels]
     _gather(target, run, first)
-    if run.joins & JOINS_IN and first < 0 < first + count:
+    if state.joins & JOINS_IN and first < 0 < first + count:
         _extrapolate(target, run, first, 0, -1, -first)
-    if run.joins & JOINS_OUT and first < run.source.limit <= min(run.edge, first + count - 1):
-        limit = run.source.limit
+    if state.joins & JOINS_OUT and first < state.source.limit <= min(state.edge, first + count - 1):
+        limit = state.source.limit
         _extrapolate(target, run, first, limit - 1, 1, min(first + count - limit, taps >> 1))
     return target
 
 
 @logic
-def _gather(target: Floats, run: MixState, first: int) -> None:
-    source = run.source
+def _gather(target: Floats, run: Run, first: int) -> None:
+    state = run.state
+    source = state.source
     if source.layer_count:
-        mix_layers(target, source, first, run.edge)
+        mix_layers(target, source, first, state.edge)
         return
-    stitch(target, source, first, run.edge)
-    if source.kind == FEED and source.first < run.edge < source.limit:
-        _hold_last_frame(target, source, first, run.edge)
-    if run.joins and source.mended:
+    stitch(target, source, first, state.edge)
+    if source.kind == FEED and source.first < state.edge < source.limit:
+        _hold_last_frame(target, source, first, state.edge)
+    if state.joins and source.mended:
         channels = source.channels
-        if run.joins & JOINS_IN and len(source.opening) <= min(source.limit, source.lap_end, run.edge) * channels:
+        if state.joins & JOINS_IN and len(source.opening) <= min(source.limit, source.lap_end, state.edge) * channels:
             _overlay(target, source.opening, -first * channels)
-        if run.joins & JOINS_OUT and source.ending_at + len(source.ending) // channels == source.limit:
+        if state.joins & JOINS_OUT and source.ending_at + len(source.ending) // channels == source.limit:
             _overlay(target, source.ending, (source.ending_at - first) * channels)
 
 
@@ -91,12 +95,12 @@ def _overlay(target: Floats, samples: Floats, at: int) -> None:
 
 
 @logic
-def _extrapolate(target: Floats, run: MixState, first: int, last: int, direction: int, count: int) -> None:
+def _extrapolate(target: Floats, run: Run, first: int, last: int, direction: int, count: int) -> None:
     """Carries the wave on past the `last` frame at a join, as the resampler would take silence for a step.
 
     A sine has `x[n + m] = 2 cos(wm) x[n] - x[n - m]`.
     """
-    channels = run.source.channels
+    channels = run.state.source.channels
     centre = (last - first) * channels
     spare = target[centre + direction * channels : centre + (direction + 1) * channels]
     for channel in range(channels):
@@ -111,7 +115,7 @@ def _extrapolate(target: Floats, run: MixState, first: int, last: int, direction
 
 
 @logic
-def _fit_cosine(spare: Floats, run: MixState, last: int, direction: int, channel: int) -> float:
+def _fit_cosine(spare: Floats, run: Run, last: int, direction: int, channel: int) -> float:
     """The `cos(w)` that fits the frames up to `last` best, by least squares."""
     outer = 0.0
     middle = 0.0
@@ -128,7 +132,7 @@ def _fit_cosine(spare: Floats, run: MixState, last: int, direction: int, channel
 
 
 @logic
-def _sample(spare: Floats, run: MixState, frame: int, channel: int) -> float:
+def _sample(spare: Floats, run: Run, frame: int, channel: int) -> float:
     """Reads through `spare`, which is one frame long, and leaves it as it was."""
     left = float(spare[0])
     right = float(spare[len(spare) - 1])

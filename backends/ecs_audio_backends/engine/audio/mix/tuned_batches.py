@@ -1,8 +1,10 @@
 """The compiled mix's last step: adding four runs to a bus in one pass, while the samples of later runs are fetched."""
 
-from ...dialect import Floats, logic
+from ...dialect import Floats, kernel, logic
 from ...dialect.quads import (
     Quad,
+    Quads,
+    Spans,
     evens,
     highs,
     load,
@@ -16,26 +18,34 @@ from ...dialect.quads import (
     store,
 )
 from ...rows.engine import Engine
-from ...rows.mixing import BATCH, LOOKAHEAD, Lane, MixState
+from ...rows.mixing import BATCH, LOOKAHEAD, MixState, Run
 from .blocks import plane
 from .runs import send_at, send_slope
 
-# One of each for every run of a batch.
-Spans = tuple[Floats, Floats, Floats, Floats]
-Quads = tuple[Quad, Quad, Quad, Quad]
-Runs = tuple[MixState, MixState, MixState, MixState]
+States = tuple[MixState, MixState, MixState, MixState]
 
 
 @logic
-def _samples_of(lanes: list[Lane], first: int) -> Spans:
-    return lanes[first].samples, lanes[first + 1].samples, lanes[first + 2].samples, lanes[first + 3].samples
+def queued(engine: Engine, place: int) -> Run:
+    """Past the end of the queue it is any run, which is good enough to fetch."""
+    return engine.runs[engine.queue[place]]
 
 
 @logic
-def _fetch(near: Spans, far: Spans, lane: int, index: int) -> None:
+def _samples_of(engine: Engine, first: int) -> Spans:
+    return (
+        queued(engine, first).samples,
+        queued(engine, first + 1).samples,
+        queued(engine, first + 2).samples,
+        queued(engine, first + 3).samples,
+    )
+
+
+@logic
+def _fetch(near: Spans, far: Spans, member: int, index: int) -> None:
     """Two stages, spread through the arithmetic. One stage is much slower, and a burst slower still."""
-    prefetch(near[lane], index)
-    prefetch_far(far[lane], index)
+    prefetch(near[member], index)
+    prefetch_far(far[member], index)
 
 
 @logic
@@ -50,23 +60,24 @@ def _splats(quad: Quad) -> Quads:
 
 @logic
 def _dot(samples: Quads, gains: Quads) -> Quad:
-    (a, b, c, d) = samples
-    (p, q, r, s) = gains
+    a, b, c, d = samples
+    p, q, r, s = gains
     total: Quad = a * p + b * q + c * r + d * s
     return total
 
 
 @logic
 def _add_dot(total: Quad, samples: Quads, gains: Quads) -> Quad:
-    (a, b, c, d) = samples
-    (p, q, r, s) = gains
+    a, b, c, d = samples
+    p, q, r, s = gains
     added: Quad = total + a * p + b * q + c * r + d * s
     return added
 
 
 @logic
-def _gains(run: MixState, channel: int, now: int) -> Quad:
-    return load(run.gains, channel) + load(run.slopes, channel) * splat(now - run.began)
+def _gains(state: MixState, channel: int, now: int) -> Quad:
+    gains = load(state.gains, channel)
+    return gains + load(state.slopes, channel) * splat(now - state.began) if state.ramping else gains
 
 
 @logic
@@ -86,13 +97,13 @@ def _add_ramps(left: Floats, right: Floats, at: int, x: Quads, t: Quad, a: Quads
 
 
 @logic
-def _add_mono(engine: Engine, runs: Runs, signals: Spans, first: int, ramping: int, frames: int) -> None:
+def _add_mono(engine: Engine, states: States, signals: Spans, first: int, ramping: int, frames: int) -> None:
     """Two channels a pass."""
-    (r0, r1, r2, r3) = runs
+    r0, r1, r2, r3 = states
     now = engine.now
     counting = engine.counting
-    near = _samples_of(engine.lanes, first + BATCH)
-    far = _samples_of(engine.lanes, first + LOOKAHEAD)
+    near = _samples_of(engine, first + BATCH)
+    far = _samples_of(engine, first + LOOKAHEAD)
     for channel in range(0, max(r0.width, r1.width, r2.width, r3.width), 2):
         left = plane(r0.bus, channel, frames)
         right = plane(r0.bus, channel + 1, frames)
@@ -114,26 +125,26 @@ def _add_mono(engine: Engine, runs: Runs, signals: Spans, first: int, ramping: i
                 _add_ramps(left, right, line + 12, _load_all(signals, line + 12), load(counting, line + 12), a, b, p, q)
         else:
             for line in range(0, frames, 16):
-                for lane in range(BATCH):
-                    index = line + 4 * lane
-                    _fetch(near, far, lane, line)
+                for member in range(BATCH):
+                    index = line + 4 * member
+                    _fetch(near, far, member, line)
                     x = _load_all(signals, index)
                     one = _add_dot(load(left, index), x, a)
                     other = _add_dot(load(right, index), x, b)
                     store(left, index, one)
                     store(right, index, other)
-    for lane in range(BATCH):  # A read that begins within a line ends in one more.
-        _fetch(near, far, lane, frames)
+    for member in range(BATCH):  # A read that begins within a line ends in one more.
+        _fetch(near, far, member, frames)
 
 
 @logic
-def _add_split(engine: Engine, runs: Runs, signals: Spans, first: int, ramping: int, frames: int) -> None:
+def _add_split(engine: Engine, states: States, signals: Spans, first: int, ramping: int, frames: int) -> None:
     """Interleaved signals, whose sides are parted only after they are summed."""
-    (r0, r1, r2, r3) = runs
+    r0, r1, r2, r3 = states
     now = engine.now
     counting = engine.counting
-    near = _samples_of(engine.lanes, first + BATCH)
-    far = _samples_of(engine.lanes, first + LOOKAHEAD)
+    near = _samples_of(engine, first + BATCH)
+    far = _samples_of(engine, first + LOOKAHEAD)
     left = plane(r0.bus, 0, frames)
     right = plane(r0.bus, 1, frames)
     g0 = _gains(r0, 0, now)
@@ -159,13 +170,13 @@ def _add_split(engine: Engine, runs: Runs, signals: Spans, first: int, ramping: 
         g1 = load(r1.slopes, 0)
         g2 = load(r2.slopes, 0)
         g3 = load(r3.slopes, 0)
-    for lane in range(BATCH):
-        _fetch(near, far, lane, 2 * frames)
+    for member in range(BATCH):
+        _fetch(near, far, member, 2 * frames)
 
 
 @logic
-def _add_sends(engine: Engine, runs: Runs, signals: Spans, ramping: int, frames: int) -> None:
-    (r0, r1, r2, r3) = runs
+def _add_sends(engine: Engine, states: States, signals: Spans, ramping: int, frames: int) -> None:
+    r0, r1, r2, r3 = states
     now = engine.now
     counting = engine.counting
     target = plane(r0.group.send, 0, frames)
@@ -187,23 +198,23 @@ def _add_sends(engine: Engine, runs: Runs, signals: Spans, ramping: int, frames:
 @logic
 def _member(engine: Engine, first: int, place: int, end: int) -> tuple[MixState, Floats]:
     """A short batch is filled up with silence, under the gains of its first run."""
-    lane = engine.lanes[place if place < end else first]
-    return engine.runs[lane.run], lane.signal if place < end else engine.silence
+    run = queued(engine, place if place < end else first)
+    return run.state, run.signal if place < end else engine.silence
 
 
-@logic
+@kernel
 def add_batch(engine: Engine, first: int, end: int, sending: bool, frames: int) -> None:
-    """Adds the lanes from `first` to `end`, which share a bus and a `split`. `frames` is a multiple of 16."""
-    (r0, s0) = _member(engine, first, first, end)
-    (r1, s1) = _member(engine, first, first + 1, end)
-    (r2, s2) = _member(engine, first, first + 2, end)
-    (r3, s3) = _member(engine, first, first + 3, end)
-    runs = (r0, r1, r2, r3)
+    """Adds the queue's runs from `first` to `end`, which share a bus and a `split`. `frames` is a multiple of 16."""
+    r0, s0 = _member(engine, first, first, end)
+    r1, s1 = _member(engine, first, first + 1, end)
+    r2, s2 = _member(engine, first, first + 2, end)
+    r3, s3 = _member(engine, first, first + 3, end)
+    states = (r0, r1, r2, r3)
     signals = (s0, s1, s2, s3)
     ramping = r0.ramping | r1.ramping | r2.ramping | r3.ramping
     if r0.split:
-        _add_split(engine, runs, signals, first, ramping, frames)
+        _add_split(engine, states, signals, first, ramping, frames)
     else:
-        _add_mono(engine, runs, signals, first, ramping, frames)
+        _add_mono(engine, states, signals, first, ramping, frames)
     if sending:
-        _add_sends(engine, runs, signals, ramping, frames)
+        _add_sends(engine, states, signals, ramping, frames)

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ...dialect import Floats, replaces
-from ...dialect.quads import from_bits, load, magnitude_bits, splat, store
+from ...dialect import Floats, inline, logic, replaces
+from ...dialect.quads import Quad, Quads, from_bits, load, load_four, magnitude_bits, splat, store, store_four
 from ...rows.common import Bus
 from . import blocks
 from .blocks import clear, plane
@@ -58,24 +58,42 @@ def energy(block: Floats) -> float:
     return total
 
 
+@logic
+def _add_tap(sums: Quads, samples: Floats, at: int, weight: float) -> Quads:
+    a, b, c, d = load_four(samples, at)
+    gain = splat(weight)
+    return sums[0] + a * gain, sums[1] + b * gain, sums[2] + c * gain, sums[3] + d * gain
+
+
+@inline
+def _add_four_taps(sums: Quads, samples: Floats, at: int, weights: Quad) -> Quads:
+    sums = _add_tap(sums, samples, at, weights[0])
+    sums = _add_tap(sums, samples, at + 1, weights[1])
+    sums = _add_tap(sums, samples, at + 2, weights[2])
+    return _add_tap(sums, samples, at + 3, weights[3])
+
+
+@inline
+def correlate(sums: Quads, samples: Floats, index: int, weights: Floats) -> Quads:
+    """Adds to sixteen outputs of a filter. Taps that are four apart share their loads, so it takes eight at a time."""
+    tap = 0
+    while tap + 8 <= len(weights):
+        sums = _add_four_taps(sums, samples, index + tap, load(weights, tap))
+        sums = _add_four_taps(sums, samples, index + tap + 4, load(weights, tap + 4))
+        tap += 8
+    if tap + 4 <= len(weights):
+        sums = _add_four_taps(sums, samples, index + tap, load(weights, tap))
+        tap += 4
+    while tap < len(weights):
+        sums = _add_tap(sums, samples, index + tap, weights[tap])
+        tap += 1
+    return sums
+
+
 @replaces(blocks.convolve)
 def convolve(target: Floats, samples: Floats, weights: Floats) -> None:
     for index in range(0, len(target), 16):
-        a = load(target, index)
-        b = load(target, index + 4)
-        c = load(target, index + 8)
-        d = load(target, index + 12)
-        for tap in range(len(weights)):
-            weight = splat(weights[tap])
-            at = index + tap
-            a = a + weight * load(samples, at)
-            b = b + weight * load(samples, at + 4)
-            c = c + weight * load(samples, at + 8)
-            d = d + weight * load(samples, at + 12)
-        store(target, index, a)
-        store(target, index + 4, b)
-        store(target, index + 8, c)
-        store(target, index + 12, d)
+        store_four(target, index, correlate(load_four(target, index), samples, index, weights))
 
 
 @replaces(blocks.interleave)

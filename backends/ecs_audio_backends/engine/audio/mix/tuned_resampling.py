@@ -1,10 +1,26 @@
-"""The compiled resamplers, which make four frames a step."""
+"""The compiled resamplers."""
 
-from ...dialect import Floats, logic, replaces
-from ...dialect.quads import Quad, highs, load, lows, pair_sums, prefetch, skip_bytes, splat, store
+from ...dialect import Floats, inline, logic, replaces
+from ...dialect.quads import (
+    Quad,
+    Quads,
+    Spans,
+    fractions,
+    highs,
+    load,
+    lows,
+    pair_sums,
+    prefetch,
+    skip_bytes,
+    splat,
+    store,
+    store_four,
+    zip_lows,
+)
 from ...rows.engine import Engine
-from ...rows.resampling import CUBIC_BITS, SINC_BITS, Sinc
-from . import mixing
+from ...rows.resampling import CUBIC_BITS, LONG_SINC_TAPS, SHORT_SINC_TAPS, SINC_BITS, Sinc
+from . import resampling
+from .tuned_blocks import correlate
 
 _DECIMATOR_AHEAD = 384  # Frames. A high pitch crosses cache lines so fast that it pays to ask for them early.
 _CUBIC_SHIFT = 32 - CUBIC_BITS
@@ -13,71 +29,150 @@ _SINC_MASK = (1 << SINC_BITS) - 1
 
 
 @logic
+def _totals(sums: Quads) -> Quad:
+    """The sum of each of four quads."""
+    return pair_sums(pair_sums(sums[0], sums[1]), pair_sums(sums[2], sums[3]))
+
+
+@logic
 def _sinc_row(weights: Floats, taps: int, position: int) -> Floats:
-    row = (position >> _SINC_SHIFT & _SINC_MASK) * 2 * taps
-    return weights[row : row + 2 * taps]
+    at = (position >> _SINC_SHIFT & _SINC_MASK) * (2 * taps)
+    return weights[at : at + 2 * taps]
 
 
 @logic
-def _between(position: int) -> Quad:
-    return splat((position & ((1 << _SINC_SHIFT) - 1)) / (1 << _SINC_SHIFT))
+def _weights(row: Floats, tap: int, between: float) -> Quad:
+    return load(row, 2 * tap) + load(row, 2 * tap + 4) * splat(between)
 
 
 @logic
-def _weights(row: Floats, tap: int, between: Quad) -> Quad:
-    return load(row, tap) + load(row, (len(row) >> 1) + tap) * between
+def _from_position(samples: Floats, position: int) -> Floats:
+    return samples[position >> 32 : len(samples)]
 
 
-@replaces(mixing.resample_sinc)
+@logic
+def _add_taps(sums: Quads, reads: Spans, rows: Spans, between: Quad, tap: int) -> Quads:
+    return (
+        sums[0] + load(reads[0], tap) * _weights(rows[0], tap, between[0]),
+        sums[1] + load(reads[1], tap) * _weights(rows[1], tap, between[1]),
+        sums[2] + load(reads[2], tap) * _weights(rows[2], tap, between[2]),
+        sums[3] + load(reads[3], tap) * _weights(rows[3], tap, between[3]),
+    )
+
+
+@inline
+def _four_dots(reads: Spans, rows: Spans, between: Quad, taps: int) -> Quad:
+    zero = splat(-0.0)  # Adding to this changes nothing, not even a sign, so the compiler leaves it out.
+    sums = zero, zero, zero, zero
+    tap = 0
+    while tap < taps:
+        sums = _add_taps(sums, reads, rows, between, tap)
+        tap += 4
+    return _totals(sums)
+
+
+@inline
+def _resample_one(target: Floats, samples: Floats, position: int, step: int, weights: Floats, taps: int) -> None:
+    for index in range(0, len(target), 4):
+        second = position + step
+        third = second + step
+        fourth = third + step
+        reads = (
+            _from_position(samples, position),
+            _from_position(samples, second),
+            _from_position(samples, third),
+            _from_position(samples, fourth),
+        )
+        rows = (
+            _sinc_row(weights, taps, position),
+            _sinc_row(weights, taps, second),
+            _sinc_row(weights, taps, third),
+            _sinc_row(weights, taps, fourth),
+        )
+        store(target, index, _four_dots(reads, rows, fractions(position, step, _SINC_SHIFT), taps))
+        position = fourth + step
+
+
+@replaces(resampling.resample_sinc)
 def resample_sinc(target: Floats, samples: Floats, phase: int, step: int, sinc: Sinc) -> None:
-    taps = sinc.taps
+    """The two lengths that voices use get a copy of the loop each, which the compiler unrolls."""
+    if sinc.taps == SHORT_SINC_TAPS:
+        _resample_one(target, samples, phase, step, sinc.weights, SHORT_SINC_TAPS)
+    elif sinc.taps == LONG_SINC_TAPS:
+        _resample_one(target, samples, phase, step, sinc.weights, LONG_SINC_TAPS)
+    else:
+        _resample_one(target, samples, phase, step, sinc.weights, sinc.taps)
+
+
+@inline
+def _resample_two(target: Floats, left: Floats, right: Floats, position: int, step: int, sinc: Sinc, taps: int) -> None:
+    """Two frames a step. Each weight appears twice, and the compiler works it out once."""
     weights = sinc.weights
     for index in range(0, len(target), 4):
-        p0 = phase
-        p1 = phase + step
-        p2 = phase + 2 * step
-        p3 = phase + 3 * step
-        r0 = _sinc_row(weights, taps, p0)
-        r1 = _sinc_row(weights, taps, p1)
-        r2 = _sinc_row(weights, taps, p2)
-        r3 = _sinc_row(weights, taps, p3)
-        b0 = _between(p0)
-        b1 = _between(p1)
-        b2 = _between(p2)
-        b3 = _between(p3)
-        t0 = t1 = t2 = t3 = splat(0.0)
-        tap = 0
-        while tap < taps:
-            t0 = t0 + load(samples, (p0 >> 32) + tap) * _weights(r0, tap, b0)
-            t1 = t1 + load(samples, (p1 >> 32) + tap) * _weights(r1, tap, b1)
-            t2 = t2 + load(samples, (p2 >> 32) + tap) * _weights(r2, tap, b2)
-            t3 = t3 + load(samples, (p3 >> 32) + tap) * _weights(r3, tap, b3)
-            tap += 4
-        store(target, index, pair_sums(pair_sums(t0, t1), pair_sums(t2, t3)))
-        phase += 4 * step
+        second = position + step
+        reads = (
+            _from_position(left, position),
+            _from_position(right, position),
+            _from_position(left, second),
+            _from_position(right, second),
+        )
+        first_row = _sinc_row(weights, taps, position)
+        second_row = _sinc_row(weights, taps, second)
+        between = fractions(position, step, _SINC_SHIFT)
+        rows = first_row, first_row, second_row, second_row
+        store(target, index, _four_dots(reads, rows, zip_lows(between, between), taps))
+        position = second + step
 
 
-@replaces(mixing.decimate)
+@replaces(resampling.resample_sinc_pair)
+def resample_sinc_pair(target: Floats, left: Floats, right: Floats, phase: int, step: int, sinc: Sinc) -> None:
+    if sinc.taps == SHORT_SINC_TAPS:
+        _resample_two(target, left, right, phase, step, sinc, SHORT_SINC_TAPS)
+    else:
+        _resample_two(target, left, right, phase, step, sinc, LONG_SINC_TAPS)
+
+
+@replaces(resampling.prefilter)
+def prefilter(target: Floats, samples: Floats, weights: Floats, ahead: Floats) -> None:
+    zero = splat(0.0)
+    for start in range(0, len(target), 16):
+        index = min(start, len(target) - 16)  # The last block overlaps the one before.
+        prefetch(ahead, index)
+        store_four(target, index, correlate((zero, zero, zero, zero), samples, index, weights))
+
+
+@inline
+def _add_strided(sums: Quads, samples: Floats, at: int, stride: int, weights: Quad) -> Quads:
+    return (
+        sums[0] + load(samples, at) * weights,
+        sums[1] + load(samples, at + stride) * weights,
+        sums[2] + load(samples, at + 2 * stride) * weights,
+        sums[3] + load(samples, at + 3 * stride) * weights,
+    )
+
+
+@replaces(resampling.decimate)
 def decimate(target: Floats, samples: Floats, stride: int, weights: Floats) -> None:
-    for index in range(0, len(target), 8):
+    zero = splat(0.0)
+    for start in range(0, len(target), 8):
+        index = min(start, len(target) - 8)  # The last block overlaps the one before.
+        first = samples[index * stride : len(samples)]
+        second = samples[(index + 4) * stride : len(samples)]
         for line in range(0, 8 * stride, 16):
-            prefetch(samples, index * stride + _DECIMATOR_AHEAD + line)
-        t0 = t1 = t2 = t3 = t4 = t5 = t6 = t7 = splat(0.0)
+            prefetch(first, _DECIMATOR_AHEAD + line)
+        low = high = zero, zero, zero, zero
         tap = 0
-        while tap < len(weights):
-            weight = load(weights, tap)
-            at = index * stride + tap
-            t0 = t0 + load(samples, at) * weight
-            t1 = t1 + load(samples, at + stride) * weight
-            t2 = t2 + load(samples, at + 2 * stride) * weight
-            t3 = t3 + load(samples, at + 3 * stride) * weight
-            t4 = t4 + load(samples, at + 4 * stride) * weight
-            t5 = t5 + load(samples, at + 5 * stride) * weight
-            t6 = t6 + load(samples, at + 6 * stride) * weight
-            t7 = t7 + load(samples, at + 7 * stride) * weight
-            tap += 4
-        store(target, index, pair_sums(pair_sums(t0, t1), pair_sums(t2, t3)))
-        store(target, index + 4, pair_sums(pair_sums(t4, t5), pair_sums(t6, t7)))
+        while tap + 8 <= len(weights):
+            low = _add_strided(low, first, tap, stride, load(weights, tap))
+            high = _add_strided(high, second, tap, stride, load(weights, tap))
+            low = _add_strided(low, first, tap + 4, stride, load(weights, tap + 4))
+            high = _add_strided(high, second, tap + 4, stride, load(weights, tap + 4))
+            tap += 8
+        if tap < len(weights):
+            low = _add_strided(low, first, tap, stride, load(weights, tap))
+            high = _add_strided(high, second, tap, stride, load(weights, tap))
+        store(target, index, _totals(low))
+        store(target, index + 4, _totals(high))
 
 
 @logic
@@ -101,7 +196,7 @@ def resample_cubic(engine: Engine, target: Floats, samples: Floats, position: in
             c = _cubic_frame(samples, cubic, position, mask)
             d = _cubic_frame(samples, cubic, position + step, mask)
             position += 2 * step
-            store(target, index + half, pair_sums(pair_sums(a, b), pair_sums(c, d)))
+            store(target, index + half, _totals((a, b, c, d)))
 
 
 @logic

@@ -89,6 +89,14 @@ def _note_run(engine: Engine, state: MixState, frames: int) -> None:
             wake(engine, state.group)
         bus.used_until = max(bus.used_until, state.time + frames)
     run = engine.runs[engine.run_count]
-    engine.run_count += 1
-    copy_row(run, state)
+    if state.due < engine.chunk_end:  # The state is about to change, and the run must be mixed as it is now.
+        snapshot = engine.snapshots[engine.run_count]
+        copy_row(snapshot, state)
+        run.state = snapshot
+    else:
+        run.state = state
+    run.time = state.time
     run.frames = frames
+    run.frame = state.frame
+    run.phase = state.phase
+    engine.run_count += 1
