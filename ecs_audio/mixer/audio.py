@@ -126,7 +126,7 @@ class Audio(FixedAttributes):
         quality: Quality = "cubic",
         air: float = 0.0,
         split_screen: bool = False,
-        pan_width: float = 1.0,
+        pan_width: float = 0.9,
         watch: bool = False,
     ) -> None:
         arguments = locals()

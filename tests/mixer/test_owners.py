@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ecs_audio import Cue, CueError, Listener, encode
-from tests.support.rig import RATE, TEN_MS
+from tests.support.rig import RATE, TEN_MS, at_sides
 
 
 @pytest.fixture
@@ -127,7 +127,7 @@ def test_an_owners_setters_reach_only_its_own_voices(make_rig, mod):
     assert rig.settled().tolist() == [0.5, 0.5]
     for handle in (games, "hum"):
         owner.set_position(handle, 1, 0)
-    assert rig.settled() == pytest.approx([0.25, 0.5], abs=1e-6)
+    assert rig.settled() == pytest.approx(0.25 + at_sides(0, 0.25), abs=1e-6)
     for call in (lambda: owner.set_gain(ours, -1), lambda: owner.set_position(ours, float("nan"), 0)):
         with pytest.raises(ValueError):
             call()
@@ -141,11 +141,11 @@ def test_a_loop_follows_its_entity_and_ends_with_it(make_rig, mod, ending):
     owner, place = rig.mixer.owner("mod", root=mod), Listener(x=1.0, active=False)
     car = esper.create_entity(place)
     siren = owner.play("sfx/hum.wav", entity=car, loop=True)
-    assert rig.settled() == pytest.approx([0, 0.5], abs=1e-6)
+    assert rig.settled() == pytest.approx(at_sides(0, 0.5), abs=1e-6)
     place.x = -1.0
     esper.process()
     rig.render(RATE // 4)
-    assert rig.settled() == pytest.approx([0.5, 0], abs=1e-6)
+    assert rig.settled() == pytest.approx(at_sides(0.5, 0), abs=1e-6)
     if ending == "entity":
         esper.delete_entity(car)
         esper.process()
@@ -170,4 +170,4 @@ def test_a_one_shot_outlives_its_entity_and_a_placed_loop_has_left_it(make_rig, 
             owner.play("long.wav", **options)
     esper.delete_entity(car)
     esper.process()
-    assert rig.settled() == pytest.approx([0.5, 0.25], abs=1e-6)
+    assert rig.settled() == pytest.approx(at_sides(0.5, 0.25), abs=1e-6)

@@ -9,6 +9,19 @@ CENTRE = 0.5**0.5
 CLICK = 0.011
 
 
+def panned(side):
+    """The left and right gains of a voice in a direction from -1 to 1, under the default `pan_width`."""
+    return np.sqrt([(1 - 0.9 * side) / 2, (1 + 0.9 * side) / 2])
+
+
+def at_sides(left, right):
+    """The frame that is heard of these levels, from the far left and the far right."""
+    return left * panned(-1) + right * panned(1)
+
+
+FAR_EAR, NEAR_EAR = panned(1)
+
+
 def ramp(frames):
     return (np.arange(frames) / frames).astype(np.float32)
 

@@ -2,7 +2,7 @@ import esper
 import pytest
 
 from ecs_audio import Disabled, Gains, Listener, Silence, Sound, Walls, encode, observe, why_silent
-from tests.support.rig import RATE, TEN_MS, tone
+from tests.support.rig import NEAR_EAR, RATE, TEN_MS, tone
 
 
 def lose_the_device(mixer, entity, sound):
@@ -111,7 +111,7 @@ def test_observe_reports_each_stage_and_prints_a_table(world):
     source = report.sources[0]
     assert (report.listener.x, report.listener.entity, report.listener.forward) == (1, ears, (0, 0, -1))
     assert (source.gain, source.distance, source.bytes) == (Gains(0.4, 0.5, 0.5, 0.8), 25.5, 4 * RATE)
-    assert out[-1, 1] == pytest.approx(0.5 * source.gain.effective) == report.levels.peak
+    assert out[-1, 1] == pytest.approx(0.5 * NEAR_EAR * source.gain.effective) == report.levels.peak
     assert str(report).splitlines() == [
         "1 of 2 sources audible; ears at (1, 0, 0)",
         "entity  clip          group  at     voice  distance  groups  master  state",

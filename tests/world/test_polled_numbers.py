@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose
 
 import ecs_audio
 from ecs_audio import Sound, Sounds, play_one_shot
+from tests.support.rig import at_sides
 
 
 @pytest.fixture(autouse=True)
@@ -31,10 +32,10 @@ class Broken:
 def test_any_kind_of_number_is_heard_and_saved(world, caplog, kind):
     sound = Sound("one", loop=True, x=1)
     esper.create_entity(sound)
-    assert world.frame()[-1].tolist() == [0, 1]
+    assert world.frame()[-1] == pytest.approx(at_sides(0, 1))
     sound.x, sound.gain = kind(-1), kind(2)
     world.frame()
-    assert world.frame()[-1].tolist() == [2, 0]
+    assert world.frame()[-1] == pytest.approx(at_sides(2, 0))
     saved = json.loads(json.dumps(ecs_audio.snapshot()))["entities"][0]["sound"][0]["options"]
     assert saved == {"loop": True, "x": -1, "gain": 2} and not caplog.records
 
@@ -48,7 +49,7 @@ def test_what_is_no_number_is_logged_once_and_the_last_good_one_stays(world, cap
     good = getattr(sound, name)
     for _ in range(3):
         setattr(sound, name, copy.copy(junk))
-        assert world.frame()[-1].tolist() == [0, 0.5]
+        assert world.frame()[-1] == pytest.approx(at_sides(0, 0.5))
     assert [(record.levelno, f"{name} cannot be" in record.message) for record in caplog.records] == [
         (logging.WARNING, True)
     ]
@@ -59,7 +60,7 @@ def test_what_is_no_number_is_logged_once_and_the_last_good_one_stays(world, cap
     setattr(sound, name, good)
     sound.gain = 0.25
     world.frame()
-    assert world.frame()[-1].tolist() == [0, 0.25]
+    assert world.frame()[-1] == pytest.approx(at_sides(0, 0.25))
 
 
 def test_one_sounds_bad_number_does_not_make_anothers_odd_kind_bad(world, caplog):

@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ecs_audio
 from ecs_audio import Disabled, Limit, Sound, Sounds, encode, play_one_shot
-from tests.support.rig import CLICK, RATE, TEN_MS, largest_step, ramp
+from tests.support.rig import CLICK, RATE, TEN_MS, at_sides, largest_step, ramp
 
 
 def spawn(clip="dc", *others, **options):
@@ -79,8 +79,8 @@ def test_install_and_of(make_rig):
         ({"clip": "low"}, [-0.5, -0.5]),
         ({"group": "quiet"}, [0.125, 0.125]),
         ({"stereo": True, "left": 0.5}, [0.25, 0.5]),
-        ({"spatial": True, "x": -25.5}, [0.25, 0]),
-        ({"spatial": True, "x": 6, "max_distance": 11}, [0, 0.25]),
+        ({"spatial": True, "x": -25.5}, at_sides(0.25, 0).tolist()),
+        ({"spatial": True, "x": 6, "max_distance": 11}, at_sides(0, 0.25).tolist()),
         ({"occlusion": 1}, [0.125, 0.125]),
         ({"x": 10}, [0.5, 0.5]),
     ],
@@ -103,7 +103,7 @@ def test_pitch_place_region_and_key_are_followed(world):
     _, sound = spawn("ramp", loop=True, x=1)
     world.frame()
     sound.pitch, sound.x, sound.key, sound.priority = 2, -1, "k", 3
-    assert_allclose(world.frame()[-1], [(800 + 2 * 799) / RATE, 0], atol=2e-3)
+    assert_allclose(world.frame()[-1], at_sides((800 + 2 * 799) / RATE, 0), atol=2e-3)
     assert world.mixer.tell(sound.voice) == 2400 / RATE and world.mixer.key_count("k") == 1
     sound.loop_start, sound.end = 1000 / RATE, 3000 / RATE
     world.frame()
@@ -217,15 +217,15 @@ def test_a_bad_sound_is_logged_once_and_harms_no_other(make_rig, caplog, writes,
             setattr(bad, name, value)
         good.gain = 1 + frame % 2
         out = world.frame()
-    assert out[-1].tolist() == [1, 0.5 if started and "clip" not in writes else 0]
+    assert out[-1] == pytest.approx(at_sides(1, 0.5 if started and "clip" not in writes else 0))
     assert [record.levelno for record in caplog.records] == [logging.WARNING]
     for name, value in old.items():
         setattr(bad, name, value)
-    assert world.frame()[-1].tolist() == [1, 0.5]
+    assert world.frame()[-1] == pytest.approx(at_sides(1, 0.5))
     for name, value in writes.items():
         setattr(bad, name, value)
     esper.delete_entity(entity)
-    assert world.frame()[-1].tolist() == [1, 0]
+    assert world.frame()[-1] == pytest.approx(at_sides(1, 0))
 
 
 def test_a_sound_refuses_bad_values_when_it_is_made():
@@ -276,7 +276,7 @@ def test_a_pickled_world_keeps_finished_one_shots_finished(world):
 def test_a_place_of_zero_counts_if_it_was_given(world):
     world.mixer.listener.x = 25.5
     spawn(x=0, y=0)
-    assert_allclose(world.frame()[0], [0.25, 0], atol=1e-6)
+    assert_allclose(world.frame()[0], at_sides(0.25, 0), atol=1e-6)
 
 
 @dataclass
@@ -370,7 +370,7 @@ def test_play_one_shot_can_be_scheduled_and_named(world):
 def test_play_one_shot_follows_its_entity_and_outlives_it(world):
     entity, sound = spawn(playing=False, x=6, max_distance=11, group="voices")
     handle = play_one_shot(entity, "dc")
-    assert_allclose(world.frame()[0], [0, 0.25], atol=1e-6)
+    assert_allclose(world.frame()[0], at_sides(0, 0.25), atol=1e-6)
     sound.x = -6
     world.frame()
     esper.delete_entity(entity)
@@ -378,7 +378,7 @@ def test_play_one_shot_follows_its_entity_and_outlives_it(world):
     world.frame()
     esper.clear_database()
     spawn(playing=False, x=6)
-    assert_allclose(world.frames(2)[-1], [0.75, 0], atol=1e-6)
+    assert_allclose(world.frames(2)[-1], at_sides(0.75, 0), atol=1e-6)
     assert world.mixer.playing(handle) and world.mixer.voice_list()[0].group == "voices"
 
 
@@ -438,7 +438,7 @@ def test_a_sound_that_moves_to_the_origin_keeps_its_place(world):
     twin.gain = 1
     esper.create_entity(twin)
     play_one_shot(entity, "dc")
-    assert_allclose(world.frame()[0], [0.5, 0], atol=1e-6)
+    assert_allclose(world.frame()[0], at_sides(0.5, 0), atol=1e-6)
 
 
 def test_a_catalogues_options_reach_any_sound(make):
@@ -446,9 +446,9 @@ def test_a_catalogues_options_reach_any_sound(make):
     esper.create_entity(dataclasses.replace(Sound("far"), gain=0.5))
     _, late = spawn("far")
     late.gain = float("nan")
-    assert_allclose(world.frames(2)[-1], [0, 0.125], atol=1e-6)
+    assert_allclose(world.frames(2)[-1], at_sides(0, 0.125), atol=1e-6)
     late.gain = 1
-    assert_allclose(world.frame()[-1], [0, 0.375], atol=1e-6)
+    assert_allclose(world.frame()[-1], at_sides(0, 0.375), atol=1e-6)
 
 
 def test_a_one_shot_takes_the_occlusion_that_was_set_last(world):

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 import ecs_audio
 from ecs_audio import Listener, Sound, encode, observe, why_silent
-from tests.support.rig import CLICK, RATE, largest_step, ramp
+from tests.support.rig import CLICK, NEAR_EAR, RATE, at_sides, largest_step, ramp
 
 
 def emitter(clip="dc", **options):
@@ -37,7 +37,7 @@ def test_a_loop_out_of_range_holds_no_slot_and_comes_back_in_step(world, tmp_pat
     sound.x = 1
     out = world.frames(4)
     assert largest_step(before[-1:], out) < CLICK and out[100, 1] < 0.1
-    assert_allclose(out[2400:, 1], ramp(10_000)[8400:9200], atol=1e-6)
+    assert_allclose(out[2400:, 1], NEAR_EAR * ramp(10_000)[8400:9200], atol=1e-6)
 
 
 def test_a_virtual_loop_keeps_time_through_pitch_changes_and_pauses(world):
@@ -126,7 +126,9 @@ def test_a_hold_leaves_later_loops_alone(world):
         later = emitter(x=99)
         world.frame()
         earlier.x = later.x = 1
-        assert world.frames(4)[-1, 1] == 0.5 and later.voice and why_silent(earlier) == "paused"
+        assert (
+            world.frames(4)[-1, 1] == pytest.approx(0.5 * NEAR_EAR) and later.voice and why_silent(earlier) == "paused"
+        )
 
 
 def test_a_virtual_loop_takes_up_a_new_region_in_step(world):
@@ -143,9 +145,9 @@ def test_a_cone_that_faces_away_gives_its_slot_to_a_loop_that_can_be_heard(make)
     world = make(world=True, max_voices=1)
     horn = emitter(x=-2, cone=(60, 120, 0), direction=(-1, 0), rolloff=0)
     emitter(x=20, gain=0.4, rolloff=0)
-    assert_allclose(world.frames(6)[-1], [0, 0.2], atol=1e-6)
+    assert_allclose(world.frames(6)[-1], at_sides(0, 0.2), atol=1e-6)
     # The listener lies 45 degrees off its axis, where it has half its gain, and then 33, where it has nine tenths.
-    for degrees, heard in [(45, [0, 0.2]), (33, [0.45, 0]), (180, [0, 0.2])]:
+    for degrees, heard in [(45, at_sides(0, 0.2)), (33, at_sides(0.45, 0)), (180, at_sides(0, 0.2))]:
         horn.direction = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
         assert_allclose(world.frames(6)[-1], heard, atol=1e-6)
 

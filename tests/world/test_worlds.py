@@ -14,7 +14,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import ecs_audio
 from ecs_audio import AudioProcessor, Disabled, Listener, OfflineBackend, Sound, audience
 from ecs_audio.world import esper_private
-from tests.support.rig import RATE, TEN_MS, Rig, ramp
+from tests.support.rig import RATE, TEN_MS, Rig, at_sides, ramp
 
 
 def delete_the_world(entity):
@@ -153,21 +153,21 @@ def test_sounds_and_the_listener_follow_the_games_component(make, caplog, spec, 
     entity = esper.create_entity(Sound("dc", loop=True), source)
     esper.create_entity(Listener(x=-999), ears)
     esper.create_entity(Sound("dc", loop=True), broken)
-    assert_allclose(world.frame()[0], [0, 0.25], atol=1e-6)
+    assert_allclose(world.frame()[0], at_sides(0, 0.25), atol=1e-6)
     move(ears, 101)
-    assert_allclose(world.frames(2)[-1], [0.5, 0], atol=1e-6)
+    assert_allclose(world.frames(2)[-1], at_sides(0.5, 0), atol=1e-6)
     move(source, 102)
     esper.create_entity(Sound("dc", loop=True, x=100, gain=0.5))
-    assert_allclose(world.frames(3)[-1], [0.25, 0.5], atol=1e-6)
+    assert_allclose(world.frames(3)[-1], at_sides(0.25, 0.5), atol=1e-6)
     esper.add_component(entity, at(126.5))
-    assert_allclose(world.frames(4)[-1], [0.25, 0.25], atol=1e-6)
+    assert_allclose(world.frames(4)[-1], at_sides(0.25, 0.25), atol=1e-6)
     assert len(caplog.records) == 1 and "entity 3" in caplog.text
 
 
 def test_following_with_no_listener_warns_once(make, caplog):
     world = make(world=True, position=Position)
     esper.create_entity(Sound("dc"), Position(1, 0))
-    assert_allclose(world.frames(3)[-1], [0, 0.5])
+    assert_allclose(world.frames(3)[-1], at_sides(0, 0.5), atol=1e-6)
     assert len(caplog.records) == 1 and "Listener" in caplog.text
 
 
@@ -177,9 +177,9 @@ def test_among_several_listeners_a_stable_one_wins(world, caplog):
     entities = [esper.create_entity(ears) for ears in (late, first)]
     world.frame()
     late.active = True
-    assert_allclose(world.frames(5)[-1], [0.5, 0], atol=1e-6)
+    assert_allclose(world.frames(5)[-1], at_sides(0.5, 0), atol=1e-6)
     esper.delete_entity(entities[1])
-    assert_allclose(world.frames(5)[-1], [0, 0.5], atol=1e-6)
+    assert_allclose(world.frames(5)[-1], at_sides(0, 0.5), atol=1e-6)
     esper.add_component(entities[0], Disabled())
     assert_allclose(world.frames(5)[-1], [0.125**0.5] * 2, atol=1e-6)
     assert len(caplog.records) == 1
@@ -323,9 +323,9 @@ def test_each_world_is_heard_from_its_own_ears(world):
     esper.create_entity(Listener(x=-1))
     esper.create_entity(Sound("dc", loop=True, spatial=True))
     out = world.frames(30)
-    assert_allclose(out[:9000], np.tile([0.25, 0.5], (9000, 1)), atol=1e-6)
+    assert_allclose(out[:9000], np.tile(at_sides(0.25, 0.5), (9000, 1)), atol=1e-6)
     esper.switch_world("default")
-    assert_allclose(world.render(1000)[TEN_MS:, 0], 0.25, atol=1e-6)
+    assert_allclose(world.render(1000)[TEN_MS:, 0], at_sides(0.25, 0.5)[0], atol=1e-6)
 
 
 def test_a_hud_world_that_runs_in_turn_leaves_the_ears_alone(world):
@@ -338,7 +338,7 @@ def test_a_hud_world_that_runs_in_turn_leaves_the_ears_alone(world):
         esper.switch_world("default")
         esper.process()
         esper.switch_world("hud")
-        assert_allclose(world.frame(), np.tile([0.25, 0], (800, 1)), atol=1e-6)
+        assert_allclose(world.frame(), np.tile(at_sides(0.25, 0), (800, 1)), atol=1e-6)
 
 
 def test_a_world_that_was_left_gives_up_its_slots_and_comes_back_in_step(make):

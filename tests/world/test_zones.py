@@ -81,14 +81,14 @@ def test_both_paths_agree_and_the_direct_sound_is_untouched(make_rig):
     assert outs[0][0] == pytest.approx([CENTRE] * 2) and not outs[0][1:EARLY].any() and outs[0][EARLY:].any()
 
 
-@pytest.mark.parametrize(("model", "gain"), [("linear", 10 / 49), ("inverse", 1 / 40)])
-def test_far_things_sound_far(make_rig, model, gain):
+@pytest.mark.parametrize("model", ["linear", "inverse"])
+def test_far_things_sound_far_and_nothing_gets_louder_as_it_leaves(make_rig, model):
     rig = make_rig(world=True)
     esper.create_entity(room())
-    near, far = (response(rig, 24_000, z=-metres, distance_model=model) for metres in (1, 40))
-    assert_allclose(far[EARLY:], near[EARLY:] * gain**0.5, atol=1e-6)
-    direct_to_reverb = [decibels(np.linalg.norm(out[0]) / np.linalg.norm(out[1:])) for out in (near, far)]
-    assert direct_to_reverb[0] - direct_to_reverb[1] > 5
+    outs = {metres: response(rig, 24_000, z=-metres, distance_model=model) for metres in (1, 1.5, 2, 4, 8, 16, 30, 45)}
+    near, far = (decibels(np.linalg.norm(outs[at][0]) / np.linalg.norm(outs[at][1:])) for at in (1, 16))
+    assert near - far == pytest.approx(9.5 if model == "linear" else 12, abs=0.1)
+    assert (np.diff([np.linalg.norm(out) for out in outs.values()]) < 0).all()
 
 
 def test_send_scales_it_and_an_unplaced_voice_sends_only_if_told(make_rig):

@@ -6,7 +6,19 @@ from numpy.testing import assert_allclose
 
 from ecs_audio import Listener
 from tests.support import hrtf_measures
-from tests.support.rig import CENTRE, CLICK, RATE, decibels, fit, frequency_of, largest_step, rms, tone
+from tests.support.rig import FAR_EAR, (
+    CENTRE,
+    CLICK,
+    NEAR_EAR,
+    RATE,
+    at_sides,
+    decibels,
+    fit,
+    frequency_of,
+    largest_step,
+    rms,
+    tone,
+)
 
 
 def gains(rig, **options):
@@ -39,7 +51,7 @@ def test_the_distance_curves(rig, options, distance, expected):
 
 def test_the_pan_keeps_its_power_and_narrows_inside_the_reference(rig):
     for x, z, side in [(1, 0, 1), (-1, 0, -1), (0.6, 0.8, 0.6), (0.5, 0, 0.5), (0, 0, 0), (1e-30, 0, 0)]:
-        assert_allclose(gains(rig, x=x, z=z) ** 2, [(1 - side) / 2, (1 + side) / 2], atol=1e-6)
+        assert_allclose(gains(rig, x=x, z=z) ** 2, [(1 - 0.9 * side) / 2, (1 + 0.9 * side) / 2], atol=1e-6)
 
 
 def test_a_far_voice_never_starts_loud_in_a_near_ones_slot(make):
@@ -48,7 +60,8 @@ def test_a_far_voice_never_starts_loud_in_a_near_ones_slot(make):
     rig.render(500)
     rig.mixer.stop(near)
     rig.dc(x=45)
-    assert_allclose(rig.render(2000)[:, 1], 0.5 * 5 / 49, rtol=1e-5)
+    stopped = 0.5 * FAR_EAR * np.maximum(0, 1 - np.arange(2000) / 256)
+    assert_allclose(rig.render(2000)[:, 1], NEAR_EAR * 0.5 * 5 / 49 + stopped, rtol=1e-5)
 
 
 def test_a_one_shot_out_of_range_is_refused_from_where_the_ears_are_now(rig):
@@ -71,8 +84,8 @@ def test_the_axes_agree(make, axes, right, ahead):
 def test_on_a_screen_the_pan_follows_the_horizontal_offset(make):
     rig = make(axes="screen")
     left, right = gains(rig, x=160, y=-400, rolloff=0) ** 2
-    assert (left, right) == pytest.approx((0.25, 0.75))
-    assert_allclose(gains(rig, x=-320, y=900, rolloff=0), [1, 0], atol=1e-6)
+    assert (left, right) == pytest.approx((0.275, 0.725))
+    assert_allclose(gains(rig, x=-320, y=900, rolloff=0), at_sides(1, 0), atol=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -89,7 +102,7 @@ def test_on_a_screen_the_pan_follows_the_horizontal_offset(make):
 )
 def test_the_listeners_pose(rig, ears, source, side):
     rig.mixer.listener = ears
-    assert_allclose(gains(rig, **dict(zip("xyz", source, strict=True))), [side < 0, side > 0], atol=1e-6)
+    assert_allclose(gains(rig, **dict(zip("xyz", source, strict=True))), at_sides(side < 0, side > 0), atol=1e-6)
 
 
 @pytest.mark.parametrize("bad", ["here", None, float("nan"), 1e300, 10**400])
@@ -104,7 +117,7 @@ def test_a_bad_listener_is_logged_once_and_ignored(rig, caplog):
     rig.dc(x=1)
     rig.mixer.listener.x = float("nan")
     rig.render(10)
-    assert_allclose(rig.settled(), [0, 0.5])
+    assert_allclose(rig.settled(), at_sides(0, 0.5))
     assert [record.levelno for record in caplog.records] == [logging.WARNING]
 
 

@@ -24,7 +24,7 @@ def gain_at(length, occlusion, far=FAR):
 
 def gain_and_side(frame):
     left, right = np.square(frame.astype(float))
-    return 2 * math.sqrt(left + right), (right - left) / max(left + right, 1e-300)
+    return 2 * math.sqrt(left + right), (right - left) / max(left + right, 1e-300) / 0.9
 
 
 def heard(rig):

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ecs_audio
 from ecs_audio import Audio, Limit, Listener, OfflineBackend, Sound, observe, why_silent
-from tests.support.rig import CENTRE, RATE, TEN_MS, ramp, tone
+from tests.support.rig import CENTRE, FAR_EAR, NEAR_EAR, RATE, TEN_MS, at_sides, ramp, tone
 
 
 def spawn(clip="dc", **options):
@@ -187,9 +187,9 @@ def test_a_near_torch_takes_its_keys_place_from_a_far_one(make):
     far = [spawn("torch", x=-44.0) for _ in range(2)]
     world.frame()
     near = spawn("torch", x=1.0)
-    assert_allclose(world.frames(2)[-1], [0.5 * 6 / 49, 0.5], atol=1e-6)
+    assert_allclose(world.frames(2)[-1], at_sides(0.5 * 6 / 49, 0.5), atol=1e-6)
     near.playing = False
-    assert_allclose(world.frames(5)[-1], [6 / 49, 0], atol=1e-6)
+    assert_allclose(world.frames(5)[-1], at_sides(6 / 49, 0), atol=1e-6)
     assert all(why_silent(torch) is None for torch in far)
 
 
@@ -230,10 +230,10 @@ def test_a_request_is_judged_from_where_the_ears_are_now(world):
     ears = Listener(x=900)
     esper.create_entity(ears)
     assert world.mixer.play("blip", x=901)
-    assert_allclose(world.render(200)[0], [0, 0.5])
+    assert_allclose(world.render(200)[0], at_sides(0, 0.5), rtol=1e-6)
     ears.x = -900
     assert world.mixer.play("blip", x=-901) and world.mixer.listener.x == -900
-    assert_allclose(world.render(200)[0], [0.5, 0])
+    assert_allclose(world.render(200)[0], at_sides(0.5, 0), rtol=1e-6)
 
 
 def test_worlds_that_are_processed_in_turn_are_each_heard_from_their_own_listener(world):
@@ -248,7 +248,7 @@ def test_worlds_that_are_processed_in_turn_are_each_heard_from_their_own_listene
         esper.switch_world("default")
         esper.process()
         esper.switch_world("other")
-        assert_allclose(world.frame(), 0.375)
+        assert_allclose(world.frame(), 0.375 * (NEAR_EAR + FAR_EAR), rtol=1e-6)
 
 
 @pytest.mark.parametrize("speech", ["an empty feed", "a far loop", "a slider at 0", "heard"])
@@ -260,7 +260,7 @@ def test_a_group_is_ducked_only_under_what_can_be_heard(rig, speech):
     mixer.play(clip, loop=True, group="speech", x=900 if speech == "a far loop" else 1)
     mixer.volumes["speech"] = float(speech != "a slider at 0")
     rig.render(800)
-    assert rig.settled()[0] == (0.25 if speech == "heard" else 0.5)
+    assert rig.settled()[0] == pytest.approx(0.25 + 0.5 * FAR_EAR if speech == "heard" else 0.5)
 
 
 def test_setters_multiply_a_catalogues_values_and_the_variance(make):
@@ -311,7 +311,7 @@ def test_a_fade_in_runs_while_a_loop_is_out_of_range(world):
     sound = spawn(loop=True, x=99, fade_in=10)
     world.frames(15)
     sound.x = 1
-    assert world.frames(6)[-1, 1] == pytest.approx(0.5 * 0.35 / 10, rel=1e-3)
+    assert world.frames(6)[-1, 1] == pytest.approx(NEAR_EAR * 0.5 * 0.35 / 10, rel=1e-3)
 
 
 def test_a_virtual_loop_is_saved_within_its_clip_and_ends_with_its_lap(world):
@@ -415,9 +415,9 @@ def test_a_forgotten_mixer_is_destroyed_though_its_callback_refers_to_it():
 def test_play_one_shot_takes_the_occlusion_of_the_entitys_sound(world):
     entity = esper.create_entity(Sound(x=1, occlusion=1))
     handle = ecs_audio.play_one_shot(entity, "dc")
-    assert_allclose(world.frame()[-1], [0, 0.125], atol=1e-6)
+    assert_allclose(world.frame()[-1], at_sides(0, 0.125), atol=1e-6)
     world.mixer.set_occlusion(handle, 0)
-    assert_allclose(world.frames(3)[-1], [0, 0.5], atol=1e-6)
+    assert_allclose(world.frames(3)[-1], at_sides(0, 0.5), atol=1e-6)
 
 
 @pytest.mark.parametrize("enemies", [40, 4000])

@@ -4,7 +4,21 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.support.rig import CENTRE, CLICK, RATE, TEN_MS, decibels, fit, frequency_of, largest_step, ramp, rms, tone
+from tests.support.rig import (
+    CENTRE,
+    CLICK,
+    FAR_EAR,
+    RATE,
+    TEN_MS,
+    at_sides,
+    decibels,
+    fit,
+    frequency_of,
+    largest_step,
+    ramp,
+    rms,
+    tone,
+)
 
 
 @pytest.mark.parametrize("channels", [1, 2])
@@ -198,7 +212,7 @@ CHANGES = {
     "group stop": (lambda m, h: m.stop_group("g"), 0),
     "seek": (lambda m, h: m.seek(h, 0.5), 0.5),
     "pan": (lambda m, h: m.set_stereo(h, 0, 1), 0),
-    "place": (lambda m, h: m.set_position(h, 1, 0, 0), 0),
+    "place": (lambda m, h: m.set_position(h, 1, 0, 0), 0.5 * FAR_EAR),
     "steal": (lambda m, h: m.play("blip", gain=0, priority=1), 0),
     "volume": (lambda m, h: m.volumes.update(g=0), 0),
 }
@@ -338,7 +352,7 @@ def test_set_loop_plays_out_and_keeps_going(rig):
 
 def test_clear_spatial_returns_to_full_level(rig):
     handle = rig.dc(x=25.5)
-    assert_allclose(rig.settled(), [0, 0.25], atol=1e-6)
+    assert_allclose(rig.settled(), at_sides(0, 0.25), atol=1e-6)
     rig.mixer.clear_spatial(handle)
     assert_array_equal(rig.settled(), 0.5)
 

@@ -30,7 +30,7 @@ from ecs_audio import (
     restore,
     snapshot,
 )
-from tests.support.rig import CENTRE, RATE, fit
+from tests.support.rig import CENTRE, NEAR_EAR, RATE, at_sides, fit
 
 
 @pytest.fixture
@@ -356,7 +356,7 @@ def test_a_long_one_shot_that_is_out_of_range_keeps_time_and_is_heard_again(worl
     reload()
     world.frames(18)
     the(Listener).z = 0
-    assert world.frames(10)[-1].max() == pytest.approx(0.5, abs=1e-3)
+    assert world.frames(10)[-1].max() == pytest.approx(0.5 * NEAR_EAR, abs=1e-3)
 
 
 def test_a_one_shot_waits_for_the_sound_that_it_follows(world):
@@ -462,4 +462,4 @@ def test_what_the_first_release_pickled_opens_whole(world):
         ecs_audio.Cue.play("a.wav", gain=0.5),
     ]
     esper.create_entity(loaded[0], loaded[2])
-    assert world.frame()[0].tolist() == [0, 0.25]
+    assert world.frame()[0] == pytest.approx(at_sides(0, 0.25))
