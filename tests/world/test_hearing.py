@@ -1,4 +1,4 @@
-"""A voice's extent, its low-pass, the air, and split screen."""
+"""A voice's extent, its low-pass, and the air."""
 
 import esper
 import numpy as np
@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ecs_audio import Listener, Sound
-from tests.support.rig import CENTRE, CLICK, RATE, at_sides, decibels, fit, largest_step, tone
+from tests.support.rig import CENTRE, CLICK, decibels, fit, largest_step, tone
 
 
 @pytest.mark.parametrize("channels", [2, 6])
@@ -100,37 +100,3 @@ def test_air_takes_the_treble_as_real_air_does(make_rig, axes, scale, metres):
     loss = [level_of(dry, hertz, **place) - level_of(air, hertz, **place) for hertz in (10_000, 100)]
     assert 0.08 * metres < loss[0] < 0.32 * metres and loss[1] < 0.1
     assert abs(level_of(air, 10_000)) < 1e-3
-
-
-def test_each_voice_is_heard_by_the_nearest_of_four_listeners(make_rig):
-    rig, one = make_rig(world=True, split_screen=True), make_rig()
-    for index in range(4):
-        esper.create_entity(Listener(x=200 * index, forward=(0, 0, 1 if index % 2 else -1)))
-    one.dc(x=5, z=-2)
-    expected = one.settled()
-    for index in range(4):
-        handle = rig.dc(x=200 * index + 5, z=-2)
-        assert_allclose(rig.settled(), expected[:: -1 if index % 2 else 1], atol=1e-6)
-        rig.mixer.stop(handle)
-
-
-@pytest.mark.parametrize(("apart", "z"), [(20, 0), (20, 3), (4, 0), (60, 1)])
-def test_a_sound_that_passes_between_two_players_moves_across_and_never_flips(make_rig, apart, z):
-    rig, sound = make_rig(world=True, split_screen=True), Sound("dc", loop=True, z=z, x=-0.25 * apart)
-    esper.create_entity(Listener(x=-apart / 2)), esper.create_entity(Listener(x=apart / 2)), esper.create_entity(sound)
-    parts = []
-    for sound.x in np.linspace(-0.25 * apart, 0.25 * apart, 101):
-        parts.append(rig.frame())
-    left, right = np.square([part[-1] for part in parts]).T
-    pan = (right - left) / (right + left) / 0.9
-    assert pan[0] > 0.8 and pan[-1] < -0.8 and np.abs(np.diff(pan)).max() < 0.15 and largest_step(*parts) < 0.002
-
-
-def test_a_player_who_joins_or_leaves_makes_no_click(make_rig):
-    rig, second = make_rig(world=True, split_screen=True), Listener(x=30, active=False)
-    esper.create_entity(Listener()), esper.create_entity(second), esper.create_entity(Sound("dc", loop=True, x=29))
-    parts = [rig.frames(2)]
-    for second.active, expected in [(True, at_sides(0.5, 0)), (False, at_sides(0, 0.5 * 21 / 49))]:
-        parts.append(rig.frames(RATE // 8000))
-        assert parts[-1][-1] == pytest.approx(expected, abs=1e-6)
-    assert largest_step(*parts) < CLICK

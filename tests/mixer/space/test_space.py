@@ -6,9 +6,10 @@ from numpy.testing import assert_allclose
 
 from ecs_audio import Listener
 from tests.support import hrtf_measures
-from tests.support.rig import FAR_EAR, (
+from tests.support.rig import (
     CENTRE,
     CLICK,
+    FAR_EAR,
     NEAR_EAR,
     RATE,
     at_sides,

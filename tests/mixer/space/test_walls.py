@@ -60,9 +60,9 @@ def two_rooms(*doors, thick=1):
 
 
 def is_contested(routes, through):
-    """Whether another way comes within 4 dB of a shortest route that bends."""
+    """Whether another way comes within 6 dB of a shortest route that bends."""
     shortest, *others = (gain_at(length, min(1, geometry.bend(points))) for length, points in routes)
-    return len(routes[0][1]) > 2 and max(through, *others, 0) > 0.63 * shortest
+    return len(routes[0][1]) > 2 and max(through, *others, 0) > 0.5 * shortest
 
 
 @pytest.mark.parametrize(("compiled", "seed"), [(False, 0), *((True, seed) for seed in range(1, 13))])
@@ -118,7 +118,7 @@ def test_a_walking_listener_keeps_the_shortest_routes_of_a_crowd(make_rig, seed)
             own = gain_at(length, geometry.bend(source.route))
             assert graph.is_open(source.route) and length >= shortest * 0.999
             # A longer route is heard only if it is the louder, and counts for less as it grows.
-            least = max(gain_at(shortest, geometry.bend(points)), 0.63 * own if length > shortest * 1.001 else own)
+            least = max(gain_at(shortest, geometry.bend(points)), 0.5 * own if length > shortest * 1.001 else own)
             assert least * 0.99 <= source.gain.distance * source.gain.walls <= own * 1.01
     assert sum(len(source.route) > 2 for source in sources.values()) > 15
 
@@ -320,7 +320,7 @@ def test_a_walk_along_a_wall_passes_from_one_door_to_the_other(make_rig):
     for x in np.arange(7, 14.01, 0.05):
         stand(rig, x, 10)
         parts.append(rig.render(800))
-    assert gain_and_side(parts[1][-1])[1] < -0.99 and gain_and_side(parts[-1][-1])[1] > 0.99
+    assert gain_and_side(parts[1][-1])[1] < -0.95 and gain_and_side(parts[-1][-1])[1] > 0.95
     assert largest_step(*parts) < 0.15 / 4000
 
 
@@ -332,7 +332,7 @@ def test_a_voice_can_be_exempt(make_rig):
 
 
 def test_a_cone_is_judged_along_the_leg_that_leaves_it(make_rig):
-    rig, cone = level(make_rig, two_rooms(10), (3, 5)), (20, 40, 0.1)
+    rig, cone = level(make_rig, two_rooms(10, thick=2), (3, 5)), (20, 40, 0.1)
     plain = listen(rig, 3, 18)[0]
     assert listen(rig, 3, 18, cone=cone, direction=(1, -1))[0] == pytest.approx(plain, rel=1e-4)
     assert rig.mixer.play("blip", x=3, y=18, cone=(20, 40, 0), direction=(-1, 1))

@@ -1,7 +1,7 @@
 """With several listeners, a voice is heard by the one who hears it loudest. Near a tie, others have a share."""
 
 from ...dialect import copy_row, logic
-from ..attenuation import ABOUT_AS_LOUD
+from ..attenuation import ABOUT_AS_LOUD, occlusion_gain
 from ..rows import Hearing, PoolRow, VoiceRow
 from ..vectors import length
 from .listener import gain_at_distance, hear
@@ -57,9 +57,10 @@ def _score_at(row: VoiceRow, distance: float) -> float:
 def _share_of(row: VoiceRow, other: Hearing, loudest: Hearing) -> float:
     """It is 1 at a tie, and 0 for one who hears no more than the loudest would from SHARING_DISTANCE times as far.
 
-    Walls and cones change a level faster than distance does. Where they differ, a share therefore lasts longer.
+    Walls and cones change a level faster than distance does, so behind them a share lasts down to ABOUT_AS_LOUD.
     """
     farther = loudest.distance + (SHARING_DISTANCE - 1.0) * max(loudest.distance, row.ref_distance)
-    likeness = min(other.clearness, loudest.clearness) / max(other.clearness, loudest.clearness)
-    least = loudest.clearness * _score_at(row, farther) * max(ABOUT_AS_LOUD, likeness)
+    in_the_open = max(_SILENT, row.gain_factor * occlusion_gain(row.occlusion))
+    openness = min(1.0, min(other.clearness, loudest.clearness) / in_the_open)
+    least = max(openness * loudest.clearness * _score_at(row, farther), ABOUT_AS_LOUD * loudest.score)
     return (other.score - least) / (loudest.score - least) if other.score > least else 0.0

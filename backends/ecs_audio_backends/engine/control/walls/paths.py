@@ -4,6 +4,8 @@ The best path always has a share. So may one on each side of it, if they are abo
 moves across as one path takes over from another.
 """
 
+import math
+
 from ...dialect import copy_row, logic
 from ...rows.walls import Path, Search, Way
 from ..attenuation import ABOUT_AS_LOUD
@@ -61,7 +63,7 @@ def _add_path(way: Way, path: Path, level: float) -> None:
 def _share_at(ratio: float) -> float:
     """From 0 at ABOUT_AS_LOUD to a half at a tie. It begins gently, as a small share far off is easily heard."""
     lead = (ratio - ABOUT_AS_LOUD) / (1.0 - ABOUT_AS_LOUD)
-    return 0.5 * lead * lead
+    return 0.5 * lead * math.sqrt(lead)
 
 
 @logic
