@@ -29,6 +29,8 @@ def run(catalogue: Path, root: Path | None) -> int:
     for doubt in _doubtful_groups(entries):
         complain(f"warning: {catalogue}: {doubt}")
     mix = f"{len(entries.groups)} groups, {len(entries.states)} states, " if entries.groups or entries.states else ""
+    for id, warning in entries.music_warnings(root).items():
+        complain(f"warning: {catalogue}: {id!r}: {warning}")
     print(f"{shown(catalogue)}: {len(entries)} sounds, {mix}{len(id_by_path)} files, {faults} unreadable")
     return int(faults + len(misfits) > 0)
 

@@ -17,7 +17,14 @@ from ecs_audio.clips.archives import Traversable, read_at_most, spelled, under
 from ecs_audio.clips.catalogue_tables import Kind, Table, hint_for_header, list_tables
 from ecs_audio.clips.formats.clip_file import ClipFile, open_file
 from ecs_audio.clips.mix_tables import MAX_STATES, GroupEntry, StateEntry, faults_between, parse_group, parse_state
-from ecs_audio.clips.music_settings import PIECE_TYPES, PLAIN, MusicSettings, check_lengths, parse_piece
+from ecs_audio.clips.music_settings import (
+    PLAIN,
+    SETTING_TYPES,
+    MusicSettings,
+    check_lengths,
+    parse_settings,
+    uneven_layers,
+)
 from ecs_audio.clips.origins import Stamp, is_file, stamp_of
 from ecs_audio.errors import CatalogueError, LoadError
 from ecs_audio.options import MAX_NAME, MAX_SECONDS, Count, Limit, Name, Seconds, given_options, options_struct
@@ -35,7 +42,7 @@ _Table = options_struct(
         ("variants", Annotated[list[Name], msgspec.Meta(min_length=1)] | None, None),
         ("duration", Annotated[float, msgspec.Meta(gt=0, le=MAX_SECONDS)] | None, None),
         ("markers", dict[Name, Seconds] | None, None),
-        *((name, Any, msgspec.UNSET) for name in PIECE_TYPES),
+        *((name, Any, msgspec.UNSET) for name in SETTING_TYPES),
         ("max_concurrent", Count, 0),
         ("cooldown", Seconds, 0.0),
         ("replace", bool | None, None),
@@ -56,13 +63,13 @@ class CatalogueEntry:
     """Seconds, for a `NullBackend` that does not have the file."""
     markers: Mapping[str, float] | None = None
     """Seconds into the clip, by name."""
-    piece: MusicSettings = PLAIN
+    music: MusicSettings = PLAIN
     """Its tempo, bars and layers, for `music.play`."""
 
     @property
     def files(self) -> tuple[str, ...]:
         """Its paths, and then those of its layers."""
-        return (*self.paths, *self.piece.layers.values())
+        return (*self.paths, *self.music.layers.values())
 
 
 class Catalogue(Mapping[str, CatalogueEntry]):
@@ -110,18 +117,30 @@ class Catalogue(Mapping[str, CatalogueEntry]):
         return sorted(path for path in paths if not _traversable(root).joinpath(path).is_file())
 
     def music_faults(self, root: _Place = ".") -> dict[str, str]:
-        """By id, why an entry's bars or layers do not fit its files. It passes over files that cannot be read."""
+        """By id, why an entry's `bars` or `first_beat` do not fit its file. Unreadable files are passed over."""
         faults = {}
-        folder = _traversable(root)
-        for id, entry in self.items():
+        for id, entry, track in self._measured_tracks(root):
             try:
-                with contextlib.suppress(LoadError):
-                    layers = {name: _measured(folder, path) for name, path in entry.piece.layers.items()}
-                    for path in entry.paths if entry.piece != PLAIN else ():
-                        check_lengths(entry.piece, _measured(folder, path), layers, entry.options.get("loop_start"))
+                check_lengths(entry.music, track, entry.options.get("loop_start"))
             except ValueError as error:
                 faults[id] = str(error)
         return faults
+
+    def music_warnings(self, root: _Place = ".") -> dict[str, str]:
+        """By id, which of an entry's layers are much longer or shorter than its track."""
+        warnings = {}
+        for id, entry, track in self._measured_tracks(root):
+            with contextlib.suppress(LoadError):
+                layers = {name: _measured(_traversable(root), path) for name, path in entry.music.layers.items()}
+                if uneven := uneven_layers(track, layers):
+                    warnings[id] = "; ".join(uneven)
+        return warnings
+
+    def _measured_tracks(self, root: _Place) -> Iterator[tuple[str, CatalogueEntry, ClipFile]]:
+        for id, entry in self.items():
+            for path in entry.paths if entry.music != PLAIN else ():
+                with contextlib.suppress(LoadError):
+                    yield id, entry, _measured(_traversable(root), path)
 
     def __getitem__(self, id: str) -> CatalogueEntry:
         return self._entries[id]
@@ -183,10 +202,10 @@ def _parse_entry(table: Any) -> CatalogueEntry:
         limit = Limit(entry.max_concurrent, entry.cooldown, entry.replace)
     options = given_options(entry)
     stream = options.pop("stream", None)
-    piece = parse_piece({name: table[name] for name in PIECE_TYPES if name in table}, PLAIN, options.get("end"))
-    for name, path in piece.layers.items():
-        piece.layers[name] = _tidy_path(f"the layer {name!r}:", path)
-    return CatalogueEntry(paths, options, stream, limit, entry.duration, entry.markers, piece)
+    settings = parse_settings({name: table[name] for name in SETTING_TYPES if name in table}, PLAIN, options.get("end"))
+    for name, path in settings.layers.items():
+        settings.layers[name] = _tidy_path(f"the layer {name!r}:", path)
+    return CatalogueEntry(paths, options, stream, limit, entry.duration, entry.markers, settings)
 
 
 def _parse_tables(tables: Mapping[str, Any]) -> tuple[dict[Kind, dict[str, Any]], list[str]]:

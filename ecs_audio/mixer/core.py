@@ -19,6 +19,7 @@ from ecs_audio.mixer.edits import Edits
 from ecs_audio.mixer.monitor.audibility import Audibility
 from ecs_audio.mixer.monitor.recording import Recorder
 from ecs_audio.mixer.music.deck import Deck
+from ecs_audio.mixer.music.parts import MixerParts
 from ecs_audio.mixer.space.doppler import Doppler
 from ecs_audio.mixer.space.geometry import Geometry, Point
 from ecs_audio.mixer.space.listener import Listener
@@ -109,7 +110,8 @@ class Core:
         self._updated_at = time.perf_counter()
 
         backend.open(self.controller, config.device, config.reconnect, self.library.pump.catch_up)
-        self.deck = Deck(backend, self.pool, self.resolver, self.admission, self.voices, self.groups)
+        parts = MixerParts(backend, self.controller, self.pool, self.resolver, self.admission, self.voices)
+        self.deck = Deck(parts, self.groups, self.guard)
         self._edits: Edits | None = None
         if config.watch:
             self._edits = Edits(self.library, config.catalogue, self.resolver, self.voices, self.groups, mix)
@@ -193,6 +195,7 @@ class Core:
         self.controller.free_retired()
         self.hear_markers()
         self.library.update()
+        self.deck.end_frame()
 
     def _follow_edits(self) -> None:
         ids = None if self._edits is None else self._edits.apply()

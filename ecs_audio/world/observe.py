@@ -269,7 +269,7 @@ def _report_voice(core: Core, voice: Voice, entity: int | None) -> Source:
         voice.group.name if voice.group.parent else None,
         core.voices.playheads.position(voice) / core.voices.frequency,
         content.frames / content.frequency,
-        content.nbytes + sum(map(content.own_bytes, voice.sources)),
+        content.nbytes + sum(map(voice.source_maker.own_bytes, voice.sources)),
         core.audibility.distance(voice),
         None if voice.is_virtual else core.audibility.gains(voice),
         *core.audibility.judge(voice),

@@ -64,7 +64,7 @@ class WorldAudio:
         self.passes = self.passes_since_update = 0
         self.passed_at = core.game_time
         self.closed = False
-        self._last_beat = core.deck.last_beat_heard if core.deck else 0
+        self.last_beat = core.deck.last_beat_heard if core.deck else 0
         self._due: dict[Emitter, None] = {}
         self._absent: set[int] = set()
         self._changes = esper_private.Changes()
@@ -117,9 +117,9 @@ class WorldAudio:
 
     def _announce_beats(self) -> None:
         assert self.core.deck
-        for beat in self.core.deck.beats_heard(self._last_beat):
-            if beat.serial > self._last_beat and esper.current_world == self.name:
-                self._last_beat = beat.serial
+        for beat in self.core.deck.beats_heard(self.last_beat):
+            if beat.serial > self.last_beat and esper.current_world == self.name:
+                self.last_beat = beat.serial
                 _dispatch(BEAT_EVENT, beat.beat, beat.bar)
 
     def _announce_markers(self) -> None:

@@ -86,10 +86,6 @@ class Content(ABC):
         if take_back := self.context.on_release.get(id(source)):
             take_back(source)
 
-    def takes_change(self, options: PlayOptions, content: "Content | None") -> bool:
-        """Lets a content that serves one voice handle new loop options or new content. Returns whether it did."""
-        return False
-
     def tidy(self) -> None:  # noqa: B027
         """Frees what no voice needs. It is called in the update after the content was noted as changed."""
 

@@ -35,7 +35,7 @@ class LoopLayout(NamedTuple):
     start: int
     lap: float
     length: int
-    rings: bool
+    has_tail: bool
     """What follows the loop is a tail, which sounds over every later lap."""
 
     def offset(self, lap: int) -> int:
@@ -66,10 +66,10 @@ class Laps:
     """The job that fills the ring of one layer, from the frame `first` on. `joined`: it starts where a track ends."""
 
     def __init__(
-        self, content: Content, form: LoopLayout, ending: Ending, channels: int, first: int, joined: bool
+        self, content: Content, layout: LoopLayout, ending: Ending, channels: int, first: int, joined: bool
     ) -> None:
         self._content = content
-        self._form = form
+        self._layout = layout
         self._ending = ending
         self._joined = joined
         self._length = converted_length(content.frames, content.frequency, content.rate_out)
@@ -77,9 +77,9 @@ class Laps:
         frames = max(RING_FRAMES, int(RING_SECONDS * content.rate_out))
         self._ring = Ring(context.controller, STREAM, frames, silence(0, channels), max(0, first - MAX_TAPS))
         self.source = source = self._ring.source
-        source.limit = form.limit(ending)
-        source.lap_start = form.start
-        source.lap_end = form.end_of(0)
+        source.limit = layout.limit(ending)
+        source.lap_start = layout.start
+        source.lap_end = layout.end_of(0)
         self._decoding = None
         self._head = silence(0, 1)
         if isinstance(content, Streamed):
@@ -112,18 +112,18 @@ class Laps:
             self._decoding.close()
 
     def _block(self, first: int, end: int) -> Samples:
-        form = self._form
+        layout = self._layout
         last = self._ending.lap
         block = np.zeros((end - first, self.source.channels), np.float32)
-        oldest = form.lap_at(first - max(0, form.length - form.start - int(form.lap)) - 1)
-        newest = form.lap_at(end - 1)
+        oldest = layout.lap_at(first - max(0, layout.length - layout.start - int(layout.lap)) - 1)
+        newest = layout.lap_at(end - 1)
         for lap in range(
             oldest if last is None else min(oldest, last), 1 + (newest if last is None else min(newest, last))
         ):
-            offset = form.offset(lap)
-            plays_on = form.rings or (lap == last and self._ending.plays_on)
-            stop = form.length if plays_on else form.end_of(lap) - offset
-            low = max(first - offset, form.start if lap else 0)
+            offset = layout.offset(lap)
+            plays_on = layout.has_tail or (lap == last and self._ending.plays_on)
+            stop = layout.length if plays_on else layout.end_of(lap) - offset
+            low = max(first - offset, layout.start if lap else 0)
             high = min(end - offset, stop)
             if low < high:
                 samples = self._lap(lap, low, high, stop, plays_on)
@@ -132,12 +132,12 @@ class Laps:
 
     def _lap(self, lap: int, first: int, end: int, stop: int, plays_on: bool) -> Samples:
         """The frames of the file for a lap that stops at `stop`. One with no tail is fitted to meet the next."""
-        form = self._form
+        layout = self._layout
         length = self._length
-        opens = self._joined if lap == 0 else not form.rings and form.start == 0
+        opens = self._joined if lap == 0 else not layout.has_tail and layout.start == 0
         closes = not plays_on or (self._ending.joins and lap == self._ending.lap)
         samples = self._read(first, end, opens, closes)
-        fitted = max(form.start, stop - _STRETCHED_FRAMES)
+        fitted = max(layout.start, stop - _STRETCHED_FRAMES)
         if closes and 0 < abs(length - stop) <= slack_of(self._content) and end > fitted and length > fitted:
             whole = self._read(fitted, length, opens, closes)
             places = np.arange(max(first, fitted) - fitted, end - fitted) * (len(whole) / (stop - fitted))

@@ -85,6 +85,7 @@ class Pool:
         self.set_leader = entry(setters.set_leader)
         self.schedule_start = entry(setters.schedule_start)
         self.schedule_stop = entry(setters.schedule_stop)
+        self.fade_back = entry(setters.fade_back)
         self.schedule_gain = entry(setters.schedule_gain)
         self.move_voice = entry(setters.move_voice)
         self.seek = entry(setters.seek)
@@ -154,10 +155,6 @@ class Pool:
         """Those of every row that is in use."""
         handles = columns(self.row.rows)["handle"][: self.row.rows_used]
         return handles[handles != 0].tolist()  # type: ignore[no-any-return]
-
-    def unsent_row(self, handle: int) -> VoiceRow:
-        """The row of a voice that has not been admitted yet, to put the fades of a captured one into."""
-        return self.row.rows[handle & INDEX_MASK]
 
     def handles_in_slots(self) -> list[int]:
         """Oldest first."""

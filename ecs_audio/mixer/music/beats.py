@@ -3,7 +3,8 @@
 from collections import deque
 from typing import NamedTuple
 
-from ecs_audio.mixer.music.track import Track
+from ecs_audio.mixer.music.grid import BeatGrid
+from ecs_audio.mixer.music.playhead import Playhead
 
 KEPT_SECONDS = 1.0
 
@@ -17,41 +18,55 @@ class Beat(NamedTuple):
     bar: int
 
 
-class Beats:
+class BeatCount:
+    """How far the beats of one track have been counted."""
+
+    def __init__(self) -> None:
+        self.next = 0
+        """The first beat of the track's grid that has not been logged."""
+        self.extra_bars = 0
+        """What is added to the grid's numbers, so that the count goes on through an edit of the tempo."""
+
+    def number(self, grid: BeatGrid, beat: float) -> float:
+        """What the game is told that a beat of the grid is."""
+        return beat + self.extra_bars * grid.beats_per_bar
+
+    def go_on_from(self, number: int, grid: BeatGrid, frame: float) -> None:
+        """Makes `number` the next on a new grid. To keep its place in the bar, it may have to wait for some beats."""
+        self.extra_bars = (number - grid.beats.count_before(frame)) // grid.beats_per_bar
+        self.next = number - self.extra_bars * grid.beats_per_bar
+
+
+class BeatLog:
     """Each world keeps the serial of the last beat that it was given."""
 
     def __init__(self, frequency: int) -> None:
         self._kept_frames = KEPT_SECONDS * frequency
-        self._log: deque[Beat] = deque()
-        self._count = 0
+        self._beats: deque[Beat] = deque()
+        self._serial = 0
 
-    def note(self, track: Track, until: float, heard: float) -> None:
-        """Adds those that a track has passed, short of the frame `until`."""
-        arrangement = track.arrangement
-        playhead = track.playhead
-        log = self._log
-        if arrangement is None or (grid := arrangement.grid) is None or not playhead.has_moved:
-            return
-        end = min(playhead.frame, min(until, arrangement.end) - grid.slack)
-        oldest = heard - self._kept_frames
-        while (frame := grid.beats.frame_of(track.next_beat)) < end:
-            time = playhead.time_of(frame)
-            if time >= oldest:
-                self._count += 1
-                log.append(Beat(self._count, time, track.next_beat, grid.bar_of(track.next_beat)))
-                while log[0].time < oldest:
-                    log.popleft()
-            track.next_beat += 1
+    def note(self, count: BeatCount, grid: BeatGrid, playhead: Playhead, until: float, heard: float) -> None:
+        """Adds the beats that a track has passed, short of its frame `until`. `heard` is the clock at the ears."""
+        end = min(playhead.frame, until - grid.slack)
+        oldest = min(end, playhead.frame_at(heard - self._kept_frames))
+        if grid.beats.frame_of(count.next) < oldest:
+            count.next = grid.beats.count_before(oldest)
+        while (frame := grid.beats.frame_of(count.next)) < end:
+            beat = count.next
+            count.next += 1
+            self.add(playhead.time_of(frame), int(count.number(grid, beat)), grid.bar_of(beat) + count.extra_bars)
 
-    def heard_since(self, serial: int, heard: float) -> list[Beat]:
-        due: list[Beat] = []
-        if serial < self._count:
-            for beat in self._log:
-                if beat.time >= heard:
-                    break
-                if beat.serial > serial and heard - beat.time <= self._kept_frames:
-                    due.append(beat)
-        return due
+    def add(self, time: float, beat: int, bar: int) -> None:
+        self._serial += 1
+        self._beats.append(Beat(self._serial, time, beat, bar))
+        while self._beats[0].time < time - 2 * self._kept_frames:  # Twice, as the ears are behind the mix.
+            self._beats.popleft()
+
+    def since(self, serial: int, heard: float) -> list[Beat]:
+        """The beats after a serial that are not too old, whether they have been heard yet or not."""
+        if serial >= self._serial:
+            return []
+        return [beat for beat in self._beats if beat.serial > serial and heard - beat.time <= self._kept_frames]
 
     def clear(self) -> None:
-        self._log.clear()
+        self._beats.clear()

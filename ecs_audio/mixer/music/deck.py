@@ -1,412 +1,486 @@
-"""The order of the music: what plays, what waits for a boundary, what is queued and what is dying away.
-
-Each track that waits has a voice that the track before it starts, on a frame of its own. So the engine carries a change
-out by itself, and the deck only catches up with it.
-"""
+"""Carrying out the calls on the music, and catching up with the changes that the engine has made."""
 
 import logging
-import math
 from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
-from ecs_audio.clips.music_settings import PIECE_TYPES, PLAIN, MusicSettings, parse_piece
-from ecs_audio.mixer.base.pool import Pool
-from ecs_audio.mixer.buses.groups import MASTER, Fade, Groups
-from ecs_audio.mixer.music.beats import Beat, Beats
+from ecs_audio.clips.music_settings import MusicSettings
+from ecs_audio.mixer.base.guard import Guard
+from ecs_audio.mixer.buses.groups import Groups
+from ecs_audio.mixer.music.beats import Beat
 from ecs_audio.mixer.music.grid import Boundary
-from ecs_audio.mixer.music.planner import Planner, send_transition, time_of_next
-from ecs_audio.mixer.music.track import Change, MixerParts, Track
-from ecs_audio.mixer.voices.admission import Admission
-from ecs_audio.mixer.voices.requests import ClipLike, Request, Resolver, Variation, name_of
-from ecs_audio.mixer.voices.voice import Scope, Start, Voice
-from ecs_audio.mixer.voices.voices import Voices
-from ecs_audio.options import MAX_PRIORITY
-from ecs_audio_backends.contract import Backend
+from ecs_audio.mixer.music.lineup import MAX_READY, Lineup, with_followers
+from ecs_audio.mixer.music.loading import resolve_track
+from ecs_audio.mixer.music.parts import MixerParts
+from ecs_audio.mixer.music.planner import OUTGOING_PRIORITY, PLAYING_PRIORITY, Planner, aim_start
+from ecs_audio.mixer.music.repeats import LastCall
+from ecs_audio.mixer.music.resuming import resume_from
+from ecs_audio.mixer.music.stingers import Stingers
+from ecs_audio.mixer.music.track import QUEUED, Change, Track
+from ecs_audio.mixer.voices.requests import ClipLike, Request, Variation
+from ecs_audio.mixer.voices.voice import Voice
+from ecs_audio.options import MASTER
 from ecs_audio_backends.engine.shared.transport import gain_at, ramp_time
 
 log = logging.getLogger("ecs_audio")
 
 MAX_QUEUED = 10_000
-_DEFAULTS = {"loop": True, "group": "music"}
-# Above anything that a game can ask for, so that only newer music takes the slot of music.
-_CURRENT = 3 * MAX_PRIORITY
-_WAITING = 2.5 * MAX_PRIORITY
-_OUTGOING = 2 * MAX_PRIORITY
-_NOTICE_SECONDS = 0.08
-_READY_SECONDS = 5.0  # Queued tracks have voices until there is this much of them, or this many.
-_MAX_READY = 32
-_CANCEL_SECONDS = 0.05
+DEFAULT_FADE = 1.0
 _MAX_FADING = 8  # Each crossfade prolongs those before it, so quick changes would otherwise take every slot.
 
 
 class Deck:
-    """`tracks` has the playing track, then any pending one, and then the queue."""
+    """What is behind `mixer.music`. Its arguments have been checked, but for the clip and its options."""
 
-    QUEUED = Change("end", queued=True)
-
-    def __init__(
-        self, backend: Backend, pool: Pool, resolver: Resolver, admission: Admission, voices: Voices, groups: Groups
-    ) -> None:
-        self._backend = backend
-        self._pool = pool
-        self._resolver = resolver
-        self._admission = admission
-        self._voices = voices
+    def __init__(self, parts: MixerParts, groups: Groups, guard: Guard) -> None:
+        self.parts = parts
+        self._voices = parts.voices
         self._groups = groups
-        self._clock = backend.controller.clock
-        notice = voices.frames(_NOTICE_SECONDS) if backend.mixes and not backend.deterministic else 0
-        self._rack = MixerParts(backend.controller, pool, voices, admission, Scope(), notice)
-        self._planner = Planner(voices, admission, self._drop)
-        self.tracks: list[Track] = []
-        self.outgoing: list[Track] = []
-        self._previous: Track | None = None
-        """What handed over to the playing track. Its beats count up to that one's mark."""
-        self._beats = Beats(voices.frequency)
-
-    # Requests
-
-    def resolve(self, clip: ClipLike, given: Mapping[str, Any]) -> tuple[Request, MusicSettings]:
-        """Raises ValueError or TypeError, and changes nothing."""
-        fields = {name: given[name] for name in given.keys() & PIECE_TYPES.keys()}
-        options = {name: value for name, value in given.items() if name not in fields} if fields else given
-        request = self._resolver.resolve(clip, options, _DEFAULTS, inherited={})
-        if isinstance(layers := fields.get("layers"), Mapping):
-            fields["layers"] = {name: _layer_name(name, layer) for name, layer in layers.items()}
-        return request, parse_piece(fields, request.entry.piece if request.entry else PLAIN, request.options.end)
+        self.lineup = Lineup(parts)
+        self.stingers = Stingers(parts, self.lineup)
+        self._planner = Planner(parts, self.lineup)
+        self._last_play = LastCall(parts)
+        self._last_queue = LastCall(parts)
+        self.needs_flush = False
+        """The last call planned something for a boundary or called it off, which must not wait for a late update."""
+        guard.add_repair(self.repair)
 
     def make_track(
-        self,
-        given: Mapping[str, Any],
-        request: Request,
-        piece: MusicSettings,
-        change: Change,
-        drawn: Variation | None = None,
+        self, given: Mapping[str, Any], request: Request, settings: MusicSettings, variation: Variation, change: Change
     ) -> Track:
-        given = {name: getattr(piece, name) if name in PIECE_TYPES else value for name, value in given.items()}
-        track = Track(self._rack, given, request, piece, drawn or self._resolver.vary(request), change)
-        track.before_jump = self._read_playheads
-        return track
+        return Track(self.parts, self.lineup.read_playheads, given, request, settings, variation, change)
 
-    @property
-    def pending(self) -> Track | None:
-        tracks = self.tracks
-        return tracks[1] if len(tracks) > 1 and not tracks[1].change.queued else None
+    # Playing a track
 
-    @property
-    def newest(self) -> Track | None:
-        first_two = self.tracks[:2]
-        return next((track for track in first_two[1:] if not track.change.queued), next(iter(first_two), None))
-
-    def change(self, on: Boundary | None, fade: float, in_step: bool, piece: MusicSettings) -> Change:
-        change = Change(on, fade, in_step)
-        self._check(change, piece)
-        return change
-
-    def _check(self, change: Change, piece: MusicSettings) -> None:
-        """Raises ValueError for a change that the playing track has no grid for."""
-        leader = self.tracks[0].arrangement if self.tracks else None
-        if leader and change.on not in (None, "end"):
-            leader.require_grid(f"on={change.on!r}")
-        if leader and change.in_step:
-            leader.require_grid("in_step")
-            if not piece.bpm:
-                raise ValueError("in_step needs a bpm for the new track too")
-
-    def play(self, track: Track, clip: object) -> int:
-        if not track.load(clip) and self._admission.has_output:
-            return 0
-        self.catch_up(commits=True)
-        tracks = self.tracks
-        change = track.change
-        pending = self.pending
-        self._check(change, track.piece)
-        if change.in_step and change.on is None:
-            self.set_paused(False)
-        if (change.on is not None or change.in_step) and tracks and tracks[0].arrangement and track.loaded:
-            if not self._planner.link(tracks[0], track, _WAITING, needs_voice=True):
+    def play(
+        self,
+        clip: ClipLike,
+        given: Mapping[str, Any],
+        fade: float | None,
+        on: Boundary | None,
+        in_step: bool,
+        restart: bool,
+        resume: bool,
+    ) -> int:
+        request, settings = resolve_track(self.parts, clip, given)
+        track = None if restart else self._keep_or_bring_back(request.name, fade)
+        if track is None:
+            point = self.lineup.resume_point(request.name) if resume and not restart else None
+            variation = point.variation if point else self.parts.resolver.vary(request)
+            track = self.make_track(given, request, settings, variation, Change())
+            if not self._load(track, clip):
                 return 0
-            tracks[1 : 2 if pending else 1] = [track]
-            self._drop(pending)
-        else:
-            if track.loaded and not self._crossfade_to(track):
+            self.catch_up(commits=True)  # Again, as loading takes time.
+            track.change = self._possible_change(track, fade, on, in_step)
+            if point:
+                resume_from(point, track, on_bar=on is not None)
+            if not self._put_on(track):
                 return 0
-            self._let_fade(tracks[: 2 if pending else 1])
-            tracks[: 2 if pending else 1] = [track]
-            self._previous = None
-            for queued in tracks[1:]:
-                self._set_paused(queued, False)
-        self._relink(tracks.index(track))
+        if track is not self._last_play.repeated(request.name):
+            self._last_play.note(track)
         return track.handle
 
-    def _crossfade_to(self, track: Track) -> bool:
-        voices = self._voices
-        fade = track.change.fade
-        queued = {each.handle for each in self.tracks[1:] if each.change.queued}
-        outgoing = [voice for voice in self._rack.scope.voices.values() if voice.handle not in queued]
-        for old in outgoing:
-            self._supersede(old, _OUTGOING)
-        start = Start(fade=Fade(0.0, track.request.options.fade_in or fade), equal_power=True)
-        if not track.start(track.resume or start, _CURRENT):
-            return False
-        track.has_begun = True
-        # All fade from their present power over the same time, so the sum holds.
-        fading = sorted((old for old in outgoing if old.handle in voices.live), key=self._level, reverse=True)
-        for rank, old in enumerate(fading):
-            voices.stop(old, fade if rank < _MAX_FADING else 0.0)
+    def _load(self, track: Track, clip: ClipLike) -> bool:
+        """With no device, a track waits unloaded."""
+        return track.load(clip) or not self.parts.admission.has_output
+
+    def _keep_or_bring_back(self, name: str, fade: float | None) -> Track | None:
+        """The track of this name that will do for a call, if there is one."""
+        lineup = self.lineup
+        self.catch_up()
+        if lineup.newest and lineup.newest.name == name:
+            return lineup.newest
+        # A game that asks on every frame does not want a track again that has ended, or handed over to the queue.
+        if (last := self._last_play.repeated(name)) and last.is_finished:
+            return last
+        self.catch_up(commits=True)
+        if lineup.playing and lineup.playing.name == name:
+            if lineup.pending:
+                self._cancel_pending()
+            return lineup.playing
+        for track in reversed(lineup.outgoing):
+            if track.name == name and self._can_come_back(track):
+                self._bring_back(track, DEFAULT_FADE if fade is None else fade)
+                return track
+        return None
+
+    def _cancel_pending(self) -> None:
+        self.lineup.call_off(1, [])
+        self._planner.relink(0)
+        self.needs_flush = True
+
+    def _possible_change(self, track: Track, fade: float | None, on: Boundary | None, in_step: bool) -> Change:
+        """What was asked for, less what the playing track has no grid for."""
+        leader = self.lineup.playing
+        if not (leader and track.loaded and on is not None and leader.has_boundary(on)):
+            on = None
+        in_step = in_step and leader is not None and leader.grid is not None and track.grid is not None
+        if fade is None:
+            fade = DEFAULT_FADE if on is not None or in_step or self._is_sounding() else 0.0
+        return Change(on, fade, in_step)
+
+    def _is_sounding(self) -> bool:
+        tracks = (*self.lineup.outgoing, *self.lineup.ready)
+        return any(
+            track.has_begun and track.voice and not self._voices.is_paused_itself(track.voice) for track in tracks
+        )
+
+    def _put_on(self, track: Track) -> bool:
+        """Makes a new track the playing or the pending one, unless its voice is refused."""
+        lineup = self.lineup
+        if track.change.is_planned:
+            if track.change.on is None:
+                self.set_paused(False)
+            if lineup.pending:
+                lineup.call_off(1, [track])
+            else:
+                lineup.tracks.insert(1, track)
+            self._relink_around(1)
+            self.needs_flush = True
+            return True
+        if track.loaded:
+            self._make_way()
+            if not track.start(PLAYING_PRIORITY):
+                return False
+            track.has_begun = True
+        self._crossfade_to(track, track.change.fade)
         return True
 
+    def _relink_around(self, index: int) -> None:
+        for follower in self.lineup.tracks[index + 1 : index + 2]:
+            follower.switch_frame = None
+        self._planner.relink(index - 1)
+
+    def _make_way(self) -> None:
+        """Lets a new track take the slot, or the place under a limit, of any that it replaces."""
+        for track in (*self.lineup.outgoing, self.lineup.playing, self.lineup.pending):
+            if track and track.voice:
+                track.set_priority(OUTGOING_PRIORITY)
+                self._voices.supersede(track.voice, expendable=False)
+
+    def _crossfade_to(self, track: Track, fade: float) -> None:
+        """Makes a track the playing one at once, and fades out all others but for the queue."""
+        lineup = self.lineup
+        self.needs_flush |= len(lineup.tracks) > 1
+        track.has_taken_over = True
+        lineup.previous = None
+        lineup.replace(0, 2 if lineup.pending else 1, [track])
+        # All fade from their present power over the same time, so the sum holds.
+        fading = sorted((old.voice for old in lineup.outgoing if old.voice), key=self._level, reverse=True)
+        for rank, voice in enumerate(fading):
+            if fade and rank < _MAX_FADING:
+                self._voices.stop(voice, fade, at=0)  # With a time, it begins a fade of the same length anew.
+            else:
+                self._voices.release(voice)
+        self.stingers.stop_paused()
+        for other in lineup.ready:
+            self._set_paused(other, False)
+        self._planner.relink(0)
+
     def _level(self, voice: Voice) -> float:
-        row = self._pool.inspect(voice.handle)
+        row = self.parts.pool.inspect(voice.handle)
         return gain_at(row.transport, ramp_time(row.transport, row.time))
 
-    def _let_fade(self, tracks: list[Track]) -> None:
-        """They are being stopped, and must play on to the end of that fade, whatever was to follow."""
-        for track in tracks:
-            if track.handle and track.has_begun:
-                track.call_off_exit()
-                self.outgoing.append(track)
+    def _can_come_back(self, track: Track) -> bool:
+        """Whether an outgoing track is fading, and will still be when the engine hears of this call."""
+        voice = track.voice
+        if voice is None or not (track.has_begun and track.has_taken_over):
+            return False
+        if track.plan.fade_out:
+            return track.plan.fade_out.lap is None and track.plan.fade_out.fade_frames > self.parts.notice
+        if track.arrangement and track.soonest >= track.arrangement.end:
+            return False
+        row = self.parts.pool.inspect(voice.handle)
+        transport = row.transport
+        ends_at = min(transport.ends_at, max(row.time, transport.stop_at) + transport.stop_frames)
+        return self._voices.is_stopping(voice) and ends_at > row.time + self.parts.notice
 
-    def _supersede(self, voice: Voice, priority: float) -> None:
-        self._voices.change(voice, {"priority": priority})
-        self._voices.supersede(voice, expendable=False)
+    def _bring_back(self, track: Track, fade: float) -> None:
+        voice = track.voice
+        assert voice
+        self._make_way()
+        track.call_off_exit()
+        track.change = Change()
+        track.switch_frame = None
+        track.is_finished = False
+        if grid := track.grid:
+            track.beats.next = max(track.beats.next, grid.beats.count_before(track.playhead.frame))
+        track.set_priority(PLAYING_PRIORITY)
+        self._voices.fade_back(voice, fade)
+        self.lineup.outgoing.remove(track)
+        self._crossfade_to(track, fade)
+        self.needs_flush = True
 
-    def _drop(self, track: Track | None) -> None:
-        """Calls off a track that was to take over. Its pickup may be sounding."""
-        if track and track.voice and track.handle:
-            self._voices.stop(track.voice, _CANCEL_SECONDS if track.has_begun else 0.0)
-            self._let_fade([track])
+    # The other calls
 
-    def cancel(self) -> None:
-        """Keeps the playing track, in place of the pending one."""
-        self._drop(self.tracks.pop(1))
-        self._relink(0)
-
-    def queue(self, track: Track, clip: object) -> int:
+    def queue(self, clip: ClipLike, given: Mapping[str, Any]) -> int:
+        lineup = self.lineup
+        request, settings = resolve_track(self.parts, clip, given)
         self.catch_up(commits=True)
-        if not self.tracks:
-            return self.play(track, clip)
-        if len(self.tracks) > MAX_QUEUED:
+        if last := self._last_queue.repeated(request.name):
+            return last.handle
+        if len(lineup.tracks) > MAX_QUEUED:
             raise ValueError(f"the music's queue holds at most {MAX_QUEUED:,} tracks")
-        if not track.load(clip) and self._admission.has_output:
+        track = self.make_track(given, request, settings, self.parts.resolver.vary(request), QUEUED)
+        if not self._load(track, clip):
             return 0
-        self.tracks.append(track)
-        self._link_queue()
+        if lineup.tracks:
+            lineup.tracks.append(track)
+            self._planner.link_queue()
+            self.needs_flush = True
+        else:
+            track.change = Change()
+            if not self._put_on(track):
+                return 0
+        self._last_queue.note(track)
         return track.handle
 
+    def stinger(self, clip: ClipLike, given: Mapping[str, Any], on: Boundary | None) -> int:
+        request = self.stingers.resolve(clip, given)
+        self.catch_up()
+        self.needs_flush = True
+        return self.stingers.play(request, clip, on)
+
+    def with_layer(self, name: str) -> list[Track]:
+        """Those of the playing and the pending track that have a layer, the newest last."""
+        tracks = self.lineup.playing, self.lineup.pending
+        return [track for track in tracks if track and name in track.settings.layers]
+
+    def set_layer(self, name: str, gain: float, fade: float, on: Boundary | None) -> None:
+        self.catch_up()
+        tracks = self.with_layer(name)
+        for track in tracks:
+            was_planned = track.plan.faders[name].pending is not None
+            if track.set_layer(name, gain, fade, on) and (was_planned or on is not None):
+                self.needs_flush = True
+        if not tracks and (newest := self.lineup.newest):
+            known = ", ".join(map(repr, newest.settings.layers)) or "none"
+            self.parts.warn_once(f"The music {newest.name!r} has no layer {name!r:.80}: it has {known}.")
+
     def stop(self, fade: float) -> None:
+        lineup = self.lineup
         self.catch_up(commits=True)
-        self._let_fade(self.tracks)
-        self.tracks = []
-        self._previous = None
-        for voice in list(self._rack.scope.voices.values()):
-            self._voices.stop(voice, fade)
+        self._last_play.note(None)
+        self._last_queue.note(None)
+        lineup.previous = None
+        lineup.replace(0, len(lineup.tracks), [])
+        self._voices.stop_each(self.parts.scope.voices.values(), fade)
+        self.stingers.stop_paused()
 
     def forget(self, group: str) -> None:
-        """Drops the tracks of a group that have no voice to be stopped by."""
+        """For when a group is stopped: drops its tracks that have no voice to be stopped by."""
 
         def is_dropped(track: Track) -> bool:
-            lineage = self._groups.get(track.request.options.group or MASTER).lineage()
-            return not track.voice and any(node.name == group for node in lineage)
+            name = track.request.options.group or MASTER
+            own = self._groups.by_name.get(name)
+            lineage = [member.name for member in own.lineage()] if own else [name, MASTER]
+            return not track.was_started and group in lineage
 
-        self.tracks = [track for track in self.tracks if not is_dropped(track)]
+        tracks = self.lineup.tracks
+        kept = [track for track in tracks if not is_dropped(track)]
+        if len(kept) < len(tracks):
+            self.lineup.tracks = kept
+            for index, track in enumerate(kept[:MAX_READY]):
+                track.needs_replanning |= tracks[index + 1 : index + 2] != kept[index + 1 : index + 2]
 
     def set_paused(self, paused: bool) -> None:
         self.catch_up()
-        for track in (*self.outgoing, *self.tracks):
+        for track in (*self.lineup.outgoing, *self.lineup.ready):
             self._set_paused(track, paused)
+        self.stingers.set_paused(paused)
 
     def _set_paused(self, track: Track, paused: bool) -> None:
-        if track.voice and track.handle:
-            self._voices.set_paused(track.voice, paused)
-        track.paused = paused and not track.voice and track is self.tracks[0]
+        if (voice := track.voice) and (paused or self._voices.is_paused_itself(voice)):
+            self._voices.set_paused(voice, paused)
+        track.starts_paused = paused and track is self.lineup.playing
+
+    def next(self, on: Boundary) -> float | None:
+        """The clock at the next boundary, or None if the music has none or is paused."""
+        self.catch_up()
+        playing = self.lineup.playing
+        if not (playing and playing.voice) or self._voices.is_paused(playing.voice):
+            return None
+        boundary = self.lineup.next_boundary(on)
+        return self.lineup.time_of(*boundary) if boundary else None
 
     def restore(self, outgoing: list[Track], tracks: list[Track]) -> None:
         """Puts on the tracks of a snapshot, in place of all the music."""
+        lineup = self.lineup
         self.stop(0.0)
-        self._beats.clear()
-        self.outgoing = []
-        self.tracks = tracks
-        self._start_first()
+        self._voices.stop_each(self.stingers.scope.voices.values(), 0.0)
+        lineup.outgoing = []
+        lineup.beats.clear()
+        lineup.tracks = tracks
+        self._planner.start_first()
         for track in outgoing:
-            if _try_to_load(track) and track.resume and track.start(track.resume, _OUTGOING) and track.voice:
+            if track.load_late() and track.start(OUTGOING_PRIORITY) and track.voice:
                 self._voices.supersede(track.voice, expendable=False)
-                self.outgoing.append(track)
+                lineup.outgoing.append(track)
 
     def follow_edits(self) -> None:
         """Takes up the edits of layers and tempos that a watcher has brought."""
-        self._read_playheads()
-        for track in self.tracks:
-            if track.voice and track.handle and track.arrangement and track.voice.options.loop:
-                try:
-                    track.request, piece = track.voice.request, self.resolve(track.name, track.given)[1]
-                except ValueError as error:
-                    log.warning("An edit was ignored for the music %r: %s", track.name, error)
-                else:
-                    track.take_edit(
-                        piece, track.voice.entry.content or track.arrangement.contents[0], track.voice.options
-                    )
-
-    # Keeping up with the engine
-
-    def before_send(self) -> None:
-        tracks = self.tracks
-        if (
-            len(tracks) > 1
-            or self._previous
-            or self.outgoing
-            or (tracks and (tracks[0].piece.bpm or not tracks[0].handle))
-        ):
-            self.catch_up()
-            if len(tracks) > 1 and tracks[1].mark is not None and not tracks[1].has_begun:
-                send_transition(tracks[0], tracks[1])  # Either's pitch may have changed.
-
-    def _read_playheads(self) -> None:
-        heard = self._backend.heard_frame()
-        tracks = self.tracks
-        line = [self._previous, *tracks[:_MAX_READY]] if self._previous else tracks[:_MAX_READY]
-        for index, track in enumerate(line):
-            if not track.voice:
-                break
-            track.playhead.read(bool(track.handle))
-            mark = line[index + 1].mark if index + 1 < len(line) else None
-            self._beats.note(track, math.inf if mark is None else mark, heard)
-            if not track.has_begun:
-                if not track.playhead.has_moved:
-                    break
-                track.note_start()
-
-    def catch_up(self, commits: bool = False) -> None:
-        """With `commits`, a change that is too near to be called off counts as made."""
-        self._read_playheads()
-        tracks = self.tracks
-        has_changed = False
-        while tracks and (tracks[0].is_over or self._has_handed_over(commits)):
-            old = tracks.pop(0)
-            has_changed = True
-            self._previous = old if tracks and tracks[0].mark is not None else None
-            if old.handle:
-                old.set_priority(_OUTGOING)
-                self.outgoing.append(old)
-            if tracks:
-                tracks[0].set_priority(_CURRENT)
-                tracks[0].is_due = True
-        if self._previous and tracks and tracks[0].playhead.heard(self._backend.heard_frame()) > tracks[0].anchor:
-            self._previous = None
-        if self.outgoing:
-            self.outgoing = [track for track in self.outgoing if track.handle]
-            for track in self.outgoing:
-                track.note_fade()
-        if tracks and not tracks[0].voice:
-            self._start_first()
-        for index, track in enumerate(tracks[:_MAX_READY]):
-            if index and track.is_over and not track.has_begun:  # The game has stopped it by its handle.
-                del tracks[index]
-                self._relink(index - 1)
-                return self.catch_up(commits)
-            if track.needs_replanning:
-                track.needs_replanning = False
-                self._previous = self._previous if index else None
-                self._relink(index)
-            if not track.voice:
-                break
-        if has_changed:
-            self._link_queue()
-        return None
-
-    def _has_handed_over(self, commits: bool) -> bool:
-        tracks = self.tracks
-        if len(tracks) < 2 or tracks[1].mark is None or not tracks[1].voice or tracks[0].needs_replanning:
-            return False
-        if tracks[1].is_over and not tracks[1].has_begun:
-            return False
-        return (tracks[0].soonest if commits else tracks[0].playhead.frame) >= tracks[1].mark
-
-    def _start_first(self) -> None:
-        """For a track that has waited for a device, or for a slot."""
-        tracks = self.tracks
-        while tracks and not tracks[0].voice and self._admission.has_output:
-            first = tracks[0]
-            first.mark = self._previous = None
-            fade = Fade(0.0, first.request.options.fade_in or first.change.fade)
-            if _try_to_load(first) and first.start(first.resume or Start(fade=fade, equal_power=True), _CURRENT):
-                first.has_begun = True
-                self._link_queue()
+        self.lineup.read_playheads()
+        for track in self.lineup.ready:
+            voice = track.voice
+            if not (voice and track.arrangement and voice.options.loop):
+                continue
+            try:
+                _, settings = resolve_track(self.parts, track.name, track.given)
+            except ValueError as error:
+                log.warning("An edit was ignored for the music %r: %s", track.name, error)
             else:
-                del tracks[0]
+                track.request = voice.request
+                track.take_edit(settings, voice.entry.content or voice.content, voice.options)
 
-    # Linking each track to the next
+    # Beats
 
-    def _relink(self, index: int) -> None:
-        """Finds the boundary for what follows a track again."""
-        leader, *rest = self.tracks[index : index + 2]
-        if rest:
-            rest[0].mark = None
-        leader.call_off_exit()
-        self._link_queue()
+    def beats_since(self, serial: int) -> list[Beat]:
+        """The beats after a serial that had been mixed by the last send."""
+        return self.lineup.beats.since(serial, self.parts.backend.heard_frame())
 
-    def _link_queue(self) -> None:
-        tracks = self.tracks
-        ready = 0.0
-        for index, (leader, follower) in enumerate(pairwise(tracks[:_MAX_READY]), 1):
-            if not leader.voice or (ready > _READY_SECONDS and not follower.voice):
-                return
-            if follower.mark is None or follower.resume:
-                if not _try_to_load(follower):
-                    tracks.remove(follower)
-                    return self._link_queue()
-                self._planner.link(leader, follower, _WAITING - index)
-            if leader is not tracks[0] and follower.mark is not None:
-                ready += (follower.start_at - leader.playhead.origin) / leader.speed / self._voices.frequency
-        return None
-
-    # The grid
-
-    def next(self, on: Boundary) -> float | None:
-        """In frames of the clock."""
-        self.catch_up()
-        tracks = self.tracks[:_MAX_READY]
-        if not (tracks and tracks[0].voice and tracks[0].handle) or self._voices.is_paused(tracks[0].voice):
-            return None
-        return time_of_next(on, tracks, self._previous, self._clock())
-
-    @property
-    def beat(self) -> float | None:
-        self.catch_up()
-        if not self.tracks:
-            return None
-        heard = self._backend.heard_frame()
-        track = self.tracks[0]
-        until = math.inf
-        previous = self._previous
-        mark = track.mark
-        if previous and previous.arrangement and mark is not None and heard < previous.playhead.time_of(mark):
-            track = previous
-            until = mark - 1e-3
-        grid = track.arrangement.grid if track.arrangement else None
-        return grid.beat_at(min(until, track.playhead.heard(heard)), track.next_beat) if grid else None
+    def beats_heard(self, serial: int) -> list[Beat]:
+        """Those of `beats_since` that the player has heard."""
+        return [beat for beat in self.beats_since(serial) if beat.time < self.parts.backend.heard_frame()]
 
     @property
     def last_beat_heard(self) -> int:
         """The serial from which a new world goes on."""
         return max((beat.serial for beat in self.beats_heard(0)), default=0)
 
-    def beats_heard(self, serial: int) -> list[Beat]:
-        """Those after a serial, as of the last send."""
-        return self._beats.heard_since(serial, self._backend.heard_frame())
+    # Keeping up with the engine
 
+    def end_frame(self) -> None:
+        self._last_play.end_frame()
+        self._last_queue.end_frame()
 
-def _layer_name(name: object, clip: Any) -> str:
-    try:
-        return name_of(clip)
-    except ValueError as error:
-        raise ValueError(f"the layer {name!r:.80}: {error}") from None
+    def before_send(self) -> None:
+        self.needs_flush = False
+        if self._is_idle():
+            return
+        self.catch_up()
+        for leader, follower in pairwise(self.lineup.tracks[:2]):
+            if not follower.has_begun and aim_start(leader, follower):  # The pitch of either has changed.
+                leader.send_plan()
+        if self.stingers.scope.voices:
+            self.stingers.follow_changes()
 
+    def _is_idle(self) -> bool:
+        """Whether a frame has nothing to do: there is no music, or just one track with no grid."""
+        lineup = self.lineup
+        if len(lineup.tracks) > 1 or lineup.previous or lineup.outgoing or self.stingers.scope.voices:
+            return False
+        playing = lineup.playing
+        return playing is None or (playing.voice is not None and not playing.settings.bpm)
 
-def _try_to_load(track: Track) -> bool:
-    """For when the call that asked for it is long over, and nobody could catch an error."""
-    try:
-        return track.load()
-    except ValueError as error:
-        log.warning("%s", error)
+    def catch_up(self, commits: bool = False) -> None:
+        """With `commits`, a change that is too near to be called off counts as made."""
+        lineup = self.lineup
+        self._voices.reap()
+        lineup.read_playheads()
+        if self.stingers.scope.voices:
+            self.stingers.note_starts()
+        has_advanced = False
+        while True:
+            has_advanced |= self._advance(commits)
+            self._planner.start_first()
+            if not self._replan():
+                break
+        if has_advanced:
+            self._planner.link_queue()
+        self._forget_what_has_gone()
+
+    def _advance(self, commits: bool) -> bool:
+        """Moves on past each playing track that has ended or handed over. Returns whether there was any."""
+        lineup = self.lineup
+        has_advanced = False
+        while (old := lineup.playing) and ((has_handed_over := self._has_handed_over(commits)) or old.is_over):
+            has_advanced = True
+            has_run_out = old.arrangement is not None and old.playhead.frame >= old.arrangement.end
+            old.is_finished = has_run_out or (has_handed_over and lineup.tracks[1].change.queued)
+            old.set_priority(OUTGOING_PRIORITY)
+            lineup.outgoing.append(old)
+            del lineup.tracks[0]
+            new = lineup.playing
+            lineup.previous = old if new and new.switch_frame is not None else None
+            if new:
+                new.set_priority(PLAYING_PRIORITY)
+                new.has_taken_over = True
+        return has_advanced
+
+    def _has_handed_over(self, commits: bool) -> bool:
+        if len(self.lineup.tracks) < 2:
+            return False
+        leader, follower = self.lineup.tracks[:2]
+        if follower.switch_frame is None or not leader.was_started or leader.needs_replanning:
+            return False
+        if _is_called_off(follower):
+            return False
+        # A follower with no voice is started by the game's thread, so it cannot be counted on early.
+        frame = leader.soonest if commits and follower.was_started else leader.playhead.frame
+        return frame >= follower.switch_frame
+
+    def _replan(self) -> bool:
+        """Follows what the game has done to the tracks by their handles. Returns True if it must be called again."""
+        lineup = self.lineup
+        for index, track in enumerate(lineup.ready):
+            if not track.was_started:
+                break
+            if index and _is_called_off(track):
+                lineup.replace(index, index + 1, [])
+                self._planner.relink(index - 1)
+                return True
+            if track.needs_replanning:
+                if not index:
+                    lineup.previous = None
+                self._planner.relink(index)
+                track.needs_replanning = False
+                return True
         return False
+
+    def _forget_what_has_gone(self) -> None:
+        lineup = self.lineup
+        playing = lineup.playing
+        if lineup.previous and playing and playing.playhead.heard(self.parts.backend.heard_frame()) > playing.anchor:
+            lineup.previous = None
+        if lineup.outgoing:
+            for track in lineup.outgoing:
+                track.note_fade()
+            if self.stingers.scope.voices:
+                self.stingers.follow_changes()  # While their tracks are still listed.
+            lineup.forget_ended()
+
+    def repair(self) -> None:
+        """After an interruption: each voice belongs to a track, each outgoing one ends, and the plans are sent anew."""
+        lineup = self.lineup
+        lineup.outgoing = [track for track in dict.fromkeys(lineup.outgoing) if track not in lineup.ready]
+        owned = {track.handle for track in (*lineup.outgoing, *lineup.ready)}
+        self._voices.stop_each([voice for voice in self.parts.scope.voices.values() if voice.handle not in owned], 0.0)
+        lineup.read_playheads()
+        for track in lineup.outgoing:
+            track.note_fade()
+            if track.voice and not (track.is_over or track.plan.fade_out):
+                self._voices.stop(track.voice, 0.0)
+        for track, follower in with_followers(lineup.ready):
+            if not _is_linked(track, follower):
+                track.needs_replanning = True
+        if playing := lineup.playing:
+            playing.set_priority(PLAYING_PRIORITY)
+        self.stingers.repair()
+        for track in (*lineup.outgoing, *lineup.ready):
+            track.send_plan()
+        self.catch_up()
+
+
+def _is_called_off(follower: Track) -> bool:
+    """Whether the game has stopped a waiting track by its handle."""
+    return follower.is_over and not follower.has_begun
+
+
+def _is_linked(leader: Track, follower: Track | None) -> bool:
+    """Whether a track's plan is whole, and made for the track that follows it."""
+    plan = leader.plan
+    if follower is None or follower.switch_frame is None:
+        return follower is None and plan.fade_out is None and plan.next_start is None
+    starts_follower = follower.has_begun or (plan.next_start is not None and plan.next_start.handle == follower.handle)
+    return plan.fade_out is not None and starts_follower

@@ -1,27 +1,23 @@
 """`mixer.music`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from threading import get_ident
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Any, TypeVar
 
-from msgspec import Meta
 from typing_extensions import Unpack
 
 from ecs_audio.mixer.core import Core
+from ecs_audio.mixer.music.deck import DEFAULT_FADE
+from ecs_audio.mixer.music.grid import Boundary
 from ecs_audio.mixer.voices.requests import ClipLike
-from ecs_audio.options import Gain, Options, Seconds, checked
+from ecs_audio.options import Gain, Name, Options, Seconds, checked
 from ecs_audio.suggestions import FixedAttributes
 
-if TYPE_CHECKING:
-    from ecs_audio.mixer.music.deck import Deck
-    from ecs_audio.mixer.music.grid import Boundary
-    from ecs_audio.mixer.music.track import Track
-
-On = Literal["beat", "bar", "end"] | Annotated[float, Meta(ge=1 / 64, le=100_000)]
+Result = TypeVar("Result")
 
 
 class MusicOptions(Options, total=False):
-    """The play options and the fields of a piece, as keyword arguments, for type checkers."""
+    """The play options and the settings of a track, as keyword arguments, for type checkers."""
 
     bpm: float | None
     beats_per_bar: int
@@ -37,135 +33,132 @@ class Music(FixedAttributes):
     """
 
     def __init__(self, core: Core) -> None:
-        self._core = core
+        self._deck = core.deck
+        self._guard = core.guard
+        self._flush = core.flush
 
     def _how_to_change(self, name: str) -> str:
         return ". For the music's level, write mixer.volumes['music']" if name in ("volume", "gain") else ""
 
-    @property
-    def _deck(self) -> "Deck":
-        self._core.guard.check()
-        return self._core.deck
+    def _call(self, method: Callable[..., Result], *arguments: Any) -> Result | None:
+        def call_and_flush() -> Result:
+            result = method(*arguments)
+            if self._deck.needs_flush:
+                self._flush()
+            return result
+
+        return self._guard.run(call_and_flush)
+
+    def _catch_up(self) -> None:
+        """Any thread may read the music's state, but only the game's brings it up to date."""
+        if get_ident() == self._guard.ident:
+            self._guard.run(self._deck.catch_up)
 
     def play(
         self,
         clip: ClipLike,
-        fade: float = 1.0,
+        fade: float | None = None,
         restart: bool = False,
         *,
-        on: "Boundary | None" = None,
+        on: Boundary | None = None,
         in_step: bool = False,
+        resume: bool = False,
         **options: Unpack[MusicOptions],
     ) -> int:
-        """Loops a clip in the group `"music"`, crossfading at equal power, and returns its handle.
+        """Loops a clip in the group `"music"`, and returns its handle.
 
-        With `on`, its first beat lands on that boundary at full level, and the old track fades from there. With
-        `in_step`, it enters at the same beat of the piece, and they crossfade. `options` are the play options, and
-        `bpm`, `beats_per_bar`, `first_beat`, `bars` and `layers`.
+        It crossfades at equal power over `fade`. Unset, that is 1 s, or nothing if no music is sounding. With `on`, its
+        first beat lands on that boundary at full level, and the old track fades from there. With `in_step`, it enters
+        at the same beat as the old track is at, and they crossfade. With `resume`, it goes on from where it last left
+        off. `options` are the play options, and `bpm`, `beats_per_bar`, `first_beat`, `bars` and `layers`.
 
-        Unless `restart`, asking for the pending track does nothing, and asking for the playing one cancels a change.
-        If a clip cannot be loaded, the old track plays on. With no device it returns 0, and starts when one appears.
+        Unless `restart`, asking for the pending track does nothing, asking for the playing one cancels a change, and
+        asking for one that is fading out brings it back. If a clip cannot be loaded, the old track plays on. With no
+        device it returns 0, and starts when one appears.
         """
-        deck = self._deck
-        fade = checked("fade", fade, Seconds)
+        fade = None if fade is None else checked("fade", fade, Seconds)
         on = _checked_boundary(on)
-        request, piece = deck.resolve(clip, options)
-        newest = self._newest()
-        if not restart and newest and newest.name == request.name:
-            return newest.handle
-        deck.catch_up(commits=True)
-        was_planned = len(deck.tracks) > 1
-        if not restart and deck.pending and deck.tracks[0].name == request.name:
-            deck.cancel()
-            handle = deck.tracks[0].handle
-        else:
-            change = deck.change(on, fade, bool(in_step), piece)
-            handle = deck.play(deck.make_track(options, request, piece, change), clip)
-        self._send(was_planned or len(deck.tracks) > 1)
-        return handle
+        return self._call(self._deck.play, clip, options, fade, on, bool(in_step), bool(restart), bool(resume)) or 0
 
     def queue(self, clip: ClipLike, **options: Unpack[MusicOptions]) -> int:
         """Plays a clip after the present lap or track, and after all that is queued, with no gap.
 
-        It takes what `play` does. Returns its handle, or 0 if it cannot be loaded or is too far off to have one yet.
+        It takes the options that `play` does. The same call on each following frame queues nothing more. Returns its
+        handle, or 0 if it cannot be loaded or is too far off to have one yet.
         """
-        deck = self._deck
-        request, piece = deck.resolve(clip, options)
-        handle = deck.queue(deck.make_track(options, request, piece, deck.QUEUED), clip)
-        self._send(len(deck.tracks) > 1)
-        return handle
+        return self._call(self._deck.queue, clip, options) or 0
 
-    def set_layer(self, name: str, gain: float, fade: float = 0.0, on: "Boundary | None" = None) -> None:
-        """Moves the gain of a layer of the newest request, now or from a boundary. With no music it does nothing."""
+    def stinger(self, clip: ClipLike, on: Boundary | None = "beat", **options: Unpack[Options]) -> int:
+        """Plays a one-shot on the next boundary, or at once if there is none. Returns its handle, or 0.
+
+        It is in the group `"music"` unless it is given another. It stays on its boundary through any pitch, pause or
+        hold. Asking for a clip that already waits for the same boundary does nothing.
+        """
+        return self._call(self._deck.stinger, clip, options, _checked_boundary(on)) or 0
+
+    def set_layer(self, name: str, gain: float, fade: float = 0.0, on: Boundary | None = None) -> None:
+        """Moves the gain of a layer, now or from a boundary, in the playing and the pending track.
+
+        If there is music but neither has the layer, that is logged once.
+        """
+        name = checked("name", name, Name)
         gain = checked("gain", gain, Gain)
         fade = checked("fade", fade, Seconds)
-        on = _checked_boundary(on)
-        self._core.guard.check()
-        if track := self._newest():
-            was_planned = track.fader(name).pending is not None
-            self._send(track.set_layer(name, gain, fade, on) and (was_planned or on is not None))
+        self._call(self._deck.set_layer, name, gain, fade, _checked_boundary(on))
 
     def layer(self, name: str) -> float:
-        """The gain that a layer of the newest request has, or is to have. 0 with no music."""
-        track = self._newest()
-        return track.fader(name).target if track else 0.0
+        """The gain that a layer has or is to have, in the pending track or else the playing one. Otherwise 0."""
+        name = checked("name", name, Name)
+        self._catch_up()
+        tracks = self._deck.with_layer(name)
+        return tracks[-1].plan.faders[name].target if tracks else 0.0
 
-    def _send(self, is_planned: bool) -> None:
-        """A boundary does not wait for a late update."""
-        if is_planned:
-            self._core.flush()
-
-    def stop(self, fade: float = 1.0) -> None:
+    def stop(self, fade: float = DEFAULT_FADE) -> None:
         """Fades the music out, and empties the queue."""
-        self._deck.stop(checked("fade", fade, Seconds))
+        self._call(self._deck.stop, checked("fade", fade, Seconds))
 
     def pause(self) -> None:
         """Pauses the music where it is, with any change that is pending. Playing another track at once lifts it."""
-        self._deck.set_paused(True)
+        self._call(self._deck.set_paused, True)
 
     def resume(self) -> None:
         """Lifts the music's own pause."""
-        self._deck.set_paused(False)
+        self._call(self._deck.set_paused, False)
 
-    def next(self, on: "Boundary" = "beat") -> float | None:
+    def next(self, on: Boundary = "beat") -> float | None:
         """The time of the next boundary on `mixer.time`, for `at=`. None with no running grid."""
-        frame = self._deck.next(_checked_boundary(on) or "beat")
-        return None if frame is None else frame / self._core.voices.frequency
+        clock = self._guard.run(self._deck.next, _checked_boundary(on) or "beat")
+        return None if clock is None else clock / self._deck.parts.voices.frequency
 
     @property
     def beat(self) -> float | None:
         """The beat that the player hears, from 0 at the track's first and on through its laps. None with no grid."""
-        return self._deck.beat
-
-    def _newest(self) -> "Track | None":
-        """Any thread may ask, though only the game's catches up with the engine."""
-        deck = self._core.deck
-        if deck and get_ident() == self._core.guard.ident:
-            deck.catch_up()
-        return deck.newest if deck else None
+        self._catch_up()
+        return self._deck.lineup.heard_beat()
 
     @property
     def playing(self) -> str | None:
         """The path or id of the newest request: the pending track, or else the present one."""
-        track = self._newest()
+        self._catch_up()
+        track = self._deck.lineup.newest
         return track.name if track else None
 
     @property
     def handle(self) -> int:
         """That track's voice, or 0."""
-        track = self._newest()
+        self._catch_up()
+        track = self._deck.lineup.newest
         return track.handle if track else 0
 
     @property
     def queued(self) -> list[str]:
         """The paths or ids in the queue, in order."""
-        deck = self._deck
-        deck.catch_up()
-        return [track.name for track in deck.tracks[1:] if track.change.queued]
+        self._catch_up()
+        return [track.name for track in self._deck.lineup.tracks[1:] if track.change.queued]
 
 
 def _checked_boundary(on: Any) -> Any:
     try:
-        return None if on is None else checked("on", on, On)
+        return None if on is None else checked("on", on, Boundary)
     except ValueError:
         raise ValueError(f'on cannot be {on!r:.80}: give "beat", "bar", "end", or 1/64 to 100,000 beats') from None

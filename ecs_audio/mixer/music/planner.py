@@ -1,152 +1,197 @@
-"""Planning one change: the frame of a track on which the next takes over, and what each does there."""
+"""Planning the changes: the frame of each track at which the next takes over, and what each does there.
+
+A track that waits has a voice that the track before it starts, so the engine carries a change out by itself.
+"""
 
 import math
-from collections.abc import Callable
 
-import msgspec
-
-from ecs_audio.mixer.buses.groups import Fade
-from ecs_audio.mixer.music.arrangement import Arrangement, FadeOut, NextTrackStart
-from ecs_audio.mixer.music.grid import Boundary
+from ecs_audio.mixer.music.arrangement import Arrangement
+from ecs_audio.mixer.music.lineup import MAX_READY, Lineup
+from ecs_audio.mixer.music.parts import MixerParts
+from ecs_audio.mixer.music.plan import FadeOut, NextTrackStart
 from ecs_audio.mixer.music.track import Track
-from ecs_audio.mixer.voices.admission import Admission
-from ecs_audio.mixer.voices.voice import Start
-from ecs_audio.mixer.voices.voices import Voices
+from ecs_audio.options import MAX_PRIORITY
+from ecs_audio_backends.engine.rows.common import NEVER
+
+# Above anything that a game can ask for, so that only newer music takes the slot of music.
+PLAYING_PRIORITY = 3 * MAX_PRIORITY
+WAITING_PRIORITY = 2.5 * MAX_PRIORITY
+OUTGOING_PRIORITY = 2 * MAX_PRIORITY
+
+# Queued tracks get voices until they cover this many seconds and have this share of the slots.
+_READY_SECONDS = 5.0
+_READY_SHARE = 1 / 16
 
 
 class Planner:
-    """Gives a track that is to follow another its mark, and a voice that waits for that."""
+    """Links each track of a lineup to the one after it."""
 
-    def __init__(self, voices: Voices, admission: Admission, drop: Callable[[Track], None]) -> None:
-        self._voices = voices
-        self._admission = admission
-        self._drop = drop
+    def __init__(self, parts: MixerParts, lineup: Lineup) -> None:
+        self._parts = parts
+        self._lineup = lineup
 
-    def link(self, leader: Track, follower: Track, priority: float, needs_voice: bool = False) -> bool:
-        """With no slot for the follower, the leader still ends at the boundary, unless `needs_voice`."""
+    def start_first(self) -> None:
+        """Starts a playing track that has waited for a device or a slot. Those that cannot play are skipped."""
+        lineup = self._lineup
+        while (first := lineup.playing) and not first.was_started and self._parts.admission.has_output:
+            first.switch_frame = None
+            lineup.previous = None
+            if first.load_late() and first.start(PLAYING_PRIORITY):
+                first.has_begun = True
+                first.has_taken_over = True
+                self.link_queue()
+            else:
+                self._skip(0)
+
+    def _skip(self, index: int) -> None:
+        tracks = self._lineup.tracks
+        del tracks[index]
+        if index < len(tracks):  # A restored switch frame was one of the track that has gone.
+            tracks[index].switch_frame = None
+
+    def relink(self, index: int) -> None:
+        """Finds the boundary again for whatever follows the track at an index."""
+        leader, *rest = self._lineup.tracks[index : index + 2]
+        for follower in rest:
+            follower.switch_frame = None
+        leader.call_off_exit()
+        self.link_queue()
+
+    def link_queue(self) -> None:
+        """Links each track that is near enough, and has not been linked yet."""
+        tracks = self._lineup.tracks
+        seconds_ready = 0.0
+        index = 1
+        while index < min(len(tracks), MAX_READY) and tracks[index - 1].voice:
+            is_far_off = seconds_ready > _READY_SECONDS and index > _READY_SHARE * self._parts.pool.capacity
+            if is_far_off and not tracks[index].was_started:
+                return
+            if not tracks[index].load_late():
+                self._skip(index)
+                continue
+            if tracks[index].switch_frame is None or tracks[index].saved_start:
+                self._link(index)
+            if index > 1:
+                leader = tracks[index - 1]
+                frames = (tracks[index].start_frame - leader.playhead.origin) / leader.speed
+                seconds_ready += frames / self._parts.voices.frequency
+            index += 1
+
+    def _link(self, index: int) -> None:
+        """With no slot for the follower, the leader still ends at the boundary, and the follower starts after it."""
+        leader, follower = self._lineup.tracks[index - 1 : index + 1]
         old = leader.arrangement
-        new = follower.arrangement
-        rate = self._voices.frequency
         if old is None:  # A feed has no boundary but its end.
-            follower.mark = math.inf
-            return self._give_voice(leader, follower, None, priority)
+            self._give_voice(index, joins=False).switch_frame = math.inf
+            return
         if old.grid is None:  # An edit may have taken its bpm since.
             follower.change = follower.change._replace(on="end", in_step=False)
-        change = follower.change
-        mark = follower.mark
-        if change.on == "end":
+        if follower.change.on == "end":
             leader.measure()
-        plays_out = not change.fade or old.form.rings or old.last_lap is not None
-        ends = change.on == "end" and plays_out and not change.in_step
-        joins = ends and not old.form.rings and follower.piece.first_beat <= follower.request.options.start
-        if new and joins and not follower.voice:
-            follower.measure()
-            new.joined = True
+        switch_frame = follower.switch_frame
+        saved = follower.saved_start
+        is_restored = switch_frame is not None and saved is not None and saved.seconds is not None
+        if follower.change.in_step and not is_restored:
+            switch_frame = _enter_in_step(leader, old, follower)
 
-        entry = None
-        is_restored = mark is not None and follower.resume and follower.resume.seconds is not None
-        if new and change.in_step and not is_restored:
-            mark = leader.soonest if change.on is None else old.boundary(change.on, _after(leader))
-            follower.anchor = _same_beat(old, mark, new)
-            entry = round(follower.anchor)
-        if not self._give_voice(leader, follower, entry, priority) and needs_voice:
-            return False
-        if entry is None and not is_restored:
-            follower.anchor = max(follower.playhead.origin, follower.piece.first_beat * rate)
-        if mark is None:
-            soonest = max(_after(leader), leader.soonest + _pickup(leader, follower) - 0.25 * leader.speed)
-            mark = old.boundary(change.on or "end", soonest)
-            if mark < leader.soonest:  # Only its tail is left.
-                mark = soonest
-                joins = False
-        follower.mark = mark
-        if ends:
-            old.exit = FadeOut(old.form.lap_at(mark - 1), joins)
+        joins = _joins(old, follower)
+        follower = self._give_voice(index, joins)
+        if not is_restored:
+            follower.anchor = self._anchor_of(follower)
+        if switch_frame is None:
+            switch_frame, is_on_boundary = _find_switch(leader, old, follower)
+            joins = joins and is_on_boundary
+
+        if _plays_out(old, follower):
+            leader.plan.fade_out = FadeOut(old.layout.lap_at(switch_frame - 1), joins)
         else:
-            old.exit = FadeOut(fade_at=mark - 0.5 * leader.speed, fade_frames=max(1, self._voices.frames(change.fade)))
-        send_transition(leader, follower, always=True)
-        return True
+            frames = max(1, self._parts.voices.frames(follower.change.fade))
+            leader.plan.fade_out = FadeOut(fade_at=switch_frame - 0.5 * leader.speed, fade_frames=frames)
+        follower.switch_frame = switch_frame
+        aim_start(leader, follower)
+        leader.send_plan()
 
-    def _give_voice(self, leader: Track, follower: Track, entry: int | None, priority: float) -> bool:
-        """One that has begun, or must now enter elsewhere, is replaced."""
-        voices = self._voices
-        voice = follower.voice
-        resume = follower.resume
-        assert leader.voice
-        if not leader.voice.superseded:
+    def _anchor_of(self, follower: Track) -> float:
+        """Its first beat lands on the boundary, unless it enters later than that."""
+        if follower.entry_frame is not None:
+            return follower.entry_frame
+        return max(follower.playhead.origin, follower.settings.first_beat * self._parts.voices.frequency)
+
+    def _give_voice(self, index: int, joins: bool) -> Track:
+        """Returns the follower. If its voice has begun, or must now enter elsewhere, it is a new track."""
+        voices = self._parts.voices
+        leader, follower = self._lineup.tracks[index - 1 : index + 1]
+        if leader.voice and not leader.voice.superseded:  # It must not keep its follower out by a limit.
             voices.supersede(leader.voice, expendable=False)
-        if voice and follower.handle:
-            if not follower.has_begun and entry in (None, follower.playhead.origin):
-                follower.follow(leader.voice)
-                return True
-            resume = self._admission.capture.start_of(voice, positions=False)  # What was done by its handle stays.
-        if voice:
-            self._drop(follower.part_with_voice())
-        start = Start(None if entry is None else entry / voices.frequency, Fade(0.0, follower.fade_in), True)
-        if resume:
-            start = resume if resume.seconds is not None else msgspec.structs.replace(start, state=resume.state)
-        if not follower.start(start, priority):
-            return False
-        follower.needs_replanning = voice is not None
-        if not follower.has_begun:
-            follower.follow(leader.voice)
-        return True
+        if follower.was_started and not _can_still_wait(follower):
+            follower = follower.again()
+            self._lineup.call_off(index, [follower])
+        if not follower.was_started:
+            if joins:
+                follower.measure()
+                follower.plan.joined = True
+            follower.start(WAITING_PRIORITY - index)
+        if follower.voice and not follower.has_begun:
+            voices.follow(follower.voice, leader.voice, NEVER)
+        return follower
 
 
-def _after(track: Track) -> float:
-    """A boundary must lie ahead of what has been mixed, and of where the track itself comes in."""
-    return max(track.soonest, 0.0 if track.has_begun else track.anchor) + 0.5
+def _can_still_wait(follower: Track) -> bool:
+    entry_frame = follower.entry_frame
+    is_in_place = entry_frame is None or round(entry_frame) == follower.playhead.origin
+    return follower.voice is not None and not follower.has_begun and is_in_place
+
+
+def _plays_out(old: Arrangement, follower: Track) -> bool:
+    """Whether the leader ends by finishing its lap, and not by a fade."""
+    change = follower.change
+    has_natural_end = old.layout.has_tail or old.plan.last_lap is not None
+    return change.on == "end" and not change.in_step and (has_natural_end or not change.fade)
+
+
+def _joins(old: Arrangement, follower: Track) -> bool:
+    """Whether the follower's first sample comes straight after the leader's last."""
+    starts_on_switch = follower.entry_frame is None and follower.settings.first_beat <= follower.request.options.start
+    return _plays_out(old, follower) and not old.layout.has_tail and starts_on_switch
+
+
+def _enter_in_step(leader: Track, old: Arrangement, follower: Track) -> float:
+    """Has the follower enter at the same beat of its file as the leader is at. Returns the switch frame."""
+    on = follower.change.on
+    switch_frame = leader.soonest if on is None else old.boundary(on, leader.first_free_frame)
+    new = follower.arrangement
+    if old.grid and new and new.grid:
+        beat = old.grid.beat_in_file(switch_frame)
+        if new.grid.frame_of(beat) >= new.end:
+            beat %= max(1, new.grid.beats.count_before(new.end - new.grid.slack))
+        follower.entry_frame = max(0.0, new.grid.frame_of(beat))
+    return switch_frame
+
+
+def _find_switch(leader: Track, old: Arrangement, follower: Track) -> tuple[float, bool]:
+    """The first boundary that leaves time for the follower's pickup, and True. If there is none: at once, and False."""
+    soonest = max(leader.first_free_frame, leader.soonest + _pickup(leader, follower) - 0.25 * leader.speed)
+    boundary = old.boundary(follower.change.on or "end", soonest)
+    return (boundary, True) if boundary >= leader.soonest else (soonest, False)
 
 
 def _pickup(leader: Track, follower: Track) -> float:
     """The leader's frames that pass between the follower's start and its anchor."""
+    if not follower.was_started:
+        return 0.0
     return (follower.anchor - follower.playhead.origin) * leader.speed / follower.speed
 
 
-def _same_beat(old: Arrangement, frame: float, new: Arrangement) -> float:
-    """The frame of the new track that is at the same beat of the piece."""
-    if old.grid is None or new.grid is None:
-        return 0.0
-    beat = old.grid.beat_of_piece(frame)
-    if new.grid.frame_of(beat) >= new.end:
-        beat %= max(1, new.grid.beats.count_before(new.end - new.grid.slack))
-    return max(0.0, new.grid.frame_of(beat))
-
-
-def send_transition(leader: Track, follower: Track, always: bool = False) -> None:
-    """Tells the engine where the follower starts, if that has changed."""
-    old = leader.arrangement
-    mark = follower.mark
-    if old is None or mark is None:
-        return
-    joins = old.exit.joins
-    # The engine takes the first sample that is not before this, so half of one makes that the nearest.
-    follower.start_at = mark if joins else mark - _pickup(leader, follower) - 0.5 * leader.speed
-    handover = NextTrackStart() if follower.has_begun else NextTrackStart(follower.handle, follower.start_at, joins)
-    if always or handover != old.handover:
-        old.handover = handover
-        leader.rearrange()
-
-
-def time_of_next(on: Boundary, tracks: list[Track], previous: Track | None, clock: int) -> float | None:
-    """When the next boundary is mixed. It is that of a later track, if one takes over first."""
-    first = tracks[0]
-    time: float = first.playhead.time if first.playhead.is_running else clock
-    if not first.has_begun and previous and previous.handle:
-        ahead = first.start_at + 0.5 * previous.speed - previous.playhead.frame
-        time = previous.playhead.time_after(previous.playhead.time, ahead)
-    for track, follower in zip(tracks, [*tracks[1:], None], strict=True):
-        arrangement = track.arrangement
-        playhead = track.playhead
-        if not (arrangement and track.handle) or (arrangement.grid is None and on != "end"):
-            return None
-        soonest = _after(track) if track is first else track.anchor
-        frame = arrangement.boundary(on, soonest)
-        if frame < soonest - 0.5:  # Only its tail is left.
-            return None
-        if follower is None or follower.mark is None or frame <= follower.mark + 0.5:
-            return playhead.time_after(time, frame - playhead.frame)
-        time = playhead.time_after(time, follower.start_at + 0.5 * track.speed - playhead.frame)
-        if follower.has_begun:
-            time = follower.playhead.time
-    return None
+def aim_start(leader: Track, follower: Track) -> bool:
+    """Works out where the leader starts the follower, at their present pitches. Returns whether the plan changed."""
+    plan = leader.plan
+    if follower.switch_frame is None or plan.fade_out is None:
+        return False
+    joins = plan.fade_out.joins
+    follower.start_frame = follower.switch_frame
+    if not joins:  # The engine takes the first sample that is not before this, so half of one makes that the nearest.
+        follower.start_frame -= _pickup(leader, follower) + 0.5 * leader.speed
+    old = plan.next_start
+    is_waiting = follower.voice is not None and not follower.has_begun
+    plan.next_start = NextTrackStart(follower.handle, follower.start_frame, joins) if is_waiting else None
+    return plan.next_start != old

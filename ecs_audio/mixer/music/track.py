@@ -1,9 +1,7 @@
 """One request for music, from when it is made until its voice has gone."""
 
-import copy
 import logging
 import math
-import weakref
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -12,21 +10,26 @@ import msgspec
 from ecs_audio.clips.clip import Entry
 from ecs_audio.clips.content.base import Content
 from ecs_audio.clips.content.feed import FeedContent
-from ecs_audio.clips.music_settings import MusicSettings
-from ecs_audio.errors import LoadError
-from ecs_audio.mixer.base.pool import Pool
-from ecs_audio.mixer.music.arrangement import Arrangement, FadeOut, NextTrackStart, check_contents, measure
+from ecs_audio.clips.content.region import Bounds
+from ecs_audio.clips.music_settings import SETTING_TYPES, MusicSettings
+from ecs_audio.mixer.buses.groups import Fade
+from ecs_audio.mixer.buses.tree import NoRoomForGroup
+from ecs_audio.mixer.music.arrangement import Arrangement
+from ecs_audio.mixer.music.beats import BeatCount
 from ecs_audio.mixer.music.fader import Fader
-from ecs_audio.mixer.music.grid import Boundary
+from ecs_audio.mixer.music.grid import BeatGrid, Boundary
+from ecs_audio.mixer.music.layered import LayeredSources
+from ecs_audio.mixer.music.loading import load_layers, load_what_fits, measure
+from ecs_audio.mixer.music.parts import MixerParts
+from ecs_audio.mixer.music.plan import StingerStart, TrackPlan
 from ecs_audio.mixer.music.playhead import Playhead
-from ecs_audio.mixer.voices.admission import Admission
 from ecs_audio.mixer.voices.requests import Request, Variation
-from ecs_audio.mixer.voices.voice import Scope, Start, Voice
-from ecs_audio.mixer.voices.voices import Voices
+from ecs_audio.mixer.voices.voice import Start, Voice
 from ecs_audio.options import PlayOptions
-from ecs_audio_backends.controller import Controller
-from ecs_audio_backends.engine.rows.common import NEVER
-from ecs_audio_backends.engine.rows.voices import CROSSFADE, REARRANGE, Transport
+from ecs_audio_backends.engine.rows.common import NEVER, ONE
+from ecs_audio_backends.engine.rows.sources import SampleSource
+from ecs_audio_backends.engine.rows.voices import CROSSFADE, REARRANGE
+from ecs_audio_backends.engine.shared.transport import step_of
 
 log = logging.getLogger("ecs_audio")
 
@@ -39,348 +42,396 @@ class Change(NamedTuple):
     in_step: bool = False
     queued: bool = False
 
+    @property
+    def is_planned(self) -> bool:
+        """Whether the track before starts this one. If not, the two crossfade at once."""
+        return self.on is not None or self.in_step
 
-class MixerParts(NamedTuple):
-    """The parts of a mixer that music plays through."""
 
-    controller: Controller
-    pool: Pool
-    voices: Voices
-    admission: Admission
-    scope: Scope
-    notice: int
-    """The frames by which a request must come before its boundary, for the device and the workers to be in time."""
+QUEUED = Change("end", queued=True)
 
 
 class Track:
-    """It has no voice while it waits for a device, or far back in the queue. A feed has no arrangement."""
+    """A track has no voice while it waits for a device or a slot, or is far back in the queue.
+
+    It is the `Arranger` of its voice, unless it plays a feed. So it makes the voice's sources, and hears of each seek.
+    """
+
+    shares_sources = False
 
     def __init__(
         self,
-        rack: MixerParts,
+        parts: MixerParts,
+        before_jump: Callable[[], None],
         given: Mapping[str, Any],
         request: Request,
-        piece: MusicSettings,
+        settings: MusicSettings,
         variation: Variation,
         change: Change,
     ) -> None:
-        self._rack = rack
-        self.given = given
+        """`before_jump` must read the playheads, so that no beat before a seek is lost."""
+        self._parts = parts
+        self._before_jump = before_jump
+
+        # What was asked for.
+        self.given = {name: getattr(settings, name) if name in SETTING_TYPES else given[name] for name in given}
         self.request = request
-        self.piece = piece
+        self.settings = settings
         self.variation = variation
         self.change = change
-        self.faders = {name: Fader(0.0) for name in piece.layers}
+        self.entry_frame: float | None = None
+        """Where it enters, if not at its `start`: where it left off, or in step with the track before."""
+        self.saved_start: Start | None = None
+        """What a snapshot, or an earlier voice of this request, leaves to its voice."""
+        self.starts_paused = False
+
+        # What it plays.
+        self.plan = TrackPlan({name: Fader(0.0) for name in settings.layers}, None if request.options.loop else 0)
         self.loaded: tuple[Entry, Content] | None = None
         self.arrangement: Arrangement | None = None
-        self.voice: Voice | None = None
-        self.playhead = Playhead(rack.controller, rack.pool)
-        self.paused = False
-        """For when it gets a voice."""
-        self.resume: Start | None = None
-        self.last_lap = None if request.options.loop else 0
-        self.exit = FadeOut()
-        """For its arrangement. With `resume`, they are what a snapshot puts back."""
-        self.before_jump: Callable[[], None] = lambda: None
+        """None until it is loaded, and for a feed."""
+        self._sources = LayeredSources()
+        self._crossfaded_from: object = None
 
-        self.mark: float | None = None
-        """The frame of the track before on which this one takes over."""
+        # How it takes over from the track before.
+        self.switch_frame: float | None = None
+        """The frame of the track before at which this one takes over. None until that has been planned."""
         self.anchor = 0.0
-        """The frame of its own that lands there."""
-        self.start_at = 0.0
-        """The frame of the track before on which its voice starts."""
+        """The frame of this track that lands there."""
+        self.start_frame = 0.0
+        """The frame of the track before at which this one's voice starts, which is earlier if it has a pickup."""
+
+        # How far it has got.
+        self._handle = 0
+        self.playhead = Playhead(parts)
+        self.beats = BeatCount()
         self.has_begun = False
-        self.is_due = False
-        """It counts as the playing track, though the engine may be just short of its mark."""
+        """Its voice has sounded."""
+        self.has_taken_over = False
+        """It is or was the playing track, though the engine may still be just short of its switch frame."""
+        self.is_finished = False
+        """It played to its end, or handed over as planned. It was not stopped."""
         self.needs_replanning = False
-        """It was sought, or its loop changed, so what follows it must find its boundary again."""
-        self.next_beat = 0
-        self._former_source: object = None
+        """It was sought, or its loop changed, so the track after it must find its boundary again."""
+
+    # Its state
 
     @property
     def name(self) -> str:
         return self.request.name
 
     @property
-    def is_over(self) -> bool:
-        """Whether its voice has ended, or been stopped."""
-        voice = self.voice
-        voices = self._rack.voices
-        return voice is not None and (voice.handle not in voices.live or voices.is_stopping(voice))
+    def was_started(self) -> bool:
+        """Whether it has been given a voice, which may have ended since."""
+        return self._handle != 0
+
+    @property
+    def voice(self) -> Voice | None:
+        return self._parts.voices.live.get(self._handle)
 
     @property
     def handle(self) -> int:
-        return self.voice.handle if self.voice and self.voice.handle in self._rack.voices.live else 0
+        """That of its voice while the voice lasts, and otherwise 0."""
+        return self._handle if self.voice else 0
+
+    @property
+    def is_over(self) -> bool:
+        """Whether its voice has ended, or been stopped."""
+        voice = self.voice
+        return self._parts.voices.is_stopping(voice) if voice else self.was_started
+
+    @property
+    def grid(self) -> BeatGrid | None:
+        return self.arrangement.grid if self.arrangement else None
+
+    def has_boundary(self, on: Boundary) -> bool:
+        return self.arrangement is not None and self.arrangement.has_boundary(on)
 
     @property
     def speed(self) -> float:
-        """Its frames for each of the mix, once any fade of the pitch is over."""
-        if not self.handle:
+        """Frames of the track for each frame of the mix, once any fade of the pitch is over."""
+        if not self.voice:
             return self.playhead.speed
-        row = self._rack.pool.inspect(self.handle)
-        return row.transport.pitch.target * row.transport.group_pitch.target * row.rate
+        row = self._parts.pool.inspect(self._handle)
+        return step_of(row.transport.pitch.target * row.transport.group_pitch.target * row.rate) / ONE
 
     @property
     def soonest(self) -> float:
         """The first of its frames at which something can still be made to happen."""
-        rack = self._rack
-        voice = self.voice
-        is_under_way = (self.has_begun or self.is_due) and voice and voice.sought_commit <= rack.controller.sent
-        return self.playhead.frame + (rack.notice * self.speed if rack.notice and is_under_way else 0.0)
+        notice = self._parts.notice
+        is_under_way = (self.has_begun or self.has_taken_over) and self.playhead.is_jump_sent
+        return self.playhead.frame + (notice * self.speed if notice and is_under_way else 0.0)
 
     @property
-    def fade_in(self) -> float:
-        """For when it takes over on a boundary."""
-        return self.request.options.fade_in or (self.change.fade if self.change.in_step else 0.0)
+    def first_free_frame(self) -> float:
+        """A boundary must lie ahead of what has been mixed, and of where the track itself comes in."""
+        return max(self.soonest, 0.0 if self.has_begun else self.anchor) + 0.5
 
-    def load(self, clip: object = None) -> bool:
-        """False, with the refusal noted, if a file or the device is missing. Raises ValueError for a misfit."""
-        if self.loaded is None:
-            loaded = self._rack.admission.fetch(self.request, self.variation, clip)
-            contents = loaded and self._contents(self.piece, loaded[1], self.request.options)
-            if loaded and contents:
-                self.loaded = loaded
-                if type(loaded[1]) is not FeedContent:
-                    self.arrangement = Arrangement(self.piece, contents, self.request.options)
-                    self.arrangement.faders = self.faders
-                    self.arrangement.exit = self.exit
-                    self.arrangement.set_last_lap(self.last_lap)
+    # Loading and starting
+
+    def load(self, clip: object) -> bool:
+        """Returns False, with the refusal noted, if a file or the device is missing. Raises ValueError for a misfit."""
+        loaded = self._fetch(clip)
+        contents = loaded and load_layers(self._parts, self.request, self.settings, loaded[1], self.request.options)
+        if loaded and contents:
+            self._take_files(loaded, self.settings, contents)
         return self.loaded is not None
 
-    def _contents(self, piece: MusicSettings, track: Content, options: PlayOptions) -> list[Content] | None:
-        admission = self._rack.admission
-        contents = [track]
-        for path in piece.layers.values():
-            if (loaded := admission.fetch(self.request, Variation(path))) is None:
-                return None
-            contents.append(loaded[1])
-        try:
-            if (piece.bpm or piece.layers) and any(type(content) is FeedContent for content in contents):
-                raise ValueError("a feed can have neither a bpm nor layers, nor be one")
-            check_contents(piece, contents, options)
-        except LoadError as error:
-            log.warning("%s", error)
-            return None
-        except ValueError as error:
-            raise ValueError(f"the music {self.name!r}: {error}") from None
-        return contents
+    def load_late(self) -> bool:
+        """For when the call that asked for it is long over. It plays with those of its settings that fit."""
+        if self.loaded is None and (loaded := self._fetch()):
+            self._take_files(loaded, *load_what_fits(self._parts, self.request, self.settings, loaded[1]))
+        return self.loaded is not None
 
-    def start(self, start: Start, priority: float) -> bool:
-        """Gives a loaded track a new voice, unless that is refused."""
-        assert self.loaded
-        rack = self._rack
-        arrangement = self.arrangement
-        options = copy.copy(self.request.options)
-        options.priority = priority
-        request = msgspec.structs.replace(self.request, options=options)
-        loaded = self.loaded
-        if arrangement:
-            arrangement.track = weakref.ref(self)
-            loaded = loaded[0], arrangement
-        voice = self.voice = rack.admission.start(rack.scope, request, self.variation, loaded, start)
-        if voice is None:
-            return False
-        rack.admission.usage_warnings.started(voice.handle)
-        voice.request = self.request
-        self.resume = None
-        self.needs_replanning = False
-        self.playhead.follow(voice)
-        if self.paused:
-            rack.voices.set_paused(voice, True)
-        return True
+    def _fetch(self, clip: object = None) -> tuple[Entry, Content] | None:
+        """If the catalogue now lists another file than it drew, it plays that one, as long as that can be read."""
+        for variation in dict.fromkeys((self.request.refit(self.variation), self.variation)):
+            if loaded := self._parts.admission.fetch(self.request, variation, clip):
+                self.variation = variation
+                return loaded
+        return None
 
-    def part_with_voice(self) -> "Track":
-        """Returns a track that takes its voice away, so that it can be started again."""
-        former = copy.copy(self)
-        self.voice, self.has_begun, self.playhead = None, False, Playhead(self._rack.controller, self._rack.pool)
-        if old := former.arrangement:
-            old.track = weakref.ref(former)
-            self.faders = {name: Fader(fader.target) for name, fader in self.faders.items()}
-            self.arrangement = Arrangement(self.piece, old.contents, old.options)
-            self.arrangement.faders = self.faders
-            self.arrangement.joined = old.joined
-            self.arrangement.set_last_lap(None if old.last_lap is None else 0)
-        return former
-
-    def follow(self, leader: Voice | None) -> None:
-        voice = self.voice
-        assert voice
-        if voice.leader and voice.leader.followers:
-            voice.leader.followers.pop(voice.handle, None)
-        self._rack.voices.follow(voice, leader, NEVER)
-
-    def note_start(self) -> None:
-        """For when the engine has started its voice."""
-        self.has_begun = True
-        if self.handle and (slot := self.playhead.slot):
-            self.follow(None)
-            self._copy_ramps(slot.transport)
-
-    def note_fade(self) -> None:
-        """Looks whether the engine has begun the fade of its exit. From then on it counts as stopped."""
-        voice = self.voice
-        arrangement = self.arrangement
-        if voice and arrangement and arrangement.exit.fade_frames and self.handle:
-            slot = self.playhead.slot
-            if slot and slot.faded and slot.transport.ends_at < NEVER:
-                own = self._copy_ramps(slot.transport)
-                own.envelope = slot.transport.envelope
-                own.ends_at = slot.transport.ends_at
-                arrangement.exit = FadeOut()
-                voice.stopped = True
-
-    def _copy_ramps(self, engines: Transport) -> Transport:
-        """Corrects the pool's copy of the transport, which knows nothing of transitions, and returns it."""
-        own = self._rack.pool.unsent_row(self.handle).transport
-        own.running = engines.running
-        own.begun = 1
-        own.halted_at = engines.halted_at
-        for name in ("gain", "envelope", "pitch", "low_pass"):
-            if getattr(own, name).target == getattr(engines, name).target:  # Else a change is on its way.
-                setattr(own, name, getattr(engines, name))
-        return own
-
-    def set_priority(self, priority: float) -> None:
-        if self.voice and self.handle:
-            self._rack.voices.change(self.voice, {"priority": priority})
+    def _take_files(self, loaded: tuple[Entry, Content], settings: MusicSettings, contents: list[Content]) -> None:
+        self.settings = settings
+        if type(loaded[1]) is not FeedContent:
+            self.arrangement = Arrangement(settings, contents, self.request.options, self.plan)
+        self.loaded = loaded
 
     def measure(self) -> None:
-        """For when its end has to be known."""
+        """For when its end has to be known exactly."""
         if self.arrangement:
-            try:
-                measure(self.arrangement.contents[0])
-            except LoadError as error:
-                log.warning("%s", error)
+            measure(self.arrangement.contents[0])
 
-    def rearrange(self, crossfades: bool = False) -> None:
-        """Sends what has changed in its arrangement."""
-        voice = self.voice
-        arrangement = self.arrangement
-        rack = self._rack
-        frame = self.playhead.frame
-        if not (voice and arrangement and self.handle):
-            return
-        if voice.is_virtual:
-            rack.voices.playheads.set_limit(voice)
-            return
-        if crossfades:  # The engine stays on the old source until the new one is ready.
-            self._former_source, source = (self._former_source, voice.sources), arrangement.sources_from(frame)
-        else:
-            source = arrangement.rearranged(frame, self.soonest)
-        rack.controller.retire(voice.sources)
-        voice.sources = (source,)
-        vars(source)["former"] = self._former_source
-        rack.pool.set_source(voice.handle, source)
-        rack.pool.swap_source(voice.handle, CROSSFADE if crossfades else REARRANGE)
-
-    def call_off_exit(self) -> None:
-        arrangement = self.arrangement
-        if arrangement and (arrangement.exit, arrangement.handover) != (FadeOut(), NextTrackStart()):
-            arrangement.exit, arrangement.handover = FadeOut(), NextTrackStart()
-            self.rearrange()
-
-    def fader(self, name: str) -> Fader:
-        if not isinstance(name, str) or name not in self.faders:
-            known = ", ".join(map(repr, self.faders)) or "none"
-            raise ValueError(f"the music {self.name!r} has no layer {name!r:.80}: it has {known}")
-        return self.faders[name]
-
-    def set_layer(self, name: str, gain: float, fade: float, on: Boundary | None) -> bool:
-        """Returns whether anything changed."""
-        fader = self.faders[name]
-        arrangement = self.arrangement
-        ramp = self._rack.controller.engine.ramp
-        frame = self.playhead.frame
-        fader.reach(self.soonest if self.playhead.has_moved else frame - 1)
-        if on is not None and on != "end" and arrangement:
-            arrangement.require_grid(f"on={on!r}")
-        if gain == fader.target and (on is not None or fader.pending is None):
+    def start(self, priority: float) -> bool:
+        """Gives a loaded track its voice, unless that is refused."""
+        assert self.loaded
+        parts = self._parts
+        options = msgspec.structs.replace(self.request.options, priority=priority)  # type: ignore[type-var]
+        request = msgspec.structs.replace(self.request, options=options)
+        counted = self.beats.next
+        try:
+            voice = parts.admission.start(parts.scope, request, self.variation, self.loaded, self._how_to_start())
+        except NoRoomForGroup as error:
+            parts.warn_once(f"The music {self.name!r} cannot play: {error}")
             return False
-        speed = self.speed
-        frames = round(max(ramp, self._rack.voices.frames(fade)) * speed)
-        if fader.pending and gain == fader.move.target:
-            fader.pending = None
-        elif not (arrangement and self.voice):
-            self.faders[name] = Fader(gain)
-        elif on is None:
-            fader.move_now(int(frame), gain, frames if fade or self.playhead.has_moved else 0)
-        else:
-            fader.move_on(on, round(arrangement.boundary(on, self.soonest + self.playhead.has_moved / 2)), gain, frames)
-        self.rearrange()
+        if voice is None:
+            return False
+        voice.request = self.request
+        if counted == self.beats.next + 1:  # It was saved just after a beat, which must not come twice.
+            self.beats.next = counted
+        if self.starts_paused:
+            parts.voices.set_paused(voice, True)
+        self.playhead.follow(voice.handle)
+        self._handle = voice.handle
+        self.saved_start = None
+        parts.admission.usage_warnings.started(voice.handle)
         return True
 
-    def take_seek(self, frame: float) -> None:
-        """The voice is about to get a new source, from this frame."""
-        arrangement = self.arrangement
-        assert arrangement
-        if self.voice:
-            self.before_jump()
-            if not self.playhead.is_returning():
-                self._move_faders(frame)
-                if arrangement.last_lap:
-                    arrangement.set_last_lap(arrangement.form.lap_at(frame))
-                self.needs_replanning = True
-                if not self.has_begun:
-                    self.anchor = max(frame, self.piece.first_beat * self._rack.voices.frequency)
-        self.playhead.jump(frame)
-        if grid := arrangement.grid:
-            self.next_beat = grid.beats.count_before(frame - 0.5)
+    def _how_to_start(self) -> Start:
+        saved = self.saved_start or Start()
+        if saved.seconds is None:
+            crossfades = self.change.on is None or self.change.in_step
+            fade = Fade(0.0, self.request.options.fade_in or (self.change.fade if crossfades else 0.0))
+            seconds = None if self.entry_frame is None else round(self.entry_frame) / self._parts.voices.frequency
+            saved = msgspec.structs.replace(saved, seconds=seconds, fade=fade)
+        return msgspec.structs.replace(saved, equal_power=True, arranger=self if self.arrangement else None)
 
-    def _move_faders(self, frame: float) -> None:
+    def again(self) -> "Track":
+        """The same request with no voice yet. What was done to this one, by its handle or to its layers, stays."""
+        parts = self._parts
+        twin = Track(parts, self._before_jump, self.given, self.request, self.settings, self.variation, self.change)
+        twin.entry_frame = self.entry_frame
+        twin.plan.faders = {name: Fader(fader.target) for name, fader in self.plan.faders.items()}
+        twin.plan.last_lap = None if self.plan.last_lap is None else 0
+        twin.needs_replanning = True
+        if voice := self.voice:
+            twin.saved_start = parts.admission.capture.start_of(voice, positions=False)
+        if old := self.arrangement:
+            twin.arrangement = Arrangement(old.settings, old.contents, old.options, twin.plan)
+        twin.loaded = self.loaded
+        return twin
+
+    # Keeping up with the engine
+
+    def note_start(self) -> None:
+        """For when the track before has started this one's voice."""
+        if (voice := self.voice) and (slot := self.playhead.slot):
+            self._parts.voices.note_early_start(voice, slot.transport)
+        self.has_begun = True
+
+    def note_fade(self) -> None:
+        """Looks whether the engine has begun its planned fade. From then on its voice counts as stopped."""
+        voice = self.voice
+        slot = self.playhead.slot if self.plan.fade_out and self.plan.fade_out.fade_frames else None
+        if voice and slot and slot.faded and slot.transport.ends_at < NEVER:
+            self._parts.pool.take_ramps(voice.handle, slot.transport)
+            voice.stopped = True
+            self.plan.fade_out = None
+
+    # Changing it
+
+    def set_priority(self, priority: float) -> None:
+        if voice := self.voice:
+            self._parts.voices.change(voice, {"priority": priority})
+
+    def call_off_exit(self) -> None:
+        """Makes it play on, and start no other track."""
+        if self.plan.fade_out or self.plan.next_start:
+            self.plan.fade_out = None
+            self.plan.next_start = None
+            self.send_plan()
+
+    def set_layer(self, name: str, gain: float, fade: float, on: Boundary | None) -> bool:
+        """Returns whether anything changed. With no such boundary as `on`, the fade begins at once."""
+        fader = self.plan.faders[name]
+        playhead = self.playhead
+        arrangement = self.arrangement
+        if on is not None and not self.has_boundary(on):
+            on = None
+        fader.reach(self.soonest if playhead.has_moved else playhead.frame - 1)
+        if fader.is_doing(gain, fade, on, playhead.frame):
+            return False
+        frames = round(max(self._parts.controller.engine.ramp, self._parts.voices.frames(fade)) * self.speed)
+        if fader.pending and gain == fader.move.target:
+            fader.pending = None
+        elif not (arrangement and self.was_started):
+            fader.move_now(0, gain, 0)
+        elif on is None:
+            fader.move_now(int(playhead.frame), gain, frames if fade or playhead.has_moved else 0)
+        else:
+            soonest = self.soonest + (0.5 if playhead.has_moved else 0.0)
+            fader.move_on(on, round(arrangement.boundary(on, soonest)), gain, frames)
+        fader.asked_fade = fade
+        self.send_plan()
+        return True
+
+    def stinger_start(self, on: Boundary, frame: float) -> StingerStart:
+        return StingerStart(on, frame, frame - 0.5 * self.speed)
+
+    def send_plan(self, crossfades: bool = False) -> None:
+        """Gives its voice a source with the plan as it stands. With `crossfades`, the files are read anew."""
+        parts = self._parts
+        voice = self.voice
+        if not (voice and self.arrangement):
+            return
+        if voice.is_virtual:
+            parts.voices.playheads.set_limit(voice)
+            return
+        if crossfades:  # The engine stays on the old source until the new one is ready, so that must be kept.
+            self._crossfaded_from = self._crossfaded_from, voice.sources
+            source = self._sources.start(self.arrangement, self.playhead.frame)
+        else:
+            source = self._sources.rearranged(self.arrangement, self.playhead.frame, self.soonest)
+        vars(source)["former"] = self._crossfaded_from
+        parts.voices.playheads.replace_source(voice, source, CROSSFADE if crossfades else REARRANGE)
+
+    def take_edit(self, settings: MusicSettings, content: Content, options: PlayOptions) -> None:
+        """Takes up other files or another tempo, in step. What does not fit is logged, and changes nothing."""
+        old = self.arrangement
+        assert old
+        try:
+            contents = load_layers(self._parts, self.request, settings, content, options)
+        except ValueError as error:
+            log.warning("An edit was ignored for %s", error)
+            return
+        if contents and not (_same_loop(options, old.options) and (settings, contents) == (old.settings, old.contents)):
+            self._take_arrangement(old, Arrangement(settings, contents, options, self.plan))
+
+    def _take_arrangement(self, old: Arrangement, new: Arrangement) -> None:
+        voice = self.voice
+        assert voice
+        next_number = int(self.beats.number(old.grid, self.beats.next)) if old.grid else None
+        frame = self.playhead.frame
+        self.plan.faders = {name: Fader(0.0) for name in new.settings.layers} | self.plan.faders
+        self.settings = new.settings
+        self.arrangement = new
+        self.needs_replanning = True
+        voice.content = new.contents[0]
+        if new.layout == old.layout and list(new.settings.layers) == list(old.settings.layers):
+            self._find_boundaries(frame)
+            self.send_plan(crossfades=True)
+        else:
+            frame = old.frame_in_file(frame)
+            self.playhead.jump(self.playhead.frame)  # The new grid must count no beats of the old timeline.
+            self._parts.voices.playheads.seek(voice, frame)
+        if grid := new.grid:
+            self.beats.go_on_from(grid.beats.count_before(frame) if next_number is None else next_number, grid, frame)
+
+    # As the arranger of its voice
+
+    def source(self, options: PlayOptions, start: float) -> SampleSource:
         assert self.arrangement
-        for fader in self.faders.values():
+        if self.was_started:
+            self._before_jump()
+            if not self.playhead.take_new_slot():
+                self._take_seek(start)
+        self.playhead.jump(start)
+        if grid := self.grid:
+            self.beats.next = grid.beats.count_before(start - 0.5)
+        return self._sources.start(self.arrangement, start)
+
+    def _take_seek(self, frame: float) -> None:
+        assert self.arrangement
+        if self.plan.last_lap:
+            self.plan.last_lap = self.arrangement.layout.lap_at(frame)
+        for fader in self.plan.faders.values():
             fader.reach(self.playhead.frame)
             fader.shift(round(frame - self.playhead.frame))
-            if fader.pending:
-                begin = round(self.arrangement.boundary(fader.on, frame + 1))
-                fader.move_on(fader.on, begin, fader.pending.target, fader.pending.frames)
+        self._find_boundaries(frame)
+        self.beats.extra_bars = 0
+        self.needs_replanning = True
+        if not self.has_begun:
+            self.entry_frame = None
+            self.anchor = max(frame, self.settings.first_beat * self._parts.voices.frequency)
+
+    def _find_boundaries(self, frame: float) -> None:
+        """Moves what waits for a boundary to the first such boundary after a frame."""
+        arrangement = self.arrangement
+        assert arrangement
+        for fader in self.plan.faders.values():
+            fader.reach(self.playhead.frame)
+            if pending := fader.pending:
+                fader.move_on(
+                    fader.on, round(arrangement.boundary(fader.on, frame + 1)), pending.target, pending.frames
+                )
+        self.plan.stingers = {
+            handle: self.stinger_start(stinger.on, arrangement.boundary(stinger.on, frame + 1))
+            for handle, stinger in self.plan.stingers.items()
+        }
 
     def take_change(self, options: PlayOptions, content: Content | None) -> None:
         """For `set_loop`, and for an edit of its file or its catalogue entry."""
         arrangement = self.arrangement
         assert arrangement
-        self.before_jump()
-        if options.loop != (arrangement.last_lap is None):
-            self.measure()
-            lap = arrangement.form.lap_at(math.floor(self.soonest if self.playhead.has_moved else 0))
-            if not options.loop or self.playhead.frame <= arrangement.form.end_of(arrangement.last_lap or 0):
-                arrangement.set_last_lap(None if options.loop else lap)
-                self.needs_replanning = True
-                self.rearrange()
-            else:  # It is past the end of its loop, so it goes back into it.
-                arrangement.set_last_lap(None)
-                self._seek(self.playhead.frame)
-        old = arrangement.options
-        if content or (options.loop_start, options.end) != (old.loop_start, old.end):
-            self.take_edit(self.piece, content or arrangement.contents[0], options)
+        self._before_jump()
+        if options.loop != (self.plan.last_lap is None):
+            self._set_loop(arrangement, options.loop)
+        if content or not _same_loop(options, arrangement.options):
+            self.take_edit(self.settings, content or arrangement.contents[0], options)
 
-    def take_edit(self, piece: MusicSettings, content: Content, options: PlayOptions) -> None:
-        """Takes up other files or another tempo, in step. What does not fit is logged, and changes nothing."""
-        arrangement = self.arrangement
+    def _set_loop(self, arrangement: Arrangement, loop: bool) -> None:
         voice = self.voice
-        assert arrangement and voice
-        try:
-            contents = self._contents(piece, content, options)
-        except ValueError as error:
-            log.warning("An edit was ignored for %s", error)
-            return
-        old = arrangement.options
-        same_loop = (options.loop_start, options.end) == (old.loop_start, old.end)
-        if not contents or (same_loop and piece == self.piece and contents == arrangement.contents):
-            return
-        form = arrangement.form
-        frame = self.playhead.frame
-        arrangement.take_up(piece, contents, options)
-        is_alike = arrangement.form == form and list(piece.layers) == list(self.piece.layers)
-        self.piece = piece
-        self.faders = arrangement.faders
+        playhead = self.playhead
+        self.measure()
+        layout = arrangement.layout
+        is_past_loop = loop and playhead.frame > layout.end_of(self.plan.last_lap or 0)
+        self.plan.last_lap = None if loop else layout.lap_at(math.floor(self.soonest if playhead.has_moved else 0))
         self.needs_replanning = True
-        if is_alike:
-            self.rearrange(crossfades=True)
-            self.next_beat = grid.beats.count_before(frame) if (grid := arrangement.grid) else 0
+        if voice and is_past_loop:  # It goes back into its loop.
+            self._parts.voices.playheads.seek(voice, playhead.frame)
         else:
-            self._seek(frame - form.offset(form.lap_at(frame)))
+            self.send_plan()
 
-    def _seek(self, frame: float) -> None:
-        assert self.voice
-        self._rack.voices.playheads.seek(self.voice, frame)
+    def release(self, source: SampleSource) -> None:
+        self._sources.release(source)
+
+    def own_bytes(self, source: SampleSource) -> int:
+        return self._sources.nbytes
+
+    def bounds(self, options: PlayOptions) -> Bounds:
+        assert self.arrangement
+        return self.arrangement.bounds
+
+
+def _same_loop(one: PlayOptions, other: PlayOptions) -> bool:
+    return (one.loop_start, one.end) == (other.loop_start, other.end)

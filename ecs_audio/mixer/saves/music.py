@@ -1,115 +1,237 @@
 """The music's part of a snapshot. Every place is in seconds along a track's laps, laid end to end."""
 
-import functools
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import msgspec
 
-from ecs_audio.clips.music_settings import PIECE_TYPES
+from ecs_audio.clips.music_settings import SETTING_TYPES, MusicSettings
 from ecs_audio.mixer.core import Core
-from ecs_audio.mixer.music.arrangement import FadeOut
-from ecs_audio.mixer.music.deck import Deck
-from ecs_audio.mixer.music.fader import Move
+from ecs_audio.mixer.music.fader import Fader, Move
+from ecs_audio.mixer.music.loading import resolve_track
+from ecs_audio.mixer.music.plan import FadeOut
+from ecs_audio.mixer.music.resuming import ResumePoint
 from ecs_audio.mixer.music.track import Change, Track
+from ecs_audio.mixer.saves.blame import blaming
 from ecs_audio.mixer.saves.progress import load_start, load_variation, save_options, save_start, save_variation
-from ecs_audio.mixer.saves.schema import SavedChange, SavedExit, SavedLayer, SavedMove, SavedMusic, SavedTrack
-from ecs_audio.options import given_options
+from ecs_audio.mixer.saves.schema import (
+    SavedBeat,
+    SavedChange,
+    SavedExit,
+    SavedLayer,
+    SavedMixer,
+    SavedMove,
+    SavedMusic,
+    SavedResumePoint,
+    SavedStinger,
+    SavedTrack,
+)
+from ecs_audio.mixer.saves.voices import resolve_voices, save_voice, start_voice
+from ecs_audio.mixer.voices.requests import Request
+from ecs_audio.mixer.voices.voice import Start
+from ecs_audio.options import MAX_SECONDS, given_options
 
 
-def save_music(core: Core, positions: bool) -> SavedMusic | None:
-    deck = core.deck
-    deck.catch_up()
-    tracks = [_save_track(core, track, positions, follows=index > 0) for index, track in enumerate(deck.tracks)]
-    outgoing = [_save_outgoing(core, track) for track in deck.outgoing if positions and track.has_begun]
-    if not (tracks or outgoing):
-        return None
-    first = tracks[0] if tracks else outgoing.pop()
-    return SavedMusic(**msgspec.structs.asdict(first), following=tracks[1:], outgoing=outgoing, stopped=not tracks)
+class MusicSaver:
+    """Saves the music into one snapshot. Without `positions`, it is saved as if from the top."""
+
+    def __init__(self, core: Core, positions: bool) -> None:
+        self._core = core
+        self._deck = core.deck
+        self._rate = core.voices.frequency
+        self._positions = positions
+
+    def save(self, into: SavedMixer, last_beat: int) -> None:
+        """`last_beat` is the serial of the last beat that the world was given."""
+        lineup = self._deck.lineup
+        self._deck.catch_up()
+        self._deck.stingers.follow_changes()
+        outgoing = [track for track in lineup.outgoing if track.has_begun and self._positions]
+        into.music = self._music(outgoing, lineup.tracks)
+        if self._positions:
+            into.stingers = self._stingers([*outgoing, *lineup.ready])
+            into.beats = [SavedBeat(beat.beat, beat.bar) for beat in self._deck.beats_since(last_beat)]
+            into.resume_points = {
+                name: SavedResumePoint(self._seconds(point.frame), save_variation(point.variation), point.layers)
+                for name, point in lineup.resume_points.by_name.items()
+            }
+
+    def _seconds(self, frames: float) -> float:
+        return max(-MAX_SECONDS, min(MAX_SECONDS, frames / self._rate))
+
+    def _music(self, outgoing: list[Track], tracks: list[Track]) -> SavedMusic | None:
+        dying = [self._outgoing(track) for track in outgoing]
+        if not (tracks or dying):
+            return None
+        first = self._track(tracks[0]) if tracks else dying.pop()
+        following = [self._follower(track) for track in tracks[1:]]
+        return SavedMusic(**msgspec.structs.asdict(first), following=following, outgoing=dying, stopped=not tracks)
+
+    def _track(self, track: Track) -> SavedTrack:
+        saved = SavedTrack(
+            clip=track.name,
+            options=save_options({name: value for name, value in track.given.items() if name not in SETTING_TYPES}),
+            draw=save_variation(track.variation),
+            settings={name: value for name, value in track.given.items() if name in SETTING_TYPES},
+        )
+        if start := self._start_of(track):
+            save_start(start, saved)
+        for name, fader in track.plan.faders.items():
+            if fader.target or (self._positions and (fader.move.frames or fader.pending)):
+                saved.layers[name] = self._layer(fader)
+        if self._positions:
+            saved.last_lap = track.plan.last_lap or None
+            saved.next_beat = track.beats.next
+            saved.extra_bars = track.beats.extra_bars
+            if track.entry_frame is not None and not track.has_taken_over:
+                saved.entry = self._seconds(track.entry_frame)
+        return saved
+
+    def _start_of(self, track: Track) -> Start | None:
+        if track.voice is None:
+            return track.saved_start
+        start = self._core.admission.capture.start_of(track.voice, positions=self._positions)
+        if track.arrangement and self._positions:  # A voice's own position would leave out the laps.
+            track.playhead.read()
+            return msgspec.structs.replace(start, seconds=self._seconds(track.playhead.frame))
+        return start
+
+    def _layer(self, fader: Fader) -> SavedLayer:
+        if not self._positions:
+            return SavedLayer(SavedMove(fader.target, fader.target, 0.0, 0.0))
+        pending = self._move(fader.pending) if fader.pending else None
+        return SavedLayer(self._move(fader.move), pending, fader.on, fader.asked_fade)
+
+    def _move(self, move: Move) -> SavedMove:
+        return SavedMove(move.origin, move.target, self._seconds(move.begin), self._seconds(move.frames))
+
+    def _follower(self, track: Track) -> SavedTrack:
+        saved = self._track(track)
+        saved.change = SavedChange(*track.change)
+        if self._positions:
+            saved.change.anchor = self._seconds(track.anchor)
+            saved.change.begun = track.has_begun
+            if track.switch_frame is not None and track.switch_frame < MAX_SECONDS * self._rate:
+                saved.change.switch_at = self._seconds(track.switch_frame)
+        return saved
+
+    def _outgoing(self, track: Track) -> SavedTrack:
+        saved = self._track(track)
+        saved.called_off = not track.has_taken_over
+        if out := track.plan.fade_out:
+            saved.exit = SavedExit(out.lap, out.joins, self._seconds(out.fade_at), self._seconds(out.fade_frames))
+        return saved
+
+    def _stingers(self, tracks: list[Track]) -> list[SavedStinger]:
+        stingers = self._deck.stingers
+        saved = {voice: SavedStinger(save_voice(self._core, voice)) for voice in stingers.scope.voices.values()}
+        for index, track in enumerate(tracks):
+            for voice, start in stingers.waiting_on(track):
+                saved[voice] = SavedStinger(saved[voice].voice, index, start.on, self._seconds(start.frame))
+        return list(saved.values())
 
 
-def _save_track(core: Core, track: Track, positions: bool, follows: bool) -> SavedTrack:
-    rate = core.voices.frequency
-    given = track.given
-    arrangement = track.arrangement
-    saved = SavedTrack(
-        clip=track.name,
-        options=save_options({name: value for name, value in given.items() if name not in PIECE_TYPES}),
-        draw=save_variation(track.variation),
-        settings={name: value for name, value in given.items() if name in PIECE_TYPES},
-    )
-    start = track.resume
-    if track.voice and track.handle:
-        track.playhead.read(True)
-        start = core.admission.capture.start_of(track.voice, positions=positions)
-        if arrangement:
-            start = msgspec.structs.replace(start, seconds=track.playhead.frame / rate if positions else None)
-    if start:
-        save_start(start, saved)
-    for name, fader in track.faders.items():
-        if positions and (fader.move.frames or fader.pending or fader.target):
-            pending = _save_move(fader.pending, rate) if fader.pending else None
-            saved.layers[name] = SavedLayer(_save_move(fader.move, rate), pending, fader.on)
-        elif fader.target:
-            saved.layers[name] = SavedLayer(SavedMove(fader.target, fader.target, 0.0, 0.0))
-    if positions and arrangement and arrangement.last_lap:
-        saved.last_lap = arrangement.last_lap
-    if follows:
-        mark = track.mark / rate if positions and track.mark is not None and track.mark < 1e8 * rate else None
-        saved.change = SavedChange(*track.change, mark, track.anchor / rate, positions and track.has_begun)
-    return saved
+class MusicRestore:
+    """Making one checks the saved music and builds its tracks. Only `apply` changes the mixer."""
 
+    def __init__(self, core: Core, saved: SavedMixer) -> None:
+        self._core = core
+        self._deck = core.deck
+        self._rate = core.voices.frequency
+        self._saved = saved
+        self._outgoing: list[Track] = []
+        self._tracks: list[Track] = []
+        if saved.music:
+            with blaming("music"):
+                self._build_tracks(saved.music)
+        self._stingers = resolve_voices(core, [stinger.voice for stinger in saved.stingers], "stingers")
+        for index, stinger in enumerate(saved.stingers):
+            with blaming(f"stingers[{index}]"):
+                if stinger.track is not None and stinger.track >= len(self._outgoing) + len(self._tracks):
+                    raise ValueError("`track` is none of the music's")
 
-def _save_move(move: Move, rate: int) -> SavedMove:
-    return SavedMove(move.origin, move.target, move.begin / rate, min(1e8, move.frames / rate))
+    @property
+    def requests(self) -> Sequence[Request]:
+        """Those of the voices that `apply` may start."""
+        return [*self._stingers, *(track.request for track in (*self._outgoing, *self._tracks))]
 
+    def apply(self) -> None:
+        """The groups must have been restored."""
+        deck = self._deck
+        hosts = [*self._outgoing, *self._tracks]
+        deck.restore(self._outgoing, self._tracks)
+        deck.lineup.resume_points.by_name = {
+            name: ResumePoint(self._frame(point.position), load_variation(point.draw), point.layers)
+            for name, point in self._saved.resume_points.items()
+        }
+        for beat in self._saved.beats:  # The next pass hands them out.
+            deck.lineup.beats.add(self._core.backend.heard_frame() - 1, beat.beat, beat.bar)
+        for saved, request in zip(self._saved.stingers, self._stingers, strict=True):
+            voice = start_voice(self._core, deck.stingers.scope, saved.voice, request, None)
+            host = None if saved.track is None else hosts[saved.track]
+            if voice and host and host.voice and host.arrangement:
+                deck.stingers.wait_for(voice, saved.on, host, self._frame(saved.at))
 
-def _save_outgoing(core: Core, track: Track) -> SavedTrack:
-    saved = _save_track(core, track, True, follows=False)
-    rate = core.voices.frequency
-    exit = track.arrangement.exit if track.arrangement else None
-    if exit and (exit.lap is not None or exit.fade_frames):
-        saved.exit = SavedExit(exit.lap, exit.joins, exit.fade_at / rate, exit.fade_frames / rate)
-    return saved
+    def _frame(self, seconds: float) -> float:
+        return round(seconds * self._rate, 6)
 
+    def _build_tracks(self, saved: SavedMusic) -> None:
+        if saved.change or any(track.change for track in saved.outgoing):
+            raise ValueError("only a track of `following` can have a `change`")
+        changes = [track.change for track in saved.following]
+        if not all(change and (change.queued or not index) for index, change in enumerate(changes)):
+            raise ValueError("each track of `following` needs a `change`, and only the first may be not `queued`")
+        self._outgoing = [
+            self._dying(track) for track in ([*saved.outgoing, saved] if saved.stopped else saved.outgoing)
+        ]
+        self._tracks = [
+            self._track(track) for track in (saved.following if saved.stopped else [saved, *saved.following])
+        ]
 
-def prepare_music(core: Core, saved: SavedMusic | None) -> Callable[[], None]:
-    """Checks the music and changes nothing. Returns what puts it on, for when the groups have been restored."""
-    if saved is None:
-        return lambda: core.deck.restore([], [])
-    deck = core.deck
-    rate = core.voices.frequency
-    if saved.change or any(not each.change or not each.change.queued for each in saved.following[1:]):
-        raise ValueError("only the first of `following` can be a `change` that is not queued")
-    tracks = [_load_track(deck, each, rate) for each in (saved, *saved.following)]
-    outgoing = [_load_track(deck, each, rate) for each in saved.outgoing]
-    if saved.stopped:
-        outgoing.append(tracks.pop(0))
-    return functools.partial(deck.restore, outgoing, tracks)
+    def _dying(self, saved: SavedTrack) -> Track:
+        track = self._track(saved)
+        track.has_begun = True
+        track.has_taken_over = not saved.called_off
+        if out := saved.exit:
+            track.plan.fade_out = FadeOut(out.lap, out.joins, self._frame(out.fade_at), round(out.fade * self._rate))
+        return track
 
+    def _track(self, saved: SavedTrack) -> Track:
+        if unknown := saved.settings.keys() - SETTING_TYPES.keys():
+            raise ValueError(f"`piece` has the unknown field {min(unknown)!r}")
+        given = given_options(saved.options) | saved.settings
+        request, settings = self._resolve(saved.clip, given)
+        how = saved.change or SavedChange()
+        change = Change(how.on, how.fade, how.in_step, how.queued)
+        track = self._deck.make_track(given, request, settings, load_variation(saved.draw), change)
+        track.saved_start = load_start(saved)
+        track.entry_frame = None if saved.entry is None else self._frame(saved.entry)
+        track.switch_frame = None if how.switch_at is None else self._frame(how.switch_at)
+        track.anchor = self._frame(how.anchor)
+        track.has_begun = how.begun
+        track.beats.next = saved.next_beat
+        track.beats.extra_bars = saved.extra_bars
+        loops = request.options.loop if saved.voice is None or saved.voice.loop is None else saved.voice.loop
+        track.plan.last_lap = None if loops else saved.last_lap or 0
+        for name, layer in saved.layers.items():
+            if fader := track.plan.faders.get(name):  # The catalogue may have lost the layer since.
+                self._load_layer(layer, fader, settings)
+        return track
 
-def _load_track(deck: Deck, saved: SavedTrack, rate: int) -> Track:
-    def load_move(move: SavedMove) -> Move:
-        return Move(move.origin, move.target, round(move.at * rate), round(move.seconds * rate))
+    def _resolve(self, clip: str, given: dict[str, object]) -> tuple[Request, MusicSettings]:
+        try:
+            return resolve_track(self._deck.parts, clip, given)
+        except ValueError:
+            if "bars" in given:
+                raise
+            # The catalogue may have gained `bars` since, which the game's own keywords rule out.
+            return resolve_track(self._deck.parts, clip, given | {"bars": None})
 
-    if unknown := saved.settings.keys() - PIECE_TYPES.keys():
-        raise ValueError(f"`piece` has the unknown field {min(unknown)!r}")
-    given = given_options(saved.options) | saved.settings
-    change = saved.change or SavedChange()
-    how = Change(change.on, change.fade, change.in_step, change.queued)
-    request, piece = deck.resolve(saved.clip, given)
-    track = deck.make_track(given, request, piece, how, request.refit(load_variation(saved.draw)))
-    track.resume = start = msgspec.structs.replace(load_start(saved), equal_power=True)
-    track.mark = None if change.switch_at is None else round(change.switch_at * rate, 6)
-    track.anchor = round(change.anchor * rate, 6)
-    track.has_begun = change.begun or not saved.change
-    loops = start.state.loop if start.state and start.state.loop is not None else track.request.options.loop
-    track.last_lap = None if loops else saved.last_lap or 0
-    if exit := saved.exit:
-        track.exit = FadeOut(exit.lap, exit.joins, round(exit.fade_at * rate, 6), round(exit.fade * rate))
-    for name, layer in saved.layers.items():
-        if fader := track.faders.get(name):  # The catalogue may have lost it since.
-            fader.move = load_move(layer.move)
-            fader.on = layer.on
-            is_timed = layer.on == "end" or track.piece.bpm
-            fader.pending = load_move(layer.pending) if layer.pending and is_timed else None
-    return track
+    def _load_layer(self, saved: SavedLayer, fader: Fader, settings: MusicSettings) -> None:
+        fader.move = self._move(saved.move)
+        fader.on = saved.on
+        fader.asked_fade = saved.asked_fade
+        if saved.pending and (saved.on == "end" or settings.bpm):
+            fader.pending = self._move(saved.pending)
+
+    def _move(self, saved: SavedMove) -> Move:
+        return Move(saved.origin, saved.target, round(saved.at * self._rate), round(saved.seconds * self._rate))

@@ -9,7 +9,7 @@ from ecs_audio.mixer.buses.groups import MASTER
 from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.saves.blame import blaming
 from ecs_audio.mixer.saves.groups import prepare_groups
-from ecs_audio.mixer.saves.music import prepare_music
+from ecs_audio.mixer.saves.music import MusicRestore
 from ecs_audio.mixer.saves.schema import SavedMixer
 from ecs_audio.mixer.saves.voices import resolve_voices, start_voices
 from ecs_audio.mixer.voices.voice import Scope, Voice
@@ -25,13 +25,12 @@ class MixerRestore:
     def __init__(self, core: Core, saved: SavedMixer) -> None:
         self._core = core
         self._saved = saved
-        self._requests = resolve_voices(core, saved.voices)
-        needed = [request.options.group or MASTER for request in self._requests]
+        self._requests = resolve_voices(core, saved.voices, "voices")
+        self._music = MusicRestore(core, saved)
+        needed = [request.options.group or MASTER for request in (*self._requests, *self._music.requests)]
         self._restore_groups = prepare_groups(core.groups, {**saved.groups, MASTER: saved.master}, needed)
         with blaming("random.state"):
             self._random = _build_random(saved.random.state)
-        with blaming("music"):
-            self._restore_music = prepare_music(core, saved.music)
 
     def apply(self, scope: Scope, present_id: Callable[[int], int | None]) -> dict[Voice, int]:
         """Replaces the voices of `scope` too. Returns those that should follow an entity, each with that entity.
@@ -44,7 +43,7 @@ class MixerRestore:
         self._restore_groups()
         core.resolver.random = self._random
         core.resolver.last_variants = saved.random.last_variants
-        self._restore_music()
+        self._music.apply()
         core.voices.captions.remove_ended()
         followers = start_voices(core, scope, saved.voices, self._requests, present_id)
         core.voices.limits.set_cooldowns({key: (one.age, one.loudness) for key, one in saved.cooldowns.items()})

@@ -7,20 +7,24 @@ import numpy as np
 
 from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.saves.groups import save_group
-from ecs_audio.mixer.saves.music import save_music
+from ecs_audio.mixer.saves.music import MusicSaver
 from ecs_audio.mixer.saves.schema import SavedCooldown, SavedMixer, SavedRandom
 from ecs_audio.mixer.saves.voices import VoiceToSave, save_voices
 
 
-def save_mixer(core: Core, positions: bool, voices: Sequence[VoiceToSave]) -> SavedMixer:
-    """`positions` adds all that is under way, which includes `voices` and the cooldowns."""
+def save_mixer(core: Core, positions: bool, voices: Sequence[VoiceToSave], last_beat: int) -> SavedMixer:
+    """`positions` adds all that is under way, which includes `voices` and the cooldowns.
+
+    `last_beat` is the serial of the last beat that the world was given.
+    """
     groups = sorted(core.groups.by_name.items())
     saved = SavedMixer(
         master=save_group(core.groups, core.groups.master, positions),
         groups={name: save_group(core.groups, group, positions) for name, group in groups if group.parent},
         random=_save_random(core),
-        music=save_music(core, positions),
+        music=None,
     )
+    MusicSaver(core, positions).save(saved, last_beat)
     if positions:
         saved.voices = save_voices(core, voices)
         saved.cooldowns = {key: SavedCooldown(*start) for key, start in core.voices.limits.cooldowns().items()}

@@ -10,7 +10,8 @@ from msgspec import Meta, field
 
 from ecs_audio.effects import EFFECT_TYPES, MAX_CHAIN
 from ecs_audio.mixer.buses.gain import MAX_CHANGES
-from ecs_audio.mixer.music.music import On
+from ecs_audio.mixer.music.grid import Boundary
+from ecs_audio.mixer.music.resuming import MAX_RESUME_POINTS
 from ecs_audio.mixer.voices.state import Scheduled, VoiceState
 from ecs_audio.options import Count, Fraction, Gain, Name, Pitch, Seconds, options_struct
 
@@ -19,6 +20,7 @@ EffectName: Any = Literal[tuple(EFFECT_TYPES)]
 EntityId = Annotated[int, Meta(ge=1, le=2_000_000_000)]  # A world packs an id into 31 bits.
 TrackTime = Annotated[float, Meta(ge=-1e8, le=1e8)]
 """Seconds along a track's laps, laid end to end."""
+BeatNumber = Annotated[int, Meta(ge=-(1 << 40), le=1 << 40)]
 
 
 class Saved(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -129,13 +131,14 @@ class SavedLayer(Saved):
 
     move: SavedMove
     pending: SavedMove | None = None
-    on: On = "beat"
+    on: Boundary = "beat"
+    asked_fade: Seconds | None = None
 
 
 class SavedChange(Saved):
     """How a track is to take over from the one before."""
 
-    on: On | None = None
+    on: Boundary | None = None
     fade: Seconds = 0.0
     in_step: bool = False
     queued: bool = False
@@ -167,6 +170,12 @@ class SavedTrack(SavedProgress, kw_only=True):
     last_lap: Count | None = None
     change: SavedChange | None = None
     exit: SavedExit | None = None
+    entry: Seconds | None = None
+    """Where a track that has yet to take over enters, if it resumes or is in step."""
+    called_off: bool = False
+    """It is dying away in its pickup, and never took over."""
+    next_beat: Annotated[int, Meta(ge=0, le=1 << 40)] = 0
+    extra_bars: BeatNumber = 0
 
 
 class SavedMusic(SavedTrack, kw_only=True):
@@ -176,6 +185,31 @@ class SavedMusic(SavedTrack, kw_only=True):
     outgoing: Annotated[list[SavedTrack], Meta(max_length=65_535)] = field(default_factory=list)
     stopped: bool = False
     """No track is playing, and this one too is dying away."""
+
+
+class SavedStinger(Saved):
+    """A stinger that is sounding, or that waits for the boundary `on` at a place in a track."""
+
+    voice: SavedVoice
+    track: Count | None = None
+    """An index of the tracks that are dying away, followed by the playing one and those after it."""
+    on: Boundary = "beat"
+    at: Seconds = 0.0
+
+
+class SavedResumePoint(Saved):
+    """Where a track left off, and the gains that its layers had."""
+
+    position: Seconds
+    draw: SavedDraw
+    layers: dict[Name, Gain] = field(default_factory=dict)
+
+
+class SavedBeat(Saved):
+    """A beat that has been mixed, but that the world has not been told of."""
+
+    beat: BeatNumber
+    bar: BeatNumber
 
 
 # The whole
@@ -195,5 +229,10 @@ class SavedMixer(Saved, kw_only=True):
     groups: dict[Name, SavedGroup]
     random: SavedRandom
     music: SavedMusic | None
+    stingers: list[SavedStinger] = field(default_factory=list)
+    beats: list[SavedBeat] = field(default_factory=list)
+    resume_points: Annotated[dict[Name, SavedResumePoint], Meta(max_length=MAX_RESUME_POINTS)] = field(
+        default_factory=dict
+    )
     voices: list[SavedVoice] = field(default_factory=list)
     cooldowns: dict[Name, SavedCooldown] = field(default_factory=dict)

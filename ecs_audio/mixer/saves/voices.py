@@ -36,35 +36,45 @@ def save_voices(core: Core, voices: Sequence[VoiceToSave]) -> list[SavedVoice]:
         start = _start_of(core, voice, pending)
         if start is None:
             continue
-        one = SavedVoice(
-            clip=voice.request.name,
-            options=_options_of(core, voice),
-            draw=save_variation(voice.variation),
-            entity=voice.entity,
-            follows=follows,
-            name=voice.name,
-            after=indices.get(voice.leader) if voice.leader else None,
-            superseded=voice.superseded or superseded,
-        )
-        save_start(start, one)
+        one = save_voice(core, voice, start)
+        one.follows = follows
+        one.after = indices.get(voice.leader) if voice.leader else None
+        one.superseded |= superseded
         indices[voice] = len(saved)
         saved.append(one)
     return saved
+
+
+def save_voice(core: Core, voice: Voice, start: Start | None = None) -> SavedVoice:
+    """Saves a voice as it is, or as `start` has it."""
+    saved = SavedVoice(
+        clip=voice.request.name,
+        options=_options_of(core, voice),
+        draw=save_variation(voice.variation),
+        entity=voice.entity,
+        name=voice.name,
+        superseded=voice.superseded,
+    )
+    save_start(start or _capture(core, voice), saved)
+    return saved
+
+
+def _capture(core: Core, voice: Voice) -> Start:
+    options = voice.options
+    numbers = options.x, options.y, options.z, options.gain, options.pitch
+    return core.admission.capture.start_of(voice, Basis(options, numbers, core.voices.is_positioned(voice)))
 
 
 def _start_of(core: Core, voice: Voice, pending: Mapping[str, Any]) -> Start | None:
     """None for a voice that could not be taken up again: a feed's, or one that waits for a loop."""
     if type(voice.content) is FeedContent:
         return None
-    capture = core.admission.capture
-    options = voice.options
-    numbers = options.x, options.y, options.z, options.gain, options.pitch
-    start = capture.start_of(voice, Basis(options, numbers, core.voices.is_positioned(voice)))
+    start = _capture(core, voice)
     state = msgspec.structs.replace(start.state or UNTOUCHED, **pending)
     leader = voice.leader
     if leader is not None and (leader.scope is not voice.scope or leader.tag is not None):
         # The leader is not in this list, so save the wait as a time.
-        wait = capture.seconds_left(leader)
+        wait = core.admission.capture.seconds_left(leader)
         if wait > MAX_SECONDS:
             return None
         state = msgspec.structs.replace(state, starts_in=max(wait, state.starts_in or 0.0))
@@ -78,13 +88,13 @@ def _options_of(core: Core, voice: Voice) -> SavedOptions:
     return save_options(given | {"spatial": core.voices.is_positioned(voice)})
 
 
-def resolve_voices(core: Core, saved: Sequence[SavedVoice]) -> list[Request]:
-    """Checks the saved voices, and changes nothing."""
+def resolve_voices(core: Core, saved: Sequence[SavedVoice], field: str) -> list[Request]:
+    """Checks the saved voices in a field of the snapshot, and changes nothing."""
     requests = []
     names = set[str | None]()
     for index, voice in enumerate(saved):
-        with blaming(f"voices[{index}]"):
-            requests.append(core.resolver.resolve(voice.clip, given_options(voice.options)))
+        with blaming(f"{field}[{index}]"):
+            requests.append(core.resolver.resolve(voice.clip, given_options(voice.options), inherited={}))
             if voice.after is not None and voice.after >= index:
                 raise ValueError("`after` must be an earlier voice")
             if voice.name is not None and voice.name in names:
@@ -108,7 +118,7 @@ def start_voices(
     for index in sorted(range(len(saved)), key=lambda index: not saved[index].superseded):
         one = saved[index]
         entity = present_id(one.entity) if one.entity else None
-        voice = _start_voice(core, scope, one, requests[index], entity)
+        voice = start_voice(core, scope, one, requests[index], entity)
         if voice is None:
             continue
         started[index] = voice
@@ -121,7 +131,7 @@ def start_voices(
     return followers
 
 
-def _start_voice(core: Core, scope: Scope, saved: SavedVoice, request: Request, entity: int | None) -> Voice | None:
+def start_voice(core: Core, scope: Scope, saved: SavedVoice, request: Request, entity: int | None) -> Voice | None:
     admission = core.admission
     variation = request.refit(load_variation(saved.draw))
     loaded = admission.fetch(request, variation)

@@ -186,6 +186,7 @@ class Admission:
         options = voice.options
         voice.name = start.name
         voice.leader = start.after
+        voice.arranger = start.arranger
         if options.key is not None or voice.request.entry is not None:
             voices.limits.link(voice)
         if options.low_pass is not None and not (start.state and start.state.low_pass):

@@ -74,7 +74,7 @@ class Capture:
         """The time until a voice ends, at the pitch that it is heading for. It is vast for an endless loop."""
         seconds = 0.0
         while voice is not None:
-            frames = voice.content.bounds(voice.options).limit - self._voices.playheads.position(voice)
+            frames = voice.source_maker.bounds(voice.options).limit - self._voices.playheads.position(voice)
             row = self._pool.inspect(voice.handle)
             transport = row.transport
             speed = max(MIN_PITCH, transport.pitch.target * transport.group_pitch.target * row.pitch_factor)

@@ -164,7 +164,7 @@ class Markers:
     def _note_rest(self, cursor: _Cursor, ended_at: int) -> None:
         """For a voice that has played to its end."""
         if cursor.bounds.limit >= NEVER:  # It began or ceased to loop since it was last looked at.
-            bounds = cursor.voice.content.bounds(cursor.voice.options)
+            bounds = cursor.voice.source_maker.bounds(cursor.voice.options)
             if bounds[1:] != cursor.bounds[1:]:
                 cursor.frame = clip_frame(cursor.frame, *cursor.bounds)
             cursor.bounds = bounds

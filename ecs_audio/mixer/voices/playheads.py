@@ -37,7 +37,7 @@ class Playheads:
 
     def attach(self, voice: Voice, frame: float) -> None:
         """Gives a voice that has got a slot a source, from a frame of its clip's unrolled timeline."""
-        source = voice.content.source(voice.options, frame)
+        source = voice.source_maker.source(voice.options, frame)
         self._note_seek(voice, frame)
         voice.sources_commit = voice.sought_commit
         voice.sources = (source,)
@@ -51,7 +51,7 @@ class Playheads:
 
     def prepare_join(self, voice: Voice) -> None:
         """Readies the edges of a voice that follows another, or is followed, to meet with no click."""
-        if voice.sources:
+        if voice.sources and not voice.arranger:
             mend_later(voice.content, voice.sources[-1])
 
     def detach(self, voice: Voice, slot: int) -> None:
@@ -66,7 +66,7 @@ class Playheads:
 
     def set_limit(self, voice: Voice) -> None:
         """Tells the pool where a virtual voice ends."""
-        self._pool.set_limit(voice.handle, voice.content.bounds(voice.options).limit)
+        self._pool.set_limit(voice.handle, voice.source_maker.bounds(voice.options).limit)
         if type(voice.content) is FeedContent:
             self.virtual_feeds[voice] = voice.content
 
@@ -95,14 +95,14 @@ class Playheads:
         voice.last_heard = (0.0, None)
         if voice.is_virtual:
             self._pool.seek(voice.handle, frame)
-        elif len(voice.sources) == 1 and voice.content.shares_sources:
+        elif len(voice.sources) == 1 and voice.source_maker.shares_sources:
             self._pool.seek(voice.handle, frame)
             self._note_seek(voice, frame)
         else:
             self._seek_in_new_source(voice, frame)
 
     def _seek_in_new_source(self, voice: Voice, frame: float) -> None:
-        source = voice.content.source(voice.options, frame)
+        source = voice.source_maker.source(voice.options, frame)
         old = voice.sources
         voice.sources = (*old, source)  # The voice holds a source before its row points at it.
         self._pool.seek_in_source(voice.handle, source, frame)
@@ -114,7 +114,8 @@ class Playheads:
 
     def change_region(self, voice: Voice, options: PlayOptions, content: Content | None = None) -> None:
         """Takes up new loop options, or other content, without moving the voice."""
-        if voice.content.takes_change(options, content):
+        if voice.arranger:
+            voice.arranger.take_change(options, content)
             voice.options = options
             return
         frame = self.position(voice)
@@ -137,18 +138,25 @@ class Playheads:
         *earlier, last = voice.sources
         # By the time that a stream's new source is ready, the voice may have gone round its loop.
         wraps_soon = last.lap_end - last.lap_start < 2 * _SWAP_MARGIN_SECONDS * self._frequency
-        source = voice.content.source(voice.options, min(frame, last.lap_start) if wraps_soon else frame)
+        source = voice.source_maker.source(voice.options, min(frame, last.lap_start) if wraps_soon else frame)
         last_is_unsent = self._pool.inspect(voice.handle).commands.swap
         voice.sources += (source,)
         self._pool.swap_to_source(voice.handle, source, swap)
         # Keep only the sources that the engine may be on, or about to take.
         if last_is_unsent:
             voice.sources = (*earlier, source)
-            voice.content.release(last)
+            voice.source_maker.release(last)
         elif controller.taken() == controller.sent and controller.is_on(self._pool.slot_of(voice.handle), last):
             self._let_go(voice, earlier, keep=(last, source))
         if voice.followers:
             self.prepare_join(voice)
+
+    def replace_source(self, voice: Voice, source: SampleSource, swap: int) -> None:
+        """For an arranger: its voice goes on from where it is, in a source over the same timeline."""
+        old = voice.sources
+        voice.sources = (*old, source)
+        self._pool.swap_to_source(voice.handle, source, swap)
+        self._let_go(voice, old, keep=(source,))
 
     def drop_sources(self, voice: Voice) -> None:
         """For a voice that has no slot any more."""
@@ -161,7 +169,7 @@ class Playheads:
                 self._controller.retire(source)
         voice.sources = keep
         for source in sources:
-            voice.content.release(source)
+            voice.source_maker.release(source)
 
     def whereabouts(self, voice: Voice) -> tuple[float, int]:
         """A voice's frame on its unrolled timeline, and the clock at which it was there."""
@@ -194,7 +202,7 @@ class Playheads:
     def bounds(self, voice: Voice, newest: bool = False) -> Bounds:
         """The limit and the lap of the timeline that a voice is on, or with `newest` of the one to come."""
         if voice.is_virtual:
-            return voice.content.bounds(voice.options)
+            return voice.source_maker.bounds(voice.options)
         source = voice.sources[-1] if newest else self._source_in_use(voice, self._pool.slot_of(voice.handle))
         return Bounds(source.limit, source.lap_start, source.lap_end)
 

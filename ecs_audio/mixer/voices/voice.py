@@ -2,12 +2,13 @@
 
 import itertools
 import operator
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
 from ecs_audio.clips.clip import Entry
 from ecs_audio.clips.content.base import Content
+from ecs_audio.clips.content.region import Bounds
 from ecs_audio.mixer.buses.groups import Fade, GroupSettings
 from ecs_audio.mixer.space.space import Space
 from ecs_audio.mixer.voices.requests import Request, Variation
@@ -48,6 +49,23 @@ class Scope:
         return voice.handle if voice else 0
 
 
+class Arranger(Protocol):
+    """Makes the sources of one voice in place of its clip's content, as a track of music does. See `Content`."""
+
+    shares_sources: bool
+
+    def source(self, options: PlayOptions, start: float) -> SampleSource: ...
+
+    def release(self, source: SampleSource) -> None: ...
+
+    def own_bytes(self, source: SampleSource) -> int: ...
+
+    def bounds(self, options: PlayOptions) -> Bounds: ...
+
+    def take_change(self, options: PlayOptions, content: Content | None) -> None:
+        """Brings the voice onto new loop options, or other content."""
+
+
 class Voice(msgspec.Struct, eq=False):
     """One playing of a clip, with or without a slot. Its numbers lie in the pool's row for its handle."""
 
@@ -64,6 +82,7 @@ class Voice(msgspec.Struct, eq=False):
     entity: int | None = None
     """The entity that it was played at."""
 
+    arranger: Arranger | None = None
     sources: tuple[SampleSource, ...] = ()
     """Empty while it is virtual. Its source is the last, though the engine may still be on an earlier one."""
     sources_commit: int = 0
@@ -92,6 +111,10 @@ class Voice(msgspec.Struct, eq=False):
     def is_virtual(self) -> bool:
         return not self.sources
 
+    @property
+    def source_maker(self) -> Content | Arranger:
+        return self.arranger or self.content
+
 
 class Start(msgspec.Struct, frozen=True):
     """How a voice begins, where its options do not say it all."""
@@ -108,5 +131,6 @@ class Start(msgspec.Struct, frozen=True):
     name: str | None = None
     at: int | None = None
     after: Voice | None = None
+    arranger: Arranger | None = None
     state: VoiceState | None = None
     """What had been done to the voice that it takes up."""

@@ -32,7 +32,7 @@ from ecs_audio_backends.engine.control.rows import (
     UNPLACED,
 )
 from ecs_audio_backends.engine.rows.common import NEVER
-from ecs_audio_backends.engine.rows.voices import CANCEL
+from ecs_audio_backends.engine.rows.voices import CANCEL, Transport
 
 _REGION = frozenset({"loop", "loop_start", "end"})
 _region_of = attrgetter(*sorted(_REGION))
@@ -244,6 +244,8 @@ class Voices:
 
     def follow(self, voice: Voice, leader: Voice | None, ended_at: int = 0) -> None:
         """Has a voice start when another ends or, with None, from when its leader did."""
+        if voice.leader is not None and voice.leader is not leader and voice.leader.followers:
+            voice.leader.followers.pop(voice.handle, None)
         voice.leader = leader
         if leader is not None:
             leader.followers = leader.followers or {}
@@ -251,6 +253,11 @@ class Voices:
             self.playheads.prepare_join(voice)
             self.playheads.prepare_join(leader)
         self._pool.set_leader(voice.handle, leader.handle if leader else 0, ended_at)
+
+    def note_early_start(self, voice: Voice, mixed: Transport) -> None:
+        """For a follower that a track has started before its own end. `mixed` is the audio thread's transport."""
+        self.follow(voice, None, NEVER)
+        self._pool.take_ramps(voice.handle, mixed)
 
     # Endings
 
@@ -263,6 +270,14 @@ class Voices:
             voice.stop_fade = fade if at is None else None
             if at is None:
                 self.captions.remove(voice)
+
+    def fade_back(self, voice: Voice, fade: float) -> None:
+        """Calls off a voice's stop, and brings it back to its full level."""
+        self._pool.fade_back(voice.handle, self.frames(fade))
+        voice.stopped = False
+        voice.stop_fade = None
+        voice.superseded = False
+        self.limits.link(voice)
 
     def stop_each(self, voices: Iterable[Voice], fade: float) -> None:
         fade = checked("fade_out", fade, Seconds)
@@ -332,7 +347,7 @@ class Voices:
         if voice.leader is not None and voice.leader.followers:
             voice.leader.followers.pop(handle, None)
         if voice.followers:
-            for follower in voice.followers.values():  # They go on waiting for whatever it still waited for.
+            for follower in list(voice.followers.values()):  # They go on waiting for whatever it still waited for.
                 self.follow(follower, voice.leader, ended_at)
             voice.followers = None
         self.playheads.drop_sources(voice)

@@ -36,7 +36,7 @@ def snapshot(positions: bool = False, components: Iterable[type] = (), codecs: C
     sounds = SoundSaver(world, converter, positions)
     world.take_endings()
     entities = _save_entities(world, converter, sounds)
-    mixer = save_mixer(world.core, positions, voices_to_save(world, sounds.voices))
+    mixer = save_mixer(world.core, positions, voices_to_save(world, sounds.voices), world.last_beat)
     saved = Snapshot(version=VERSION, entities=entities, **msgspec.structs.asdict(mixer))
     if world.listeners.count > len(world.listeners.entities):
         saved.hearing = list(world.listeners.entities)

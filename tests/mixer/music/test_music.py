@@ -9,11 +9,11 @@ from numpy.testing import assert_allclose
 from ecs_audio import Catalogue, CatalogueError, NullBackend, encode
 from ecs_audio.cli import main
 from ecs_audio.clips import watcher
+from tests.support.music import LEFT, RIGHT
 from tests.support.rig import RATE, largest_step, tone
 from tests.support.workers import replace, wait_until
 
 BEAT_133 = 60 * RATE / 133
-LEFT, RIGHT = {"stereo": True, "right": 0}, {"stereo": True, "left": 0}
 
 
 def noise(frames, seed=0, channels=1):
@@ -386,15 +386,10 @@ def test_a_bad_request_is_named_and_the_music_plays_on(make_rig):
     music = rig.mixer.music
     music.play("dc", fade=0, layers={"drums": "sine"})
     for call, named in [
-        (lambda: music.play("sine", on="bar"), "'bar' needs a bpm"),
-        (lambda: music.play("sine", in_step=True), "in_step needs a bpm"),
         (lambda: music.play("sine", on="bars"), "on cannot be 'bars'"),
         (lambda: music.play("sine", on=0), "on cannot be 0"),
-        (lambda: music.play("sine", layers={"bass": "blip"}), "'bass' is 0.00208 s long"),
         (lambda: music.queue("sine", bpm=120, bars=1), "bars .* past the end"),
         (lambda: music.play("sine", first_beat=2), "first_beat"),
-        (lambda: music.set_layer("bass", 1), "no layer 'bass': it has 'drums'"),
-        (lambda: music.set_layer("drums", 1, on="beat"), "needs a bpm"),
         (lambda: music.set_layer("drums", -1), "gain"),
         (lambda: music.next("phrase"), "'phrase'"),
     ]:
@@ -405,7 +400,7 @@ def test_a_bad_request_is_named_and_the_music_plays_on(make_rig):
 
 
 def test_a_catalogue_gives_the_piece_and_check_measures_it(make_rig, tmp_path, capsys):
-    for name, frames in (("a", RATE), ("drums", RATE), ("short", RATE - 9)):
+    for name, frames in (("a", RATE), ("drums", RATE)):
         (tmp_path / f"{name}.wav").write_bytes(encode(np.full(frames, 0.25, np.float32), RATE, "wav"))
     file, check = tmp_path / "sounds.toml", ["check", str(tmp_path / "sounds.toml"), "--root", str(tmp_path)]
     file.write_text('[song]\npath = "a.wav"\nbpm = 240\nbars = 1\nduration = 1\n[song.layers]\ndrums = "drums.wav"\n')
@@ -414,7 +409,6 @@ def test_a_catalogue_gives_the_piece_and_check_measures_it(make_rig, tmp_path, c
     rig.mixer.music.set_layer("drums", 1)
     assert (rig.left(RATE // 2) == 0.5).all() and rig.mixer.music.beat == 2
     for fields, named in [
-        ('layers = { bass = "short.wav" }', "the layer 'bass' is 0.99981 s long"),
         ('layers = { bass = "absent.wav" }', "absent.wav"),
         ("bpm = 60\nbars = 1", "bars (1) at 60 bpm"),
     ]:

@@ -4,7 +4,7 @@ from ..dialect import copy_row, is_null, logic
 from ..rows.common import ONE
 from ..rows.engine import Commit, Engine
 from ..rows.mixing import MixState
-from ..rows.voices import COMMAND, MANY, NO_SWAP, REARRANGE, START, VACATE, Slot, VoiceParams
+from ..rows.voices import COMMAND, MANY, NO_SWAP, NOT_LET_IN, REARRANGE, START, VACATE, Slot, VoiceParams
 from ..shared.transport import halt_transport, take_commands
 from .buses.effects import take_effect_params
 from .buses.group_params import take_group_params
@@ -139,7 +139,7 @@ def _start(engine: Engine, slot: Slot, state: MixState, params: VoiceParams) -> 
     slot.group = params.group
     slot.follower = 0
     slot.joined = 0
-    slot.started_follower = 0
+    slot.let_in = NOT_LET_IN
     slot.faded = 0
     state.index = params.slot
     state.time = engine.now
@@ -154,6 +154,10 @@ def _command(engine: Engine, slot: Slot, state: MixState, params: VoiceParams) -
         halt_voice(engine, slot, state, now)
     slot.source = params.source
     slot.group = params.group
+    if params.after != slot.after:
+        slot.let_in = NOT_LET_IN
+    if commands.fade_back_frames:
+        slot.faded = 0
     slot.after = params.after
     slot.after_slot = params.after_slot
     slot.cut = params.cut

@@ -7,14 +7,12 @@ WHOLE, STREAM, FEED = range(3)
 
 
 @row
-class Transition(Row):
-    """What happens as a voice reaches frames of its source, so that no pause or change of pitch can move it."""
+class FollowerStart(Row):
+    """A voice that follows a track of music, and starts at a frame of that track's source instead of at its end."""
 
-    follower: int  # The handle of a voice that follows this one, and starts at `start_at` rather than at its end.
+    handle: int
     start_at: float
     joins: int  # The follower takes up the part of a frame by which that is overshot.
-    fade_at: float
-    fade_frames: int  # 0: it does not fade out.
 
 
 class SampleSource(Row):
@@ -49,7 +47,12 @@ class SampleSource(Row):
 
     layers: "list[Layer]"  # Python 3.10 would not resolve `list["Layer"]`.
     coda_at: int
-    transition: Transition
+
+    # A track's transition. It is in frames of the source, so that no pause or change of pitch can move it.
+    follower_starts: list[FollowerStart]
+    follower_start_count: int
+    fade_at: float
+    fade_frames: int  # 0: it does not fade out.
 
 
 @row

@@ -12,7 +12,8 @@ UNSET = -1
 CANCEL = -2
 NO_SWAP, SWAP, CROSSFADE, REARRANGE = range(4)  # Ways to take another source of the same clip, or of the same layers.
 VACATE, MOVE, COMMAND, START = range(4)  # What a VoiceParams carries. Each has all that the one before has.
-MANY = EVERY = -1
+MANY = -1
+NOT_LET_IN, BY_END, BY_TRANSITION = range(3)
 
 
 @row
@@ -55,6 +56,7 @@ class Commands(Row):
     resume_at: int
     stop_at: int
     stop_frames: int
+    fade_back_frames: int  # Unless it is 0, any earlier stop is called off, and the voice rises over this time.
     gain: float
     gain_from: float
     gain_frames: int
@@ -119,10 +121,10 @@ class Slot(Row):
     after_slot: int
     follower: int  # The slot that waits for this one, counted from 1, or MANY.
     joined: int  # It starts on the sample on which its leader ends.
-    started_follower: int  # The follower that its source's transition has started, or EVERY once it has played out.
-    started_follower_at: int
+    let_in: int  # How its leader has started it: NOT_LET_IN, BY_END or BY_TRANSITION.
+    let_in_at: int
     overshoot: float  # Frames of the mix by which that time lies after the true one.
-    carries: int  # Its follower takes up the fraction of that too.
+    carries: int  # It takes up the fraction of that too.
     faded: int  # Its source's transition has begun its fade.
     cohort: int  # It waits for the streams that have the same.
     cohort_until: int

@@ -24,6 +24,8 @@ def take_commands(transport: Transport, commands: Commands, now: int) -> bool:
         transport.start_at = commands.start_at
     if commands.resume_at != UNSET:
         transport.resume_at = UNSET if commands.resume_at == CANCEL else commands.resume_at
+    if commands.fade_back_frames:
+        _fade_back(transport, ramp_time(transport, now), commands.fade_back_frames)
     if commands.stop_at != UNSET:
         transport.stop_at = commands.stop_at
         transport.stop_frames = commands.stop_frames
@@ -38,6 +40,13 @@ def take_commands(transport: Transport, commands: Commands, now: int) -> bool:
     if commands.gain >= 0.0 and _fade_gain(transport, time, commands.gain_from, commands.gain, commands.gain_frames):
         return True
     return commands.low_pass_from >= 0.0
+
+
+@logic
+def _fade_back(transport: Transport, time: int, frames: int) -> None:
+    transport.stop_at = NEVER
+    transport.ends_at = NEVER
+    aim(transport.envelope, time, level(transport.envelope, time), 1.0, frames)
 
 
 @logic

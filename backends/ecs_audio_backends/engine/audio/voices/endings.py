@@ -47,7 +47,7 @@ def end_voice(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
         state.phase = 0
         state.step = 0
         halt(engine, state, now, False)
-    if played_out and not slot.started_follower:
-        start_every_follower(slot, state, now)
+    if played_out:
+        start_every_follower(engine, slot, state, now)
     report_end(engine, state.index, slot.handle, now)
     empty_slot(engine, slot, state, now)

@@ -1,13 +1,14 @@
 """One voice after another. A *follower* waits for its *leader*, and starts on the sample at which that one ends.
 
-A track of music has a *transition* instead: the frames of its source at which it starts its follower and fades out.
+A track of music has a *transition* instead: the frames of its source at which it starts its followers and fades out.
 """
 
 from ...dialect import logic
 from ...rows.common import NEVER, ONE
 from ...rows.engine import Engine
 from ...rows.mixing import MixState
-from ...rows.voices import EVERY, MANY, Slot
+from ...rows.sources import FollowerStart
+from ...rows.voices import BY_END, BY_TRANSITION, MANY, Slot
 from ...shared.ramps import aim, level
 from ...shared.transport import ramp_time
 from ..mix.runs import is_filtered
@@ -19,54 +20,79 @@ def leader_end(engine: Engine, slot: Slot, now: int) -> int:
     """When a voice's leader ends or starts it, which may be later in this chunk. It is `now` if there is no wait."""
     if not slot.after or slot.transport.begun:
         return now
+    if slot.let_in:
+        return slot.let_in_at
     if slot.after_slot < 0:
         return NEVER
     leader = engine.slots[slot.after_slot]
     if leader.handle != slot.after:
         return now
-    if leader.started_follower == slot.handle:
-        return leader.started_follower_at
     return NEVER if leader.alive else leader.transport.ends_at
 
 
 @logic
-def wake_followers(engine: Engine, slot: Slot, now: int) -> None:
-    """Makes the voices that wait for this one due, so that the plan comes back to them."""
-    first, end = (0, engine.slots_used) if slot.follower == MANY else (max(0, slot.follower - 1), slot.follower)
-    for index in range(first, end):
-        follower = engine.slots[index]
-        if follower.alive and not follower.transport.begun and follower.after == slot.handle:
-            # A follower that was started earlier in this chunk has yet to be planned from there.
-            is_started = slot.started_follower == follower.handle and slot.started_follower_at >= engine.now
-            state = engine.states[index]
-            state.time = state.due = slot.started_follower_at if is_started else now
-            engine.woken = 1
+def _follower_slots(engine: Engine, leader: Slot) -> tuple[int, int]:
+    """The range of slots that holds all of a leader's followers."""
+    if leader.follower == MANY:
+        return 0, engine.slots_used
+    return max(0, leader.follower - 1), leader.follower
 
 
 @logic
-def start_every_follower(slot: Slot, state: MixState, now: int) -> None:
+def _waits_for(follower: Slot, leader: Slot) -> bool:
+    return follower.alive != 0 and follower.after == leader.handle and not (follower.transport.begun or follower.let_in)
+
+
+@logic
+def _wake(engine: Engine, index: int, now: int) -> None:
+    """Makes a voice that has waited due, so that the plan comes back to it."""
+    state = engine.states[index]
+    state.time = now
+    state.due = now
+    engine.woken = 1
+
+
+@logic
+def wake_followers(engine: Engine, slot: Slot, now: int) -> None:
+    """For a voice that has gone."""
+    first, end = _follower_slots(engine, slot)
+    for index in range(first, end):
+        if _waits_for(engine.slots[index], slot):
+            _wake(engine, index, now)
+
+
+@logic
+def _let_in(engine: Engine, index: int, how: int, now: int, overshoot: float, carries: int) -> None:
+    follower = engine.slots[index]
+    follower.let_in = how
+    follower.let_in_at = now
+    follower.overshoot = overshoot
+    follower.carries = carries
+    _wake(engine, index, now)
+
+
+@logic
+def start_every_follower(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
     """For a voice that has played to its end."""
-    slot.started_follower = EVERY
-    slot.started_follower_at = now
-    slot.carries = 1
-    slot.overshoot = frames_since(state, float(state.source.limit), state.step) if state.moving else 0.0
+    first, end = _follower_slots(engine, slot)
+    for index in range(first, end):
+        if _waits_for(engine.slots[index], slot):
+            overshoot = frames_since(state, float(state.source.limit), state.step) if state.moving else 0.0
+            _let_in(engine, index, BY_END, now, overshoot, 1)
 
 
 @logic
 def take_over(engine: Engine, slot: Slot, state: MixState, now: int, step: int) -> None:
     """Starts a follower as far into its clip as its leader has overshot, so that a wave goes on unbroken."""
-    leader = engine.slots[slot.after_slot]
-    by_transition = leader.started_follower == slot.handle
-    is_started = by_transition or leader.started_follower == EVERY
-    if leader.handle != slot.after or not is_started or leader.started_follower_at != now:
+    if not slot.let_in or slot.let_in_at != now:
         return
-    slot.joined = leader.carries != 0 and leader.overshoot < 2.0
+    slot.joined = slot.carries != 0 and slot.overshoot < 2.0
     # A clip at its own rate stays on whole frames, which need no resampler.
-    skip_ahead(state, leader.overshoot if leader.carries and step != ONE else float(int(leader.overshoot)), step)
-    if by_transition:
+    skip_ahead(state, slot.overshoot if slot.carries and step != ONE else float(int(slot.overshoot)), step)
+    if slot.let_in == BY_TRANSITION:
         slot.transport.start_at = now  # If its stream is late, it skips ahead to stay on the beat.
         if slot.joined:
-            _continue_fade_in(slot, leader, now)
+            _continue_fade_in(slot, engine.slots[slot.after_slot], now)
 
 
 @logic
@@ -92,28 +118,30 @@ def take_filter_memory(engine: Engine, slot: Slot, state: MixState) -> None:
 
 
 @logic
-def _has_follower_to_start(slot: Slot, state: MixState) -> bool:
-    follower = state.source.transition.follower
-    return follower != 0 and follower != slot.started_follower
-
-
-@logic
 def _has_fade_to_begin(slot: Slot, state: MixState) -> bool:
-    return state.source.transition.fade_frames != 0 and not slot.faded
+    return state.source.fade_frames != 0 and not slot.faded
 
 
 @logic
 def follow_transition(engine: Engine, slot: Slot, state: MixState, now: int, step: int) -> None:
     """Carries out each part of a track's transition that the track has reached."""
-    transition = state.source.transition
-    if _has_follower_to_start(slot, state) and frames_since(state, transition.start_at, step) >= 0.0:
-        slot.started_follower = transition.follower
-        slot.started_follower_at = now
-        slot.carries = transition.joins
-        slot.overshoot = frames_since(state, transition.start_at, step)
-        wake_followers(engine, slot, now)
-    if _has_fade_to_begin(slot, state) and frames_since(state, transition.fade_at, step) >= 0.0:
-        _fade_out(engine, slot, now, transition.fade_frames, int(frames_since(state, transition.fade_at, step)))
+    source = state.source
+    for index in range(source.follower_start_count):
+        start = source.follower_starts[index]
+        overshoot = frames_since(state, start.start_at, step)
+        if overshoot >= 0.0:
+            _start_follower(engine, slot, start, now, overshoot)
+    if _has_fade_to_begin(slot, state) and frames_since(state, source.fade_at, step) >= 0.0:
+        _fade_out(engine, slot, now, source.fade_frames, int(frames_since(state, source.fade_at, step)))
+
+
+@logic
+def _start_follower(engine: Engine, slot: Slot, start: FollowerStart, now: int, overshoot: float) -> None:
+    first, end = _follower_slots(engine, slot)
+    for index in range(first, end):
+        follower = engine.slots[index]
+        if follower.handle == start.handle and _waits_for(follower, slot):
+            _let_in(engine, index, BY_TRANSITION, now, overshoot, start.joins)
 
 
 @logic
@@ -132,11 +160,13 @@ def _fade_out(engine: Engine, slot: Slot, now: int, frames: int, late: int) -> N
 
 @logic
 def frames_until_transition(slot: Slot, state: MixState) -> int:
-    transition = state.source.transition
+    source = state.source
     frames = float(FARTHEST)
-    if _has_follower_to_start(slot, state):
-        frames = min(frames, -frames_since(state, transition.start_at, state.step))
+    for index in range(source.follower_start_count):
+        ahead = -frames_since(state, source.follower_starts[index].start_at, state.step)
+        if ahead > 0.0:
+            frames = min(frames, ahead)
     if _has_fade_to_begin(slot, state):
-        frames = min(frames, -frames_since(state, transition.fade_at, state.step))
+        frames = min(frames, -frames_since(state, source.fade_at, state.step))
     whole = int(frames)
     return max(1, whole + (whole < frames))

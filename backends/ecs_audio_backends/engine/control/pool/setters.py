@@ -367,6 +367,9 @@ def take_ramps(pool: PoolRow, handle: int, mixed: Transport) -> None:
     own.running = mixed.running
     own.begun = 1
     own.halted_at = mixed.halted_at
+    if mixed.ends_at < own.ends_at:
+        own.ends_at = mixed.ends_at
+        copy_row(own.envelope, mixed.envelope)
     _take_ramp(own.gain, mixed.gain)
     _take_ramp(own.envelope, mixed.envelope)
     _take_ramp(own.pitch, mixed.pitch)
@@ -421,6 +424,14 @@ def schedule_stop(pool: PoolRow, handle: int, at: int, frames: int) -> None:
     commands = _commanded(pool, handle).commands
     commands.stop_at = at
     commands.stop_frames = frames
+
+
+@entry
+def fade_back(pool: PoolRow, handle: int, frames: int) -> None:
+    """Calls off a voice's stop, and brings it back to its full level."""
+    commands = _commanded(pool, handle).commands
+    commands.stop_at = UNSET
+    commands.fade_back_frames = max(frames, pool.engine.ramp)
 
 
 @entry
