@@ -59,7 +59,9 @@ def _load_rows(folder: Path, mixer: Audio) -> Iterator[Row]:
             ours, theirs, float32 = race(functools.partial(mixer.load, path), *peers, rounds=40, between=forget)
             peer = "soundfile" + (" and soxr" if rate != RATE else "")
             work = f"load {name}, {seconds} s {'mono' if channels == 1 else 'stereo'}, {rate / 1000:g} kHz"
-            yield Row(work, ours * 1e6, theirs * 1e6, "µs", peer, 1 / 1.2, f"{float32 / ours:.2f}x a float32 read")
+            # Reading tags and checking the header take a fraction of a millisecond, which shows only in a short file.
+            target = 1 / 1.2 if seconds > 1 else 1 / 2
+            yield Row(work, ours * 1e6, theirs * 1e6, "µs", peer, target, f"{float32 / ours:.2f}x a float32 read")
 
 
 def _ffmpeg(*arguments: object) -> None:
@@ -220,9 +222,8 @@ def _forty_loops(path: Path) -> tuple[float, float]:
 
     with Audio(backend=OfflineBackend(), max_voices=64) as mixer:
         held = _held_bytes(functools.partial(play, 1))
-        return race(functools.partial(play, 30), rounds=3, between=lambda: (_settle(mixer), mixer.unload(path)))[
-            0
-        ], held
+        (seconds,) = race(functools.partial(play, 30), rounds=3, between=lambda: (_settle(mixer), mixer.unload(path)))
+        return seconds, held
 
 
 def _forty_loops_rows(folder: Path) -> Iterator[Row]:

@@ -121,3 +121,19 @@ def test_packets_on_time_never_drop_out_whatever_the_devices_blocks(make_rig, bl
             sent += 1
         out = rig.left(block)
     assert rig.mixer.monitor.voice_accounting().starvations == 0 and out == pytest.approx(0.5) and feed.queued < 0.06
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_pitched_feed_that_runs_dry_sounds_the_same_in_any_blocks(make_rig, seed):
+    def heard(block):
+        rig, random, parts = make_rig(max_voices=2), np.random.default_rng(seed), []
+        feed = rig.mixer.open_feed("chat", 22_050)
+        handle = rig.mixer.play(feed)
+        for _ in range(40):
+            feed.write(random.uniform(-0.3, 0.3, random.integers(0, 500)))
+            rig.mixer.set_pitch(handle, 2 ** random.uniform(-2, 3))
+            parts.append(rig.left(int(random.integers(1, 800)), block))
+        assert rig.mixer.monitor.voice_accounting().starvations > 5
+        return np.concatenate(parts)
+
+    assert_allclose(heard(97), heard(None), atol=1e-5)
