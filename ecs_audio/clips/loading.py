@@ -26,10 +26,13 @@ def read_content(context: Context, origin: Origin, name: str, stream: bool | Non
     """Raises LoadError."""
     file, reader = open_file(origin, name)
     try:
-        return _read_opened(context, file, reader, stream, pace)
+        content = _read_opened(context, file, reader, stream, pace)
     except BaseException:
         reader.close()
         raise
+    if isinstance(content, Resident):
+        content.fill_later()  # Only now, so that an interruption never closes a reader that a worker is using.
+    return content
 
 
 def import_decoders() -> None:
@@ -78,8 +81,6 @@ def _start_resident(context: Context, decoding: Decoding, pace: Pace) -> Residen
         content.fill_now()
         if not content.frames:
             raise LoadError(f"cannot load {content.name}: it holds no audio (0 frames)")
-        return content
-    if context.pump.jobs > _MAX_OPEN_FILES:
+    elif context.pump.jobs > _MAX_OPEN_FILES:
         decoding.close()
-    content.fill_later()
     return content

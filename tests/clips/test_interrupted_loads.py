@@ -3,6 +3,7 @@
 Set ECS_AUDIO_EVERY_LINE=1 to try each line, and not only every fifth.
 """
 
+import contextlib
 import itertools
 import linecache
 import os
@@ -106,3 +107,18 @@ def test_at_each_line(tmp_path, caplog, call, backend, disturbance):
                 pass
             check_whole(mixer)
     assert point >= 20 and not caplog.records
+
+
+def test_an_interrupted_first_play_never_closes_a_file_under_its_worker(make_rig, tmp_path, disk, caplog):
+    mixer = make_rig(backend=LikeADevice(), frequency=8000, max_voices=1).mixer
+    path = media.write_wav(tmp_path / "a.wav", np.zeros(9000), 8000)
+    for point in itertools.count(0, STRIDE):
+        mixer.stop_all()
+        mixer.unload(path)
+        disk.clear()
+        with contextlib.suppress(KeyboardInterrupt):
+            if not disturb(lambda: mixer.play(path), point, interrupt):
+                break
+        disk.set()
+        mixer.backend.let_workers_finish()
+    assert not caplog.records

@@ -159,7 +159,7 @@ class Resident(Content):
         if region.loop_start is None or not (self._originals and self.frames and self.context.mixes):
             return 0
         seam = self._ratio.seam(*self._loop(region))
-        return (seam.wrap_end - seam.patch_start) * self._samples.shape[1] * self._samples.itemsize
+        return (seam.wrap_end - seam.patch_start) * self._samples[:1].nbytes
 
     def _loop(self, region: Region) -> tuple[int, int]:
         return clamp_loop(region.loop_start or 0, region.end, self.frames)
