@@ -120,5 +120,6 @@ def test_an_interrupted_first_play_never_closes_a_file_under_its_worker(make_rig
             if not disturb(lambda: mixer.play(path), point, interrupt):
                 break
         disk.set()
+        mixer.update(0)
         mixer.backend.let_workers_finish()
     assert not caplog.records

@@ -192,6 +192,29 @@ def test_an_error_ends_no_thread_of_the_pump(caplog):
     pump.close(5)
 
 
+def test_loads_that_stall_never_hold_up_a_stream():
+    pump, disk, begun, served = Pump(threaded=True), threading.Event(), [], threading.Event()
+    for key in [*range(5), 0, 4]:
+        pump.submit_load(key, lambda key=key: (begun.append(key), disk.wait(20)))
+    wait_until(lambda: len(begun) == 2)
+    for _ in range(3):
+        pump.submit(served.set)
+        assert served.wait(5) and sorted(begun) == [0, 1]
+        served.clear()
+    disk.set()
+    wait_until(lambda: pump.is_idle)
+    assert sorted(begun) == [0, 1, 2, 3, 4]
+    pump.close(5)
+
+
+def test_an_error_that_is_kept_holds_no_file_open(make_rig, tmp_path, monkeypatch):
+    mixer, path = make_rig(backend=LikeADevice()).mixer, level(tmp_path / "a.wav", 0.5, 2 * RATE)
+    monkeypatch.setattr("ecs_audio.clips.formats.reader.Reader.read", lambda *_: 1 / 0)
+    with pytest.raises(LoadError, match="ZeroDivisionError") as kept:
+        mixer._core.library.load(str(path))
+    assert kept.traceback and str(path) not in [file.path for file in psutil.Process().open_files()]
+
+
 @pytest.mark.parametrize("first", ["preload", "queued preload", "load", "load_bytes"])
 @pytest.mark.parametrize("later", ["load_samples", "load_bytes", "unload", "open_feed"])
 def test_the_later_call_wins(make_rig, tmp_path, disk, first, later):

@@ -151,7 +151,7 @@ def test_a_stream_starts_with_its_stems_starves_softly_and_recovers(make_rig, co
     assert rig.left(512)[-1] == pytest.approx(out[:, 0].max(), abs=1e-3)
 
 
-def test_a_late_streamed_start_skips_ahead(rig, tmp_path):
+def test_a_late_streamed_start_skips_ahead(rig, tmp_path, disk):
     clip = rig.mixer.load(media.write_wav(tmp_path / "a.wav", ramp(30 * RATE)))
     rig.mixer.update(0)
     for _ in range(20):
@@ -159,6 +159,7 @@ def test_a_late_streamed_start_skips_ahead(rig, tmp_path):
     rig.mixer.play(clip, at=0)
     out = rig.left(10_000)
     assert_array_equal(out[-1000:], ramp(30 * RATE)[20 * RATE + 9000 :][:1000])
+    assert disk.game_frames < 16 * RATE  # It has not decoded what it skipped.
 
 
 @pytest.mark.parametrize("seconds", [11, 20], ids=["shared", "own ring"])
