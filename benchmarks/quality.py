@@ -66,6 +66,18 @@ def aliasing_rows() -> Iterator[Row]:
         yield Row(f"aliasing, high, pitch {pitch}", mine, None, "dB", note=f"OpenAL Soft bsinc12: {other:.1f}")
 
 
+def treble_rows() -> Iterator[Row]:
+    """The level of a sine that comes out at a high frequency, against one that comes out at 100 Hz."""
+    for pitch in (PITCH, 2 * PITCH):
+        for hertz in (16_000, 20_000):
+            sines = [0.5 * np.sin(2 * np.pi * each / pitch * np.arange(RATE) / RATE) for each in (hertz, 100)]
+            mine = [np.linalg.norm(ours(sine, 11_600, pitch, quality="high")[0, 2000:]) for sine in sines]
+            other = [np.linalg.norm(theirs(sine, 11_600, pitch, sinc=True)[0, 2000:]) for sine in sines]
+            note = f"OpenAL Soft bsinc12: {20 * np.log10(other[0] / other[1]):.1f}"
+            work = f"level at {hertz // 1000} kHz, high, pitch {pitch:.2f}"
+            yield Row(work, float(20 * np.log10(mine[0] / mine[1])), None, "dB", note=note)
+
+
 def hrtf_rows() -> Iterator[Row]:
     data = measures.kemar_circle()
     impulse = np.eye(1, 2048, 1024)[0] / 4
@@ -98,6 +110,7 @@ def rows() -> list[Row]:
     return [
         *resampler_rows(),
         *aliasing_rows(),
+        *treble_rows(),
         *(hrtf_rows() if measures.KEMAR_SOFA.exists() else ()),
         *reverb_quality.rows(),
     ]

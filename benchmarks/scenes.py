@@ -6,7 +6,7 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,19 +15,28 @@ from benchmarks.measure import RATE
 from benchmarks.openal import OpenAL
 from ecs_audio import Audio, OfflineBackend, Zone
 
-CLIPS = 48
-# Seconds.
-SHORTEST = 0.4
-LONGEST = 3.0
 LOW_PASS_HZ = 1300  # It takes about 12 dB off 5 kHz, as the filter that OpenAL Soft is given does.
 FRAME = RATE // 60
 
 
-@functools.cache
-def _noise(rate: int, frames: int | None, channels: int) -> list[NDArray[np.float32]]:
-    random = np.random.default_rng(0)
-    lengths = random.integers(int(SHORTEST * rate), int(LONGEST * rate), CLIPS) if frames is None else [frames] * CLIPS
-    return [random.uniform(-1, 1, (length, channels)).astype(np.float32) for length in lengths]
+class Shape(NamedTuple):
+    """The clips of a scene, and where in them its voices start. Times are in seconds."""
+
+    clips: int = 45
+    shortest: float = 0.4
+    longest: float = 3.0
+    starts_within: float = 1 / 3
+    seed: int = 0
+
+
+USUAL_SHAPE = Shape()
+
+
+@functools.lru_cache(maxsize=2)
+def _noise(shape: Shape, rate: int, frames: int | None, channels: int) -> list[NDArray[np.float32]]:
+    random = np.random.default_rng(shape.seed)
+    lengths = random.integers(int(shape.shortest * rate), int(shape.longest * rate), shape.clips)
+    return [2 * random.random((frames or length, channels), np.float32) - 1 for length in lengths]
 
 
 @dataclass(frozen=True)
@@ -48,19 +57,21 @@ class Scene:
     groups: int = 0
     states: float | None = None  # The weight of a state for each group, which turns it down and muffles it. Only ours.
     transpose: float = 1
+    shape: Shape = USUAL_SHAPE
 
     @property
     def clips(self) -> list[NDArray[np.float32]]:
-        return _noise(self.clip_rate, self.clip_frames, self.channels)
+        return _noise(self.shape, self.clip_rate, self.clip_frames, self.channels)
 
     def voice_settings(self) -> tuple[Any, Any, Any]:
         """Pitches, places and start frames."""
-        random = np.random.default_rng(1)
+        random = np.random.default_rng([self.shape.seed, 1])
         pitches = random.uniform(0.8, 1.25, self.voices) if self.pitched else np.ones(self.voices)
+        latest = [min(len(clip), self.shape.starts_within * self.clip_rate) for clip in self.clips]
         return (
             self.transpose * pitches,
             random.uniform(-10, 10, (self.voices, 3)),
-            random.integers(0, np.resize([len(clip) for clip in self.clips], self.voices)),
+            random.integers(0, np.resize(latest, self.voices).astype(int)),
         )
 
 
@@ -126,7 +137,9 @@ class Ours(Contender):
             if scene.groups:
                 options["group"] = f"group {index % scene.groups}"
             handles.append(
-                mixer.play(clips[index % CLIPS], loop=True, pitch=pitch, start=start / scene.clip_rate, **options)
+                mixer.play(
+                    clips[index % scene.shape.clips], loop=True, pitch=pitch, start=start / scene.clip_rate, **options
+                )
             )
         self._handles = np.array(handles)
         self.render = backend.render  # type: ignore[method-assign]
@@ -152,7 +165,7 @@ class Theirs(Contender):
         self.openal = OpenAL(scene.voices, scene.hrtf)
         buffers = [self.openal.buffer(clip, scene.clip_rate) for clip in scene.clips]
         self._sources = [
-            self.openal.play(buffers[index % CLIPS], pitch, place, start, scene.sinc)
+            self.openal.play(buffers[index % scene.shape.clips], pitch, place, start, scene.sinc)
             for index, (pitch, place, start) in enumerate(zip(*scene.voice_settings(), strict=True))
         ]
         if scene.low_pass:
@@ -190,7 +203,7 @@ def pygame_cost(scene: Scene) -> float:
         pygame.mixer.pause()
         for index in range(scene.voices):
             channel = pygame.mixer.Channel(index)
-            channel.play(sounds[index % CLIPS], loops=-1)
+            channel.play(sounds[index % scene.shape.clips], loops=-1)
             channel.set_volume(0.3, 0.6)
         costs = []
         for _ in range(3):

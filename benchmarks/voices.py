@@ -6,12 +6,12 @@ import sys
 from collections.abc import Iterator, Sequence
 
 from benchmarks.measure import RATE, Row, print_rows, race
-from benchmarks.scenes import Ours, Scene, Theirs, pygame_cost
+from benchmarks.scenes import Ours, Scene, Shape, Theirs, pygame_cost
 from ecs_audio_backends import library
 
 COUNTS = (32, 256, 1024, 4096)
 UNIT = "ns/voice/frame"
-SMALL_FLOOR = 1.2
+FLOOR = 2.0  # For every row that has no higher one, and for every row at 32 voices.
 TIMES = "\N{MULTIPLICATION SIGN}"
 PLAIN = {
     "pitched mono": Scene(0),
@@ -21,41 +21,55 @@ PLAIN = {
 }
 # Each with its floor, from 256 voices up.
 WORK = {
-    **{name: (scene, 3.0) for name, scene in PLAIN.items()},
+    "pitched mono": (PLAIN["pitched mono"], 3.3),
+    "unpitched mono": (PLAIN["unpitched mono"], 4.0),
+    "pitched stereo": (PLAIN["pitched stereo"], 3.3),
+    "unpitched stereo": (PLAIN["unpitched stereo"], 4.0),
     "44.1 kHz clips": (Scene(0, pitched=False, clip_rate=44_100), 3.0),
-    "moving, pitched": (Scene(0, moving=True), 3.0),
-    "moving, unpitched": (Scene(0, pitched=False, moving=True), 3.0),
+    "moving, pitched": (Scene(0, moving=True), 3.3),
+    "moving, unpitched": (Scene(0, pitched=False, moving=True), 3.3),
     "low-passed": (Scene(0, low_pass=True), 3.5),
     "low-passed, to a reverb": (Scene(0, low_pass=True, reverb=True), 4.0),
     "low-passed, to a reverb, HRTF": (Scene(0, low_pass=True, reverb=True, hrtf=True), 6.0),
-    "low-passed, to a reverb, moving": (Scene(0, low_pass=True, reverb=True, moving=True), None),
+    "low-passed, to a reverb, moving": (Scene(0, low_pass=True, reverb=True, moving=True), FLOOR),
     "HRTF": (Scene(0, hrtf=True), 3.0),
-    "blocks of 64, pitched": (Scene(0, block=64), SMALL_FLOOR),
-    "blocks of 64, unpitched": (Scene(0, pitched=False, block=64), SMALL_FLOOR),
-    "blocks of 1,024, pitched": (Scene(0, block=1024), SMALL_FLOOR),
-    "blocks of 1,024, unpitched": (Scene(0, pitched=False, block=1024), SMALL_FLOOR),
-    "100-frame loops, pitched": (Scene(0, clip_frames=100), SMALL_FLOOR),
-    "100-frame loops, unpitched": (Scene(0, pitched=False, clip_frames=100), SMALL_FLOOR),
-    "16 groups, unpitched": (Scene(0, pitched=False, groups=16), None),
+    "blocks of 64, pitched": (Scene(0, block=64), FLOOR),
+    "blocks of 64, unpitched": (Scene(0, pitched=False, block=64), FLOOR),
+    "blocks of 1,024, pitched": (Scene(0, block=1024), FLOOR),
+    "blocks of 1,024, unpitched": (Scene(0, pitched=False, block=1024), FLOOR),
+    "100-frame loops, pitched": (Scene(0, clip_frames=100), FLOOR),
+    "100-frame loops, unpitched": (Scene(0, pitched=False, clip_frames=100), FLOOR),
+    "16 groups, unpitched": (Scene(0, pitched=False, groups=16), FLOOR),
     "4 groups with states at weight 0": (Scene(0, groups=4, states=0), 3.0),
-    "4 groups muffled by states, the peer unfiltered": (Scene(0, groups=4, states=0.7), 2.0),
-    'quality="high", against bsinc12': (Scene(0, sinc=True), 1.0),
-    'quality="high", an octave up': (Scene(0, sinc=True, transpose=2), 1.0),
-    'quality="high", two octaves up': (Scene(0, sinc=True, transpose=4), 1.0),
-    'quality="high", three octaves up': (Scene(0, sinc=True, transpose=8), 1.0),
-    'quality="high", stereo': (Scene(0, sinc=True, channels=2), 1.0),
+    "4 groups muffled by states, the peer unfiltered": (Scene(0, groups=4, states=0.7), FLOOR),
+    'quality="high", against bsinc12': (Scene(0, sinc=True), FLOOR),
+    'quality="high", half an octave down': (Scene(0, sinc=True, transpose=0.7), FLOOR),
+    'quality="high", an octave up': (Scene(0, sinc=True, transpose=2), FLOOR),
+    'quality="high", two octaves up': (Scene(0, sinc=True, transpose=4), 1.5),
+    'quality="high", three octaves up': (Scene(0, sinc=True, transpose=8), 1.5),
+    'quality="high", stereo': (Scene(0, sinc=True, channels=2), FLOOR),
+    'quality="high", stereo, an octave up': (Scene(0, sinc=True, channels=2, transpose=2), FLOOR),
+}
+# The headline rows again, on other scenes: each is a number of voices and a shape.
+HEADLINES = ("unpitched mono", "pitched mono", "moving, pitched", 'quality="high", against bsinc12')
+OTHER_SCENES = {
+    "700 voices of 45 clips": (700, Shape(seed=1)),
+    "700 of 45 others": (700, Shape(seed=2)),
+    "300 of 12 short clips": (300, Shape(12, 0.1, 0.6, seed=3)),
+    "500 anywhere in 45 clips": (500, Shape(starts_within=3.0, seed=4)),
+    "400 anywhere in 100 long clips": (400, Shape(100, 2.0, 6.0, 6.0, seed=5)),
 }
 
 
 def costs(scene: Scene, compiled: bool = True) -> tuple[float, float]:
     """Ours and OpenAL Soft's."""
-    frames = 1024 * max(1, (3 if scene.moving else 1) * max(4, 4096 // scene.voices) // (1 if compiled else 4))
+    frames = 1024 * max(1, (3 if scene.moving else 1) * max(2, 4096 // scene.voices) // (1 if compiled else 4))
     library.load()  # It raises, where a mixer would fall back to Python.
     contenders = Ours(scene, frames, compiled), Theirs(scene, frames)
     for contender in contenders:
         contender.run()
         assert abs(contender.render(scene.block)).max() > 0.01, "the mix is silent"
-    seconds = race(*(contender.run for contender in contenders), rounds=11 if compiled else 3)
+    seconds = race(*(contender.run for contender in contenders), rounds=9 if compiled else 3)
     for contender in contenders:
         assert not scene.reverb or contender.rings(), "the reverb is silent"
         contender.close()
@@ -69,7 +83,17 @@ def compiled_rows(words: Sequence[str] = ()) -> Iterator[Row]:
             work = f"{name}, {count:,} voices"
             if all(word in work for word in words):
                 ours, theirs = costs(dataclasses.replace(scene, voices=count))
-                yield Row(work, ours, theirs, UNIT, "OpenAL Soft", SMALL_FLOOR if count == 32 else floor)
+                yield Row(work, ours, theirs, UNIT, "OpenAL Soft", FLOOR if count == 32 else floor)
+
+
+def other_scene_rows(words: Sequence[str] = ()) -> Iterator[Row]:
+    for label, (count, shape) in OTHER_SCENES.items():
+        for name in HEADLINES:
+            scene, floor = WORK[name]
+            work = f"{name}, {label}"
+            if all(word in work for word in words):
+                ours, theirs = costs(dataclasses.replace(scene, voices=count, shape=shape))
+                yield Row(work, ours, theirs, UNIT, "OpenAL Soft", floor)
 
 
 def uncompiled_rows(words: Sequence[str] = ()) -> Iterator[Row]:
@@ -78,7 +102,7 @@ def uncompiled_rows(words: Sequence[str] = ()) -> Iterator[Row]:
         **{name: WORK[name][0] for name in ("100-frame loops, pitched", "moving, pitched")},
     }
     for name, scene in {**PLAIN, **extra}.items():
-        for count in COUNTS if name in PLAIN else COUNTS[:1]:
+        for count in COUNTS[:3] if name in PLAIN else COUNTS[:1]:
             work = f"compiled=False, {name}, {count:,} voices"
             if all(word in work for word in words):
                 ours, theirs = costs(dataclasses.replace(scene, voices=count), compiled=False)
@@ -110,7 +134,7 @@ def half_core_rows() -> Iterator[Row]:
 
 
 def rows(words: Sequence[str] = ()) -> list[Row]:
-    found = list(compiled_rows(words))
+    found = [*compiled_rows(words), *other_scene_rows(words)]
     return [*found, *uncompiled_rows(words), *(() if words else (*pygame_rows(found), *half_core_rows()))]
 
 
@@ -119,12 +143,15 @@ def print_tables(found: Sequence[Row]) -> None:
     counts = [f"{COUNTS[0]} voices", *(f"{count:,}" for count in COUNTS[1:])]
     compiled: dict[str, dict[str, str]] = {}
     uncompiled: dict[str, dict[str, str]] = {}
+    others: dict[str, dict[str, str]] = {}
     most: dict[str, dict[str, str]] = {}
     for row in found:
         work, _, last = row.work.rpartition(", ")
         count = last if last in counts else last.removesuffix(" voices")
         if row.speed is None:
             most.setdefault(work.removeprefix("half a core of "), {})[last.capitalize()] = f"{row.ours:,}"
+        elif last in OTHER_SCENES:
+            others.setdefault(last, {})[work] = f"{row.speed:.1f}{TIMES}"
         elif work.startswith("compiled=False"):
             uncompiled.setdefault(work.partition(", ")[2], {})[count] = (
                 f"{row.note.split()[0]} ({row.speed:.2f}{TIMES})"
@@ -134,8 +161,9 @@ def print_tables(found: Sequence[Row]) -> None:
             cells[count] = f"{row.speed:.{2 if row.speed < 1.2 else 1}f}{TIMES} ({row.ours:.2f})"
             cells["Floor"] = f"{row.target:g}{TIMES}" if row.target else ""
     _print_table("Work", [*counts, "Floor"], compiled)
+    _print_table("Scene", list(HEADLINES), others)
     _print_table("Mixer", ["Pitched mono", "Unpitched mono"], most)
-    _print_table("Work", counts, uncompiled)
+    _print_table("Work", counts[:3], uncompiled)
 
 
 def _print_table(corner: str, columns: list[str], table: dict[str, dict[str, str]]) -> None:
@@ -146,4 +174,7 @@ def _print_table(corner: str, columns: list[str], table: dict[str, dict[str, str
 
 
 if __name__ == "__main__":
-    print_rows(rows(sys.argv[1:]))
+    measured = rows(sys.argv[1:])
+    print_rows(measured)
+    if not sys.argv[1:]:
+        print_tables(measured)

@@ -19,7 +19,7 @@ from .engine.rows.resampling import (
     VoiceFilter,
 )
 
-FILTERS_AN_OCTAVE = 8
+FILTERS_AN_OCTAVE = 12
 MAX_RATIO = 3  # The longest step that is left once a decimator has taken its stride.
 _LEAST_RATIO = 1.15  # With less, a decimator or the short sinc would dull the treble.
 
@@ -124,7 +124,7 @@ def _stages(step: float, stride: int) -> _Stages:
         stops = 1 / stride - 0.5 / step
         decimator = _Window(_in_fours(_DECIMATOR_TRANSITION / stops), stops / 2, _DECIMATOR_BETA)
     if ratio < _LEAST_RATIO:
-        return _Stages(stride, decimator, 16, _LONG_SINC)
+        return _Stages(stride, decimator, _in_fours(16 * ratio), _LONG_SINC)
     return _Stages(stride, decimator, _in_fours(16.5 * ratio), _SHORT_SINC)
 
 

@@ -28,4 +28,5 @@ def portable_ir(module: str, windows: bool, checked: bool) -> str:
             if function.__module__ == module:
                 add(root, function, windows)
     text = re.sub(r"(?m)^target .*\n", "", str(lowering.link(root)))
+    text = text.replace(" nocreateundeforpoison", "")  # A hint of LLVM 22, which the LLVM of an older zig refuses.
     return text.replace("@_hypot(", "@hypot(")  # Numba's name for it on a Windows host.

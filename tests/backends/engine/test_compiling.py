@@ -1,6 +1,7 @@
 """The native library: when it is rebuilt, when it is refused, and what it may depend on."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -106,6 +107,34 @@ def test_the_library_can_reach_neither_an_allocator_nor_a_lock():
     content = Path(library.load()._name).read_bytes()
     assert b"\0exp\0" in content
     assert not [name for name in (b"alloc\0", b"\0free\0", b"pthread_", b"NRT_", b"numba_") if name in content]
+
+
+def test_the_code_for_zig_has_only_attributes_that_the_oldest_zig_knows():
+    if not library.BUILDER.is_dir():
+        pytest.skip("only a checkout can build the engine")
+    code = """
+import math
+from ecs_audio_backends.engine.dialect import entry
+@entry
+def maths(x: float) -> float:
+    return abs(x) + math.sqrt(x) + math.exp(x) + math.acos(x)
+from engine_build.frontend import portable_ir
+print(portable_ir("__main__", False, False))
+"""
+    result = run(code)
+    groups = re.findall(r"(?m)^attributes #\d+ = \{(.*)\}", result.stdout)
+    known = {
+        "memory",
+        "nocallback",
+        "nofree",
+        "nosync",
+        "nounwind",
+        "speculatable",
+        "willreturn",
+        "readnone",
+        "readonly",
+    }
+    assert groups and set(re.sub(r"\(.*?\)", "", " ".join(groups)).split()) <= known, result.stderr
 
 
 def test_the_soaks_bounds_checks_can_fail():

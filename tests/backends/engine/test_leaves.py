@@ -50,7 +50,7 @@ def band_limiting(sides, sinc):
     return arguments
 
 
-VOICE_SINCS = [kernels.voice_filters()[index].sinc for index in (0, 4)]
+VOICE_SINCS = [kernels.voice_filters()[index].sinc for index in (0, 6)]
 CASES = [
     (blocks.scale, lambda random, frames: (noise(random, frames), 0.5, -0.01)),
     (blocks.add, lambda random, frames: (noise(random, frames + 3), noise(random, frames), 0.5, 0.01)),

@@ -12,7 +12,7 @@ import ecs_audio
 from ecs_audio import OfflineBackend
 from ecs_audio.mixer.audio import core_of
 from tests.support.chaos import CONFIG, Chaos, write_files
-from tests.support.rig import CLICK, RATE, largest_step, rms
+from tests.support.rig import CLICK, RATE, largest_step, rms, tone
 
 FORMATS = [{}, {"hrtf": True, "doppler": 1}, {"channels": 6, "quality": "high"}, {"channels": 1, "frequency": 22_050}]
 
@@ -114,6 +114,45 @@ def test_muffled_clips_that_are_joined_sound_as_one(make, follower_first):
     joined.mixer.stop(spare)
     joined.mixer.play(joined.add("second", wave[1000:]), low_pass=100, after=leader)
     np.testing.assert_allclose(joined.render(2000), whole.render(2000), atol=1e-5)
+
+
+@pytest.mark.parametrize("block", [None, 100])
+@pytest.mark.parametrize("follower_first", [False, True])
+@pytest.mark.parametrize("change", ["group", "to stereo", "to mono"])
+def test_a_low_pass_goes_on_across_a_join_between_groups_or_layouts(make, change, follower_first, block):
+    wave = tone(440, 2000)
+    both_sides = np.stack([wave, wave], axis=1)
+    whole, joined = make(), make()
+    whole.mixer.play(whole.add("whole", wave), low_pass=500)
+    first = joined.add("first", (both_sides if change == "to mono" else wave)[:1010])
+    second = joined.add("second", (both_sides if change == "to stereo" else wave)[1010:])
+    spare = joined.mixer.play("dc") if follower_first else 0
+    leader = joined.mixer.play(first, low_pass=500, group="a")
+    joined.mixer.stop(spare)
+    joined.mixer.play(second, low_pass=500, after=leader, group="b" if change == "group" else "a")
+    np.testing.assert_allclose(joined.render(2000, block), whole.render(2000), atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_pitched_feeds_that_run_dry_make_no_click_and_sound_the_same_in_blocks_of_any_size(make_rig, seed):
+    def render(block, compiled=True):
+        rig, random = make_rig(compiled, quality=["cubic", "high"][seed % 2]), np.random.default_rng(seed)
+        feeds = [rig.mixer.open_feed(name, RATE) for name in "ab"]
+        for feed in feeds:
+            rig.mixer.play(feed, pitch=random.uniform(0.5, 2), fade_in=0.01)
+        parts = []
+        for _ in range(5):
+            for feed in feeds:
+                feed.write(np.full(random.integers(300, 700), 0.5))
+            parts.append(rig.render(1700, block))
+            assert parts[-1].max() > 0.3 and not parts[-1][-1].any() and feeds[0].queued == feeds[1].queued == 0
+        return np.concatenate(parts)
+
+    whole = render(None)
+    assert largest_step(whole) < CLICK
+    np.testing.assert_allclose(render(37), whole, atol=1e-5)
+    if seed < 2:
+        np.testing.assert_allclose(render(None, compiled=False), whole, atol=1e-5)
 
 
 @pytest.mark.parametrize("arguments", [["--operations", "40000"], ["--operations", "3000", "--uncompiled"]])

@@ -137,14 +137,14 @@ def test_high_quality_is_clean(make, hertz, pitch):
     rig = make(quality="high")
     rig.mixer.play(rig.add("t", tone(hertz)), loop=True, pitch=pitch)
     level, rest = fit(rig.left(6000)[100:], hertz * pitch)
-    assert level == pytest.approx(0.5, rel=0.02) and rest < -75
+    assert level == pytest.approx(0.5, rel=0.02) and rest < -80
 
 
 @pytest.mark.parametrize(("hertz", "pitch"), [(15000, 2), (20000, 1.4), (9000, 4), (2000, 16)])
 def test_high_quality_does_not_alias(make, hertz, pitch):
     rig = make(quality="high")
     rig.mixer.play(rig.add("t", tone(hertz)), loop=True, pitch=pitch)
-    assert decibels(rms(rig.left(4000)[500:]) / rms(tone(hertz))) < -70
+    assert decibels(rms(rig.left(4000)[500:]) / rms(tone(hertz))) < -80
 
 
 HIGH_PITCHES = [*(2 ** (np.arange(7, 33) / 8 - 0.01)).round(3).tolist(), 2, 4, 16]
@@ -171,6 +171,33 @@ def test_high_quality_lets_nothing_fold_back_at_any_pitch(make):
         handle = rig.mixer.play(rig.add("noise", samples), loop=True, pitch=pitch)
         assert decibels(rms(rig.left(1500)[500:]) / rms(samples)) < -80, f"at a pitch of {pitch}"
         rig.mixer.stop(handle)
+
+
+@pytest.mark.parametrize("pitch", [0.3, 0.95, *(2 ** (np.arange(48) / 12 + 0.001)).round(4).tolist()])
+def test_each_high_quality_filter_is_clean_and_brighter_than_bsinc12(make_rig, pitch):
+    """Each pitch is the lowest, and so the dullest, for its filter. The least levels are OpenAL Soft's at its best."""
+    rig, stretch = make_rig(quality="high"), max(1, pitch)
+    for hertz, least in [
+        (5000, -0.05),
+        (10_000, -0.1),
+        (14_000, -2.5),
+        (16_000, -5.8),
+        (18_000, -11.4),
+        (20_000, -20.3),
+    ]:
+        handle = rig.mixer.play(rig.add("t", tone(hertz / stretch, int(2500 * stretch))), pitch=pitch)
+        level, rest = fit(rig.left(2000)[500:], hertz / stretch * pitch)
+        assert least < decibels(level / 0.5) < 0.05 and rest + decibels(level / 0.5) < -80, hertz
+        rig.mixer.stop(handle)
+
+
+def test_a_clip_that_decays_through_denormal_numbers_gives_none(rig):
+    clip = (0.5 * np.exp(-np.arange(3000) / 25)).astype(np.float32)
+    least = np.finfo(np.float32).smallest_normal
+    assert ((clip > 0) & (clip < least)).sum() > 100
+    rig.mixer.play(rig.add("decay", clip))
+    assert (rig.left(3000) == np.where(clip < least, 0, clip)).all()
+    assert least / np.float32(2) > 0  # The thread has its own mode back.
 
 
 def test_high_quality_glides_through_its_filters_without_a_click(make):
