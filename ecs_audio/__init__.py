@@ -14,6 +14,7 @@ from ecs_audio.mixer.buses.lease import Lease
 from ecs_audio.mixer.cues import Cue
 from ecs_audio.mixer.group import Group, Volumes
 from ecs_audio.mixer.inspection import info, loop_seam
+from ecs_audio.mixer.link.observation import ListenerReport, Observation, Source
 from ecs_audio.mixer.monitor.audibility import Gains
 from ecs_audio.mixer.monitor.monitor import Levels, Monitor, Profile, VoiceAccounting
 from ecs_audio.mixer.monitor.recording import Recording
@@ -31,7 +32,7 @@ from ecs_audio.options import Limit, PlayOptions
 from ecs_audio.timing import Timing
 from ecs_audio.world.components import Disabled, Sound, Sounds
 from ecs_audio.world.entities import audience, play_one_shot
-from ecs_audio.world.observe import ListenerReport, Observation, Source, observe, why_silent
+from ecs_audio.world.observe import observe, why_silent
 from ecs_audio.world.processor import AudioProcessor, install, of, run_pass
 from ecs_audio.world.saves import restore, snapshot
 from ecs_audio_backends.contract import DeviceError, OutputStatus

@@ -466,14 +466,14 @@ class Audio(FixedAttributes):
 
     @property
     def listener(self) -> Listener:
-        """The ears. With no `Listener` entity, write to this."""
-        worlds = self._core.worlds
-        return (worlds and worlds.entity_listener()) or self._core.spaces.listener
+        """The ears: the `Listener` component that hears, if there is one. With none, write to this."""
+        return self._core.spaces.worlds.listener() or self._core.spaces.listener
 
     @listener.setter
     def listener(self, listener: Listener) -> None:
         if not isinstance(listener, Listener):
             raise TypeError(f"listener must be a Listener, not {listener!r}")
+        self._core.spaces.worlds.take_pose(listener)
         self._core.spaces.listener = listener
 
     @property
@@ -673,7 +673,7 @@ class Audio(FixedAttributes):
 
 
 def core_of(mixer: Audio) -> Core:
-    """For the worlds, which drive a mixer's parts directly."""
+    """For `MixerLink`, through which the worlds use a mixer."""
     return mixer._core
 
 

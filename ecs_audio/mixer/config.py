@@ -1,17 +1,19 @@
 """A mixer's settings, and their ranges."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_type_hints
+from typing import Annotated, Any, Literal, TypedDict, get_type_hints
 
 from msgspec import Meta
 
-from ecs_audio.clips.archives import is_archived
+from ecs_audio.clips.archives import Traversable, is_archived
 from ecs_audio.clips.catalogue import Catalogue
 from ecs_audio.mixer.space.geometry import Axes
 from ecs_audio.options import Distance, Fraction, checked
 from ecs_audio_backends.allocation import Format
+from ecs_audio_backends.contract import Backend
 
 Quality = Literal["cubic", "high"]
 VoiceCount = Annotated[int, Meta(ge=1, le=65535)]
@@ -20,6 +22,32 @@ VoiceCount = Annotated[int, Meta(ge=1, le=65535)]
 def require_headphones(hrtf: bool, channels: int) -> None:
     if hrtf and channels != 2:
         raise ValueError(f"hrtf is for headphones, so it needs channels=2, not {channels}")
+
+
+class AudioKeywords(TypedDict, total=False):
+    """The arguments of `Audio` as keywords of `install`, for type checkers. A test holds the two together."""
+
+    frequency: int
+    channels: int
+    max_voices: int
+    stream_seconds: float
+    backend: Backend | None
+    device: int | str | None
+    reconnect: bool
+    limiter: bool
+    seed: Any
+    root: str | os.PathLike[str] | Traversable | None
+    cache_bytes: int
+    catalogue: Catalogue | Mapping[str, Any] | str | os.PathLike[str] | Traversable | None
+    axes: Axes
+    scale: float | None
+    hrtf: bool
+    doppler: float
+    quality: Quality
+    air: float
+    split_screen: bool
+    pan_width: float
+    watch: bool
 
 
 @dataclass

@@ -3,8 +3,6 @@
 import os
 import time
 import weakref
-from collections.abc import Iterable
-from typing import Protocol
 
 from ecs_audio.clips.catalogue import durations_of
 from ecs_audio.clips.library import Library
@@ -21,15 +19,13 @@ from ecs_audio.mixer.monitor.recording import Recorder
 from ecs_audio.mixer.music.deck import Deck
 from ecs_audio.mixer.music.parts import MixerParts
 from ecs_audio.mixer.space.doppler import Doppler
-from ecs_audio.mixer.space.geometry import Geometry, Point
-from ecs_audio.mixer.space.listener import Listener
-from ecs_audio.mixer.space.space import Space, Spaces
+from ecs_audio.mixer.space.geometry import Geometry
+from ecs_audio.mixer.space.space import Spaces
 from ecs_audio.mixer.space.zones import Zones
 from ecs_audio.mixer.voices.admission import Admission
 from ecs_audio.mixer.voices.callbacks import Callbacks
 from ecs_audio.mixer.voices.requests import Resolver
 from ecs_audio.mixer.voices.usage_warnings import UsageWarnings
-from ecs_audio.mixer.voices.voice import Voice
 from ecs_audio.mixer.voices.voices import Voices
 from ecs_audio.options import MASTER
 from ecs_audio.timing import Timing
@@ -38,31 +34,6 @@ from ecs_audio_backends.controller import Controller
 
 _LONGEST_STEP = 30 * 86_400.0  # A longer step counts as this, so that the clock cannot overflow.
 _cores: "weakref.WeakKeyDictionary[Core, None]" = weakref.WeakKeyDictionary()
-
-
-class SharingWorlds(Protocol):
-    """What a mixer asks of the worlds that share it."""
-
-    def before_update(self, dt: float) -> None: ...
-
-    def active_spaces(self) -> Iterable[Space]:
-        """Those of the worlds that have not been left."""
-
-    def entity_listener(self) -> Listener | None:
-        """A copy of the Listener that hears in the current world, at its entity's place."""
-
-    def place_of(self, entity: int) -> Point | None:
-        """In the current world. None if there is no such entity, or it has no place."""
-
-    def follow(self, voice: Voice, entity: int) -> None:
-        """Keeps a voice at an entity of the current world."""
-
-    def unfollow(self, voice: Voice) -> None: ...
-
-    def follow_edits(self, ids: set[str]) -> None:
-        """Tells the Sounds that these catalogue entries have been edited."""
-
-    def mixer_destroyed(self) -> None: ...
 
 
 class Core:
@@ -101,7 +72,6 @@ class Core:
         if config.catalogue is not None:
             mix.apply(config.catalogue)
         self.recorder = Recorder(self.controller, self.library.pump)
-        self.worlds: SharingWorlds | None = None
 
         self.update_timing = Timing()
         self.pass_timing = Timing()
@@ -143,8 +113,7 @@ class Core:
 
     def follow_listeners(self) -> None:
         self.spaces.follow_default()
-        if self.worlds is not None:
-            self.spaces.current()
+        self.spaces.worlds.current_space()
 
     def send(self) -> None:
         """A flush, for callers that have followed the listeners. With no room in the rings, the changes wait."""
@@ -180,8 +149,7 @@ class Core:
 
     def _step(self, dt: float) -> None:
         self.pool.row.game_time += dt
-        if self.worlds is not None:
-            self.worlds.before_update(dt)
+        self.spaces.worlds.before_update()
         self.voices.reap()
         self._follow_edits()
         if self.voices.playheads.virtual_feeds:
@@ -201,12 +169,11 @@ class Core:
         ids = None if self._edits is None else self._edits.apply()
         if ids is not None:
             self.deck.follow_edits()
-            if self.worlds is not None:
-                self.worlds.follow_edits(ids)
+            self.spaces.worlds.follow_edits(ids)
 
     def _follow_motion(self, dt: float) -> None:
         self.follow_listeners()
-        spaces = [self.spaces.default, *(self.worlds.active_spaces() if self.worlds else ())]
+        spaces = [self.spaces.default, *self.spaces.worlds.active_spaces()]
         for space in spaces:
             if space.level is not None:
                 space.level.before_update()
@@ -235,8 +202,7 @@ class Core:
             self._edits.close()
         self.library.close()
         self.backend.when_engine_stops(lambda: self.controller.forget_retired())  # Keeps all the parts until then.
-        if self.worlds is not None:
-            self.worlds.mixer_destroyed()
+        self.spaces.worlds.mixer_destroyed()
         self._is_shut_down = True
 
     def finalize(self) -> None:
@@ -258,8 +224,7 @@ class Core:
         self._stop_everything()
         if callbacks := self.voices.callbacks():
             callbacks.ends_due.clear()
-        if self.worlds is not None:
-            self.worlds.mixer_destroyed()
+        self.spaces.worlds.mixer_destroyed()
 
 
 def newest_core() -> Core | None:

@@ -94,6 +94,7 @@ class Owner:
         `ValueError`. It never steals another owner's voice. Once closed, it gives 0.
 
         With `entity`, the voice follows that entity of the current world. A loop ends with it; a one-shot plays out.
+        For an entity that has gone it gives 0.
         """
         return self._guard.run(self._play, clip, options, on_end, on_marker, entity) or 0
 
@@ -112,20 +113,22 @@ class Owner:
         new_group = isinstance(group, str) and group not in core.groups.by_name
         if new_group and self._new_groups >= MAX_NEW_GROUPS:
             raise ValueError(f"the owner {self.name!r} may add at most {MAX_NEW_GROUPS} groups")
+        if entity is not None and core.spaces.worlds.has_gone(entity):
+            return core.admission.refuse(Refusal.no_entity)
         given = options if entity is None else self._at_entity(entity, options)
         confined, exists = self._confine(clip)
         if not exists:
             return self._refuse_missing(spelled(confined), given)
         handle = core.admission.play(self._scope, confined, given, on_end, on_marker, entity=entity)
         self._new_groups += new_group
-        if entity is not None and core.worlds and (voice := self._scope.voices.get(handle)):
-            core.worlds.follow(voice, entity)
+        if entity is not None and handle:
+            core.spaces.worlds.follow(handle, entity)
         return handle
 
     def _at_entity(self, entity: int, options: Mapping[str, Any]) -> Mapping[str, Any]:
         if options.keys() & {"x", "y", "z", "stereo"}:
             raise ValueError("a voice takes its place from entity, or from x, y and z or stereo, but not from both")
-        place = self._core.worlds.place_of(entity) if self._core.worlds else None
+        place = self._core.spaces.worlds.place_of(entity)
         if place is None:
             raise ValueError(f"there is no entity {entity!r} with a place in a world that this mixer is installed in")
         return {"spatial": True, **options, **dict(zip("xyz", place, strict=True))}
@@ -214,8 +217,7 @@ class Owner:
         """As `Audio.set_position`, for its own voices. One that followed an entity no longer does."""
         place = checked_place(x, y, z)
         for voice in self._voices(handle):
-            if self._core.worlds:
-                self._core.worlds.unfollow(voice)
+            self._core.spaces.worlds.unfollow(voice.handle)
             self._core.voices.set_position(voice, *place)
 
     def _voices(self, handle: int | str) -> list[Voice]:

@@ -1,216 +1,117 @@
 """The components that a game puts on its entities."""
 
+import contextlib
 import copy
-import itertools
-import operator
-import os
+import types
 import weakref
 from collections.abc import Iterator, Mapping, MutableMapping, ValuesView
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar
 
-import msgspec
 from typing_extensions import Self, Unpack
 
-from ecs_audio.clips.archives import is_archived, name_member
-from ecs_audio.clips.clip import Clip
-from ecs_audio.mixer.voices.poller import POLLED_FIELDS, unbox
-from ecs_audio.mixer.voices.requests import ClipLike, Variation, name_of
-from ecs_audio.mixer.voices.voice import Start
-from ecs_audio.names import clip_path, group_name
-from ecs_audio.options import (
-    DEFAULTS,
-    OPTION_TYPES,
-    Name,
-    Options,
-    PlayOptions,
-    Seconds,
-    asks_for_place,
-    checked,
-    parse_options,
-    spelled_name,
-)
+from ecs_audio.mixer.link import ClipLike
+from ecs_audio.options import DEFAULTS, Options, PlayOptions, parse_options, starts_positioned
 from ecs_audio.suggestions import OTHER_NAMES, WrongName
+from ecs_audio.world.checks import OnFinish, checked_fields
+from ecs_audio.world.playback import Playback
+from ecs_audio.world.sound_fields import (
+    CONTROLS,
+    NOT_GIVEN,
+    NUMBERS,
+    Field,
+    adopt_overrides,
+    copied_defaults,
+    options_base,
+    write,
+)
 
-OnFinish = Literal["keep", "remove", "despawn"]
 FINISHED = -1
-POLLED_NUMBERS = ("x", "y", "z", "gain", "pitch")
-
-CONTROLS: dict[str, Any] = {"clip": None, "playing": True, "paused": False, "fade_out": 0.0, "on_finish": "keep"}
-_USUAL_CONTROLS = tuple(CONTROLS.values())[1:]
-FIELD_TYPES = OPTION_TYPES | {"clip": Name | None, "fade_out": Seconds, "on_finish": OnFinish}
-"""Of the fields that can have a bad value."""
-_IMMUTABLE = bool | str | float | None
-_next_serial = itertools.count(1).__next__
 _subclasses: list["weakref.ref[type[Sound]]"] = []
 
-
-class Resume(msgspec.Struct):
-    """Where a restored Sound takes up."""
-
-    variation: Variation | None = None
-    positioned: bool | None = None
-    start: Start = Start()
-    over: bool = False
-    """It had ended, and no pass had announced that."""
-    patience: float | None = None
-    """For how much longer a one-shot that is being refused tries."""
-    written: dict[str, Any] | None = None
-    """Its fields when its voice had the state in `start`."""
+if TYPE_CHECKING:
+    _SoundOptions = PlayOptions
+else:
+    _SoundOptions = options_base()
 
 
-@dataclass(slots=True, eq=False)
-class Playback:
-    """What a Sound shares with the worlds that play it."""
-
-    controls: dict[str, Any]
-    """Its fields that are no play options."""
-    given: dict[str, Any]
-    """The play options that were given or written, but for the polled ones. The others are left to the catalogue."""
-    last_good: dict[str, Any]
-    """What it was made with, and the good values that have been written over since, for snapshots."""
-    parsed: PlayOptions | None = None
-    """The given options as its constructor checked them, until one is written or a pass takes them."""
-    voice: int = 0
-    handles: tuple[int, ...] = ()
-    """More than one if it is on several entities."""
-    replays: int = 0
-    """How often the game has asked for it to start again."""
-    played_out: bool = False
-    """It finished in this process, and was not restored or copied that way."""
-    placed: bool = False
-    """It has had a place, so the origin is one too."""
-    resume: Resume | None = None
+_Field: Any = Field  # So that a type checker takes one as the default of any field.
 
 
-class _Polled:
-    """What games write every frame lies in slots: the quickest to write, and the pass reads them with no Python."""
-
-    __slots__ = tuple(name if name in POLLED_NUMBERS else "_" + name for name in POLLED_FIELDS)
-    _revision: float
-
-
-polled_of = operator.attrgetter(*_Polled.__slots__)
-
-
-class _Field:
-    """Any other field. A write counts as a revision, which is how the pass notices it."""
-
-    def __init__(self, name: str, default: Any) -> None:
-        self._name = name
-        self._default = default
-        self._store = operator.attrgetter("_playback.controls" if name in CONTROLS else "_playback.given")
-
-    def __get__(self, sound: "Sound | None", owner: type) -> Any:
-        return self._default if sound is None else self._store(sound).get(self._name, self._default)
-
-    def __set__(self, sound: "Sound", value: Any) -> None:
-        name = self._name
-        values = self._store(sound)
-        if name == "clip":
-            value = _clip_name(value)
-        elif name == "group" and type(value) is int:
-            value = group_name(value) or value or None
-        if name in values and values[name] is value and isinstance(value, _IMMUTABLE):
-            return
-        if (name == "clip" and value != sound.clip) or (name == "playing" and value and not sound.playing):
-            sound._replay()
-        if name in values and name in FIELD_TYPES:
-            try:  # noqa: SIM105 (`suppress` would double the cost of a write)
-                sound._playback.last_good[name] = checked(name, values[name], FIELD_TYPES[name])
-            except (ValueError, TypeError):
-                pass
-        values[name] = value
-        sound._playback.parsed = None
-        sound._revision += 1
-
-
-def _clip_name(clip: Any) -> Any:
-    if type(clip) is str:
-        return clip
-    if type(clip) is int:
-        return clip_path(clip) or clip or None
-    if is_archived(clip):
-        return name_member(clip)
-    return clip.path if isinstance(clip, Clip) else spelled_name(clip) if isinstance(clip, os.PathLike) else clip
-
-
-@dataclass(init=False)
-class Sound(_Polled, PlayOptions):
+@dataclass(init=False, repr=False)
+class Sound(_SoundOptions):
     """A sound on an entity. It plays while it is there, follows what is written to it, and stops when it goes.
 
-    It takes every one of the `PlayOptions`. A bad value raises `ValueError` here; written later, it is logged once
-    by the pass, and the voice keeps its last good one.
+    It takes every one of the `PlayOptions`, and leaves those that are not given to the catalogue. A bad value raises
+    `ValueError` here; written later, it is logged once by the pass, and the voice keeps its last good one.
     """
 
-    clip: Any = None
+    clip: Any = _Field()  # noqa: RUF009
     """Reads back as a path or a catalogue id. Writing another restarts on it."""
-    playing: bool = True
-    """Clear it to stop, and set it again to start again."""
-    paused: bool = False
+    playing: bool = _Field()
+    """True at first. Clear it to stop, and set it again to start again."""
+    paused: bool = _Field()
     """Pauses the voice where it is."""
-    fade_out: float = 0.0
-    """Seconds to fade over, whenever the Sound stops its voice."""
-    on_finish: OnFinish = "keep"
-    """After a one-shot: `"keep"` the component, `"remove"` it, or `"despawn"` the entity."""
+    fade_out: float = _Field()
+    """Seconds to fade over, whenever the Sound stops its voice; 0 at first."""
+    on_finish: OnFinish = _Field()  # noqa: RUF009
+    """After a one-shot: `"keep"` the component (the default), `"remove"` it, or `"despawn"` the entity."""
 
-    __slots__ = ("_playback", "_serial")
+    __slots__ = (*NUMBERS, "_playback")
+    # What `adopt_overrides` finds in a subclass: its defaults, its properties, and the numbers that it leaves alone.
     _presets: ClassVar[dict[str, Any]] = {}
+    _computed: ClassVar[tuple[str, ...]] = ()
+    _slot_defaults: ClassVar[dict[str, float]] = {name: DEFAULTS[name] for name in NUMBERS}
 
-    def __new__(cls, *arguments: Any, **options: Any) -> Self:
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        adopt_overrides(cls, Sound)
+        _subclasses.append(weakref.ref(cls, _subclasses.remove))
+
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+        """Does what every Sound needs, as a subclass's constructor may never call this class's."""
         sound = super().__new__(cls)
-        sound.x = sound.y = sound.z = sound._revision = 0.0
-        sound.gain = sound.pitch = 1.0
-        sound._playback, sound._serial = Playback(CONTROLS.copy(), {}, {}), _next_serial()
+        sound._playback = playback = Playback({})
+        for name, default in cls._slot_defaults.items():
+            setattr(sound, name, default)
         for name, value in cls._presets.items():
-            setattr(sound, name, value)
+            write(playback, name, value)
+        if "_given" in keywords:
+            playback.not_given = copied_defaults(keywords)
+        if _is_placed_at_origin(keywords):
+            write(playback, "spatial", True)
         return sound
 
     def __init__(
         self,
-        clip: ClipLike | None = None,
-        playing: bool = True,
-        paused: bool = False,
-        fade_out: float = 0.0,
-        on_finish: OnFinish = "keep",
+        clip: ClipLike | None = NOT_GIVEN,
+        playing: bool = NOT_GIVEN,
+        paused: bool = NOT_GIVEN,
+        fade_out: float = NOT_GIVEN,
+        on_finish: OnFinish = NOT_GIVEN,
         **options: Unpack[Options],
     ) -> None:
         self._playback: Playback
-        self._serial: int
-        given: dict[str, Any] = options  # type: ignore[assignment]
-        if type(given.get("group")) is int:
-            self.group = given["group"]
-            given["group"] = self.group
-        parsed = parse_options(given)
-        if len(given) == len(DEFAULTS):  # From `dataclasses.replace`: the defaults must not hide a catalogue's values.
-            given = {name: given[name] for name, default in DEFAULTS.items() if getattr(parsed, name) != default}
-        playback = self._playback
-        controls = self._playback.controls
-        playback.last_good = given
-        playback.parsed = None if playback.given else parsed
-        for name in given:
-            if name in POLLED_NUMBERS:
-                setattr(self, name, getattr(parsed, name))
-            else:
-                playback.given[name] = getattr(parsed, name)
-        if asks_for_place(given) and not (self.x or self.y or self.z):
-            self.spatial = True  # At the origin there is no other sign of a place.
-        if clip is not None:
-            controls["clip"] = clip = _clip_name(clip)
-            name_of(clip)
-        if (playing, paused, fade_out, on_finish) != _USUAL_CONTROLS:
-            asked = {"playing": playing, "paused": paused, "fade_out": fade_out, "on_finish": on_finish}
-            controls.update({name: value for name, value in asked.items() if value != CONTROLS[name]})
-        check_controls(controls)
+        if unknown := options.keys() - DEFAULTS.keys() - {"_given"}:
+            parse_options(dict.fromkeys(unknown))  # It raises, with a hint.
+        self.clip = clip
+        self.playing = playing
+        self.paused = paused
+        self.fade_out = fade_out
+        self.on_finish = on_finish
+        for name, value in options.items():
+            setattr(self, name, value)
+        Sound.__post_init__(self)
 
-    def __init_subclass__(cls) -> None:
-        """esper finds components by exact type, so the pass asks for each subclass too."""
-        _subclasses.append(weakref.ref(cls, _subclasses.remove))
-        # A subclass's own default must not hide the field that it belongs to.
-        presets = {name: value for name, value in vars(cls).items() if name in DEFAULTS or name in CONTROLS}
-        cls._presets = {**cls._presets, **presets}
-        for name, value in presets.items():
-            setattr(cls, name, _Preset(name, value) if name in POLLED_NUMBERS else _Field(name, value))
+    def __post_init__(self, *init_vars: Any) -> None:
+        """Checks the fields, and makes their values plain. The constructor of a `@dataclass` subclass calls it too."""
+        playback = self._playback
+        good = checked_fields(playback.fields | {name: getattr(self, name) for name in self._slot_defaults})
+        for name in self._slot_defaults:
+            setattr(self, name, good[name])
+        playback.fields = {name: good[name] for name in playback.fields}
+        playback.last_good = good
+        playback.unchecked = False
 
     @property
     def voice(self) -> int:
@@ -218,53 +119,46 @@ class Sound(_Polled, PlayOptions):
 
         Write 0 to play it again.
         """
-        return self._playback.voice
+        return self._playback.handle() or (FINISHED if self._playback.finished else 0)
 
     @voice.setter
     def voice(self, value: int) -> None:
         if value != 0:
             raise ValueError(f"only 0 may be written to a Sound's voice, not {value!r}")
         if self.voice:
-            self._replay()
+            self._playback.note_write(restarts=True)
 
-    def _replay(self) -> None:
-        self._playback.voice = 0
-        self._playback.resume = None
-        self._playback.replays += 1
-        self._revision += 1
+    def __repr__(self) -> str:
+        numbers = {name: getattr(self, name, None) for name in NUMBERS}
+        shown = self._playback.fields | {name: value for name, value in numbers.items() if value != DEFAULTS[name]}
+        return f"{type(self).__qualname__}({', '.join(f'{name}={value!r}' for name, value in shown.items())})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        own = vars(self) | {"_placed": self._playback.placed}
-        return _blank_sound, (type(self),), {"fields": fields_of(self), "finished": self.voice < 0, "own": own}
+        playback = self._playback
+        fields = playback.fields | {name: getattr(self, name) for name in NUMBERS if hasattr(self, name)}
+        own = _own_attributes(self) | {"_placed": playback.placed}
+        return _blank_sound, (type(self),), {"fields": fields, "finished": self.voice < 0, "own": own}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        for name, value in state["fields"].items():
-            setattr(self, name, value)
-        self._playback.last_good = dict(state["fields"])
-        vars(self).update(state["own"])
-        self._playback.placed = vars(self).pop("_placed", False)
-        self._playback.voice = FINISHED if state["finished"] else 0
-
-
-class _Preset:
-    """A polled field, with a subclass's default."""
-
-    def __init__(self, name: str, default: float) -> None:
-        self._field = getattr(_Polled, name)
-        self._default = default
-
-    def __get__(self, sound: Sound | None, owner: type) -> Any:
-        return self._default if sound is None else self._field.__get__(sound, owner)
-
-    def __set__(self, sound: Sound, value: float) -> None:
-        self._field.__set__(sound, value)
+        own = dict(state["own"])
+        self._playback.placed = own.pop("_placed", False)
+        fill(self, own, state["fields"])
+        self._playback.finished = state["finished"]
 
 
 for _name in OTHER_NAMES:
     setattr(Sound, _name, WrongName(Sound, _name, DEFAULTS))
-for _name, _default in {**DEFAULTS, **CONTROLS}.items():
-    if _name not in POLLED_NUMBERS:
-        setattr(Sound, _name, _Field(_name, _default))
+
+
+def _is_placed_at_origin(keywords: Mapping[str, Any]) -> bool:
+    """Whether a constructor is given a place of 0, which nothing else would tell from having no place."""
+    names = list(keywords)
+    asked = names[: names.index("_given")] if "_given" in keywords else names
+    if "spatial" in asked or keywords.get("stereo") is True or {"x", "y", "z"}.isdisjoint(asked):
+        return False
+    with contextlib.suppress(ValueError):  # An array has no truth. The check of the fields will name it.
+        return not starts_positioned({"spatial": None, **{axis: keywords.get(axis) for axis in "xyz"}})
+    return False
 
 
 def _blank_sound(cls: type[Sound]) -> Sound:
@@ -272,68 +166,69 @@ def _blank_sound(cls: type[Sound]) -> Sound:
     return cls.__new__(cls)
 
 
-def given_of(sound: Sound) -> dict[str, Any]:
-    """The play options that were given or written, with the polled ones."""
-    given = sound._playback.given.copy()
-    given["x"], given["y"], given["z"] = own_place(sound)
-    given["gain"], given["pitch"] = unbox(sound.gain), unbox(sound.pitch)
-    return given
+def _own_attributes(sound: Sound) -> dict[str, Any]:
+    """What a subclass or the game has added to a Sound, in slots or not."""
+    own = dict(vars(sound))
+    for base in type(sound).__mro__:
+        for name, member in vars(base).items():
+            if isinstance(member, types.MemberDescriptorType) and base is not Sound and hasattr(sound, name):
+                own[name] = getattr(sound, name)
+    return own
 
 
-def own_place(sound: Sound) -> tuple[float, float, float]:
-    """With NaN for what is no number."""
-    return unbox(sound.x), unbox(sound.y), unbox(sound.z)
-
-
-def fields_of(sound: Sound) -> dict[str, Any]:
-    """Its given options, and its controls."""
-    return sound._playback.controls | given_of(sound)
-
-
-def sound_from(kind: type[Sound], controls: dict[str, Any], options: dict[str, Any]) -> Sound:
-    """From values that have been checked. It keeps the dicts, and a subclass's own defaults do not apply."""
-    sound = kind.__new__(kind)
-    sound._playback = Playback(controls, options, options.copy())
-    sound.x, sound.y, sound.z = options.pop("x", 0.0), options.pop("y", 0.0), options.pop("z", 0.0)
-    sound.gain, sound.pitch = options.pop("gain", 1.0), options.pop("pitch", 1.0)
-    return sound
+def fill(sound: Sound, own: Mapping[str, Any], fields: Mapping[str, Any], is_checked: bool = False) -> None:
+    """Gives a Sound that no constructor has run on a subclass's attributes, and just these fields."""
+    for name, value in own.items():
+        object.__setattr__(sound, name, value)
+    sound._playback.fields.clear()
+    for name, value in fields.items():
+        if name in NUMBERS or name in sound._computed:
+            with contextlib.suppress(AttributeError):  # A subclass's property may need what was not stored.
+                setattr(sound, name, value)
+        else:
+            sound._playback.fields[name] = value
+    with contextlib.suppress(ValueError, TypeError):  # A bad value is copied too, and the pass logs it.
+        sound._playback.last_good = dict(fields) if is_checked else checked_fields(fields)
+        sound._playback.unchecked = False
 
 
 def playback_of(sound: Sound) -> Playback:
     return sound._playback
 
 
-def has_place(sound: Sound) -> bool:
-    """Whether it has, or has had, a place of its own."""
-    return sound._playback.placed or any(own_place(sound)) or sound.extent is not None
+def is_sound(component: Any) -> bool:
+    """A game may file anything under `Sound`, by `type_alias`. A proxy for a Sound counts, while that Sound lives."""
+    try:
+        return isinstance(component._playback, Playback)
+    except (AttributeError, ReferenceError):
+        return False
 
 
-def serials_of(sounds: list[Sound]) -> list[int]:
-    """They rise in the order that Sounds were made in."""
-    return [sound._serial for sound in sounds]
+def has_properties(sound: Sound) -> bool:
+    """Whether a subclass computes any field whose writes the pass would otherwise be told of."""
+    return bool(sound._computed)
 
 
-def edits_of_sounds() -> int:
-    """How often any `Sounds` has been changed."""
-    return Sounds._edits
-
-
-def check_controls(controls: dict[str, Any]) -> None:
-    """But for the clip, which is checked wherever it is resolved."""
-    if controls["fade_out"] is not CONTROLS["fade_out"]:
-        checked("fade_out", controls["fade_out"], Seconds)
-    if controls["on_finish"] is not CONTROLS["on_finish"]:
-        checked("on_finish", controls["on_finish"], OnFinish)
+def read_properties(sound: Sound) -> None:
+    """Takes the values of those fields, as if the game had written them."""
+    for name in sound._computed:
+        try:
+            write(sound._playback, name, getattr(sound, name))
+        except Exception as error:  # It runs the game's own code. As the field's value, the error is logged.
+            if name not in CONTROLS or name == "clip":
+                write(sound._playback, name, error)
 
 
 def sound_types() -> list[type[Sound]]:
+    """`Sound` and its subclasses, which esper keeps apart."""
     return [Sound, *filter(None, [reference() for reference in _subclasses])]
 
 
 class Sounds(MutableMapping[str, Sound]):
     """Several Sounds on one entity, by name: `Sounds(engine=Sound(...), siren=Sound(...))`."""
 
-    _edits: ClassVar[int] = 0
+    _all_edits: ClassVar[int] = 0
+    _edited_at = 0
 
     def __init__(self, sounds: Mapping[str, Sound] | None = None, /, **named: Sound) -> None:
         self._sounds: dict[str, Sound] = {}
@@ -346,11 +241,15 @@ class Sounds(MutableMapping[str, Sound]):
         if not isinstance(name, str) or not isinstance(sound, Sound):
             raise TypeError(f"Sounds maps a name to a Sound, not {name!r} to {sound!r}")
         self._sounds[name] = sound
-        Sounds._edits += 1
+        self._note_edit()
 
     def __delitem__(self, name: str) -> None:
         del self._sounds[name]
-        Sounds._edits += 1
+        self._note_edit()
+
+    def _note_edit(self) -> None:
+        Sounds._all_edits += 1
+        self._edited_at = Sounds._all_edits
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._sounds)
@@ -364,8 +263,21 @@ class Sounds(MutableMapping[str, Sound]):
     def __copy__(self) -> "Sounds":
         return Sounds({name: copy.copy(sound) for name, sound in self.items()})
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_edited_at"}
+
     def __repr__(self) -> str:
         return f"Sounds({self._sounds!r})"
+
+
+def count_edits() -> int:
+    """How often any `Sounds` has been changed."""
+    return Sounds._all_edits
+
+
+def edited_since(containers: Mapping[int, Sounds], count: int) -> list[int]:
+    """The entities whose `Sounds` has been changed since `count_edits` gave this count."""
+    return [entity for entity, sounds in containers.items() if getattr(sounds, "_edited_at", 0) > count]
 
 
 @dataclass(frozen=True)

@@ -1,54 +1,73 @@
 """Playing at an entity, and finding who can hear."""
 
+import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
 
-import esper
 from msgspec import Meta
 from typing_extensions import Unpack
 
+from ecs_audio.mixer.link import ClipLike, Point
 from ecs_audio.mixer.space.listener import Listener
-from ecs_audio.mixer.voices.requests import ClipLike
 from ecs_audio.options import MAX_COORDINATE, PlayKeywords, Vector, checked
 from ecs_audio.world import esper_private
+from ecs_audio.world.checks import check, good_control, good_options
 from ecs_audio.world.components import playback_of
 from ecs_audio.world.listeners import active_listeners, place_of_listener
+from ecs_audio.world.positions import Positions
 from ecs_audio.world.processor import current_world_audio, of
-from ecs_audio.world.requests import component_at
-from ecs_audio.world.world_audio import sounds_on
+from ecs_audio.world.queries import sounds_on
+from ecs_audio.world.world_audio import WorldAudio
 
 _Count = Annotated[int, Meta(ge=0)]
-_INHERITED = ("group", "ref_distance", "max_distance", "rolloff", "distance_model", "occlusion")
 
 
-def play_one_shot(entity: int, clip: ClipLike, **options: Unpack[PlayKeywords]) -> int:
+def play_one_shot(
+    entity: int,
+    clip: ClipLike,
+    on_end: Callable[[int], object] | None = None,
+    *,
+    on_marker: Callable[[int, str], object] | None = None,
+    **options: Unpack[PlayKeywords],
+) -> int:
     """Plays at an entity's place, follows it and outlives it. Returns a handle, or 0.
 
-    The entity needs no Sound; with one, that gives the group, the range and the occlusion. One that has been
-    deleted will do until the next `esper.process`.
+    The entity needs no Sound. With one, that gives the group and the occlusion, and the range if it is longer than the
+    default. An entity that has been deleted will do until the next `esper.process`, and gives 0 from then on.
+    `on_end` and `on_marker` are as in `Audio.play`.
     """
     world = current_world_audio()
-    if esper_private.identity(entity) is None:
-        raise ValueError(f"there is no entity {entity!r}")
+    entity = checked("entity", entity, int)
     if options.get("loop"):
         raise ValueError("a one-shot outlives its entity, so it cannot loop: use a Sound")
-    defaults: dict[str, Any] = {}
-    for _, _, sound in sounds_on(entity)[:1]:
-        entry = world.core.resolver.catalogue.get(sound.clip)
-        inherited = {**(entry.options if entry else {}), **playback_of(sound).given}
-        defaults = {name: inherited[name] for name in _INHERITED if name in inherited}
-        if (occlusion := world.occlusion_of(entity, sound)) is not None:
-            defaults["occlusion"] = occlusion
-    place = world.place_of(entity)
-    follows = place is not None and not options.keys() & {"x", "y", "z", "stereo"}
-    if place is not None and follows:
+    return world.link.mixer.run(_play_at, world, entity, clip, {**options, "loop": False}, on_end, on_marker) or 0
+
+
+def _play_at(
+    world: WorldAudio, entity: int, clip: ClipLike, options: Mapping[str, Any], on_end: Any, on_marker: Any
+) -> int:
+    if esper_private.identity(entity) is None:
+        return world.link.refuse_for_gone_entity(clip, options, on_end, on_marker)
+    world.prepare_play()
+    defaults = _inherited(world, entity, clip, options)
+    place = world.place_of(entity) if options.keys().isdisjoint(("x", "y", "z", "stereo")) else None
+    if place is not None:
         defaults.update(zip("xyz", place, strict=True), spatial=True)
-    world.listeners.follow()
-    handle = world.core.admission.play(world.scope, clip, {**options, "loop": False}, defaults=defaults, entity=entity)
-    if handle and follows:
-        world.follow(world.core.voices.live[handle], entity)
+    handle = world.link.play(entity, clip, options, defaults, on_end, on_marker)
+    if handle and place is not None:
+        world.follow(handle, entity)
     return handle
+
+
+def _inherited(world: WorldAudio, entity: int, clip: ClipLike, options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options that a one-shot takes from the entity's first Sound."""
+    for _, _, sound in sounds_on(entity):
+        playback = playback_of(sound)
+        check(playback)
+        sibling = good_control(playback, "clip"), good_options(playback)
+        return world.link.inherited_options(clip, options, *sibling, world.tracker.find(entity, sound))
+    return {}
 
 
 def audience(
@@ -63,29 +82,45 @@ def audience(
 
     With `bucket`, only Listeners of that bucket count. Near an entity with a Listener, it defaults to that one's.
     `bucket=False` means every bucket. `limit` keeps the nearest so many, and `include_self` is about the entity `near`.
+    Nobody is near an entity that has gone.
     """
     if not 0 <= radius <= MAX_COORDINATE:
         raise ValueError(f"radius cannot be {radius!r}: it is from 0 to {MAX_COORDINATE:g}")
     limit = None if limit is None else checked("limit", limit, _Count)
-    excluded = None if checked("include_self", include_self, bool) or not isinstance(near, int) else near
+    include_self = checked("include_self", include_self, bool)
     world = current_world_audio() if of() else None
-    positions = world.positions if world else None
-    places = {
-        entity: place_of_listener(ears, component_at(entity, positions), positions)
-        for entity, ears in esper.get_component(Listener)
-    }
-    centre: Sequence[float] | None
-    if isinstance(near, int):
-        centre = world.place_of(near) if world else places.get(near)
-        if centre is None:
-            raise ValueError(f"the entity {near} has no place")
-        if bucket is None and near in places:
-            bucket = esper.component_for_entity(near, Listener).bucket
+    listeners = active_listeners()
+    if not isinstance(near, int):
+        centre: Sequence[float] = (*checked("near", near, Vector), 0.0)[:3]
+    elif esper_private.identity(near) is None:
+        return []
     else:
-        centre = (*checked("near", near, Vector), 0.0)[:3]
-    hearing = [
-        (math.dist(centre, places[entity]), entity)
-        for entity, ears in active_listeners().items()
-        if entity != excluded and (bucket is False or bucket in (None, ears.bucket))
-    ]
-    return [entity for _, entity in sorted(item for item in hearing if item[0] <= radius)][:limit]
+        own = esper_private.components_of(near).get(Listener)
+        centre = _place_of(world, near, own)
+        if bucket is None and own is not None:
+            bucket = own.bucket
+        if not include_self:
+            listeners.pop(near, None)
+    if bucket is not None and bucket is not False:
+        listeners = {entity: ears for entity, ears in listeners.items() if ears.bucket == bucket}
+    distances = _distances(centre, listeners, world.positions if world else Positions())
+    return [entity for distance, entity in sorted(distances) if distance <= radius][:limit]
+
+
+def _place_of(world: WorldAudio | None, entity: int, ears: Listener | None) -> Point:
+    place = world.place_of(entity) if world else ears and (ears.x, ears.y, ears.z)
+    if place is None:
+        raise ValueError(f"the entity {entity} has no place")
+    return place
+
+
+def _distances(
+    centre: Sequence[float], listeners: dict[int, Listener], positions: Positions
+) -> list[tuple[float, int]]:
+    found = []
+    for entity, ears in listeners.items():
+        with contextlib.suppress(ValueError):  # One with no readable place hears nothing.
+            distance = math.dist(centre, place_of_listener(entity, ears, positions))
+            if not math.isnan(distance):
+                found.append((distance, entity))
+    return found

@@ -1,19 +1,36 @@
 """What esper knows, but has no quick public way to ask. A test holds these to the supported versions."""
 
+import contextlib
 import itertools
-from collections.abc import Collection, Iterable, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Set
 from typing import Any
 
 import esper
 
+_NO_COMPONENTS: Mapping[type, Any] = {}
+_NEEDED = {"_components", "_entities", "_dead_entities", "_context_map", "_processors", "current_world"}
 
-class _Nothing:
-    """No entity has one, so the query for it costs nothing."""
+
+class Nothing:
+    """A component type that no entity has, so the query for it costs nothing."""
+
+
+def is_supported() -> bool:
+    return vars(esper).keys() >= _NEEDED
+
+
+def require_supported_version() -> None:
+    if not is_supported():
+        version = getattr(esper, "__version__", None) or getattr(esper, "version", "of an unknown version")
+        raise RuntimeError(
+            f"ecs_audio.install() needs esper 3.4 or a later 3, but this game imports esper {version} from"
+            f" {getattr(esper, '__file__', 'nowhere')}. Upgrade it, or use ecs_audio.Audio(), which needs no esper"
+        )
 
 
 def epoch() -> object:
     """The same object until anything at all is added to the current world, or removed."""
-    return esper.get_component(_Nothing)
+    return esper.get_component(Nothing)
 
 
 class Changes:
@@ -24,7 +41,7 @@ class Changes:
         self._dying: set[int] = set()
 
     def happened(self) -> bool:
-        if esper.get_component(_Nothing) is self._epoch and esper._dead_entities == self._dying:
+        if epoch() is self._epoch and esper._dead_entities == self._dying:
             return False
         self._epoch = epoch()
         self._dying = set(esper._dead_entities)
@@ -40,22 +57,30 @@ def has_none(kinds: Iterable[type]) -> bool:
     return esper._components.keys().isdisjoint(kinds)
 
 
+def components_of(entity: int) -> Mapping[type, Any]:
+    """By the type that each is filed under. An entity that has gone has none."""
+    return esper._entities.get(entity, _NO_COMPONENTS)
+
+
 def components(entities: Iterable[int], kind: type) -> list[Any]:
+    """None for an entity that has no such component."""
     table = esper._entities
-    return [table[entity][kind] for entity in entities]
+    return [table.get(entity, _NO_COMPONENTS).get(kind) for entity in entities]
 
 
-def query(kind: type, *more: type) -> tuple[list[int], list[Any]]:
-    """Every component of these types, after the entity of each."""
-    entities = list(holders(kind))
-    try:
-        found = components(entities, kind)
-    except KeyError:  # Adding a component to an entity that has gone fails half done.
-        entities = [entity for entity in entities if kind in esper._entities.get(entity, ())]
-        found = components(entities, kind)
-    for more_entities, more_found in map(query, more):
-        entities += more_entities
-        found += more_found
+def query(*kinds: type) -> tuple[list[int], list[Any]]:
+    """The entities that have components of these types, and those components."""
+    table = esper._entities
+    entities: list[int] = []
+    found: list[Any] = []
+    for kind in kinds:
+        holding = list(holders(kind))
+        try:
+            found += [table[entity][kind] for entity in holding]
+        except KeyError:  # Adding a component to an entity that has gone fails half done.
+            holding = [entity for entity in holding if kind in components_of(entity)]
+            found += components(holding, kind)
+        entities += holding
     return entities, found
 
 
@@ -69,18 +94,55 @@ def identity(entity: int) -> object | None:
     return esper._entities.get(entity)
 
 
+def numbering() -> object:
+    """The same object until `clear_database`, after which ids are used again."""
+    return esper._entity_count
+
+
+def is_processed(processor: object) -> bool:
+    """Whether `esper.process` calls it. `get_processor` still finds one after a game has emptied the list."""
+    return processor in esper._processors
+
+
+def remove_processor(kind: type[Any]) -> None:
+    with contextlib.suppress(ValueError):  # The game has emptied the list.
+        esper.remove_processor(kind)
+
+
 def recreate(entities: Collection[int]) -> None:
     """Makes an empty entity under each of these ids that is free or awaits its delete. Later ids are above them all."""
     for entity in entities:
-        if entity in esper._dead_entities:
-            esper._dead_entities.remove(entity)
-            if entity in esper._entities:
-                esper.delete_entity(entity, immediate=True)
+        finish_delete(entity)
         esper._entities.setdefault(entity, {})
-    esper._entity_count = itertools.count(max(next(esper._entity_count), max(entities, default=0) + 1))
+    first_free = max(next(esper._entity_count), max(entities, default=0) + 1)
+    _replace_global("_entity_count", itertools.count(first_free))
     esper.clear_cache()
 
 
+def finish_delete(entity: int) -> None:
+    """Removes an entity at once, if it awaits its delete."""
+    if entity in esper._dead_entities:
+        if entity in esper._entities:
+            esper.delete_entity(entity, immediate=True)
+        esper._dead_entities.remove(entity)
+
+
+class _ForgivingDeletes(set[int]):
+    """The entities that await their delete. Iteration skips those that have gone already."""
+
+    def __iter__(self) -> Iterator[int]:
+        return iter([entity for entity in super().__iter__() if entity in esper._entities])
+
+
 def forgive_double_deletes() -> None:
-    """Deleting an entity that is already gone would make every later `process` raise."""
-    esper._dead_entities -= {entity for entity in esper._dead_entities if entity not in esper._entities}
+    """Deleting an entity that has already gone makes every later `process` raise. From now on, in this world, not."""
+    if not isinstance(esper._dead_entities, _ForgivingDeletes):
+        _replace_global("_dead_entities", _ForgivingDeletes(esper._dead_entities))
+
+
+def _replace_global(name: str, value: Any) -> None:
+    """esper 3.4 does not store its globals when it leaves a world, so the world's own record is changed too."""
+    record: Any = esper._context_map[esper.current_world]
+    index = {"_entity_count": 0, "_dead_entities": 3}[name]
+    esper._context_map[esper.current_world] = (*record[:index], value, *record[index + 1 :])
+    setattr(esper, name, value)

@@ -1,109 +1,175 @@
-"""Which of a world's Listeners hear."""
+"""Which of a world's Listeners hear, and where the ears are when none does."""
 
 import logging
-from typing import TypeVar
+import operator
+from collections.abc import Callable
+from typing import Any, TypeVar
 
-import esper
-
-from ecs_audio.mixer.space.geometry import Point
+from ecs_audio.mixer.link import Point, Reading, WorldLink
 from ecs_audio.mixer.space.listener import Listener
-from ecs_audio.mixer.space.space import Space, Spaces
 from ecs_audio.mixer.space.walls import WALLS_TYPES, Walls
 from ecs_audio.world import esper_private
 from ecs_audio.world.components import Disabled
 from ecs_audio.world.positions import Positions
-from ecs_audio.world.requests import component_at
 
 log = logging.getLogger("ecs_audio")
 
 Component = TypeVar("Component")
 
 
-def _present(kind: type[Component]) -> list[tuple[int, Component]]:
+def _present(kind: type[Component]) -> dict[int, Component]:
     """Those on the entities of the current world that are neither deleted nor disabled."""
     if not esper_private.holders(kind):
-        return []
+        return {}
     deleted = esper_private.dying()
     disabled = esper_private.holders(Disabled)
-    return [pair for pair in esper.get_component(kind) if pair[0] not in deleted and pair[0] not in disabled]
+    pairs = zip(*esper_private.query(kind), strict=True)
+    return {entity: each for entity, each in pairs if entity not in deleted and entity not in disabled}
 
 
 def active_listeners() -> dict[int, Listener]:
     """Those of the current world that can hear, by entity."""
-    return {entity: ears for entity, ears in _present(Listener) if ears.active}
+    return {entity: ears for entity, ears in _present(Listener).items() if ears.active}
 
 
-def place_of_listener(ears: Listener, component: object | None, positions: Positions | None) -> Point:
-    """`component` is the one that its entity has for it to follow."""
-    return positions.read(component) if positions and component is not None else (ears.x, ears.y, ears.z)
+def place_of_listener(entity: int, ears: Listener, positions: Positions) -> Point:
+    """Raises ValueError if it follows a component that has no place."""
+    component = positions.component_of(entity)
+    return (ears.x, ears.y, ears.z) if component is None else positions.read(component)
+
+
+def _reading(ears: Listener) -> Reading:
+    return ears.x, ears.y, ears.z, ears.forward, ears.up
 
 
 class Listeners:
-    """Keeps a world's space on its Listeners and its Walls. A chosen Listener is kept for as long as it is active."""
+    """Keeps a world's ears on its Listeners, and its Walls current. A chosen Listener is kept while it is active.
 
-    def __init__(self, spaces: Spaces, positions: Positions | None) -> None:
-        self._spaces = spaces
+    `before_change` is called before the ears pass to another Listener, or lose their last.
+    """
+
+    def __init__(self, link: WorldLink[Any], positions: Positions, before_change: Callable[[], None]) -> None:
+        self._link = link
         self._positions = positions
-        self.space = spaces.make()
-        self._entities: list[int] = []
+        self._before_change = before_change
+        self.hearing: dict[int, Listener] = {}
         self.count = 0
         """How many are active, whether or not they hear."""
+        self.resting: list[Listener] = []
+        """Where the ears stay after the last Listener has gone."""
+        self._fallback: tuple[Listener, str] | None = None
+        """The mixer's own listener when they came to rest, and its values. A change to it ends the rest."""
+        self._preferred: list[int] = []
         self._changes = esper_private.Changes()
-        # As of the last search: whether each was inactive, whether it hears, and the component that it follows.
-        self._present: list[tuple[Listener, bool, bool, object]] = []
+        self._activity: list[tuple[Listener, bool]] = []
+        """Each Listener that is present, and whether it was active at the last search."""
         self._walls: Walls | None = None
-        self._warned_of_many = self._warned_of_walls = False
+        self._said: set[str] = set()
 
-    @property
-    def entities(self) -> list[int]:
-        """Those that hear."""
-        return self._entities
+    def search_again(self) -> None:
+        self._changes = esper_private.Changes()
 
-    @entities.setter
-    def entities(self, entities: list[int]) -> None:
-        self._entities, self._changes = entities, esper_private.Changes()
+    def restore(self, hearing: list[int], resting: list[Listener]) -> None:
+        self._preferred = hearing
+        self.hearing = {}
+        self._rest_at(resting)
+        self.search_again()
 
-    def follow(self) -> Space:
+    def follow(self) -> None:
         """It runs twice a frame and in every `play`, so esper is searched only after a change."""
-        if self._changes.happened():
+        if self._changes.happened() or any(bool(ears.active) != was for ears, was in self._activity):
             self._search()
-        space = self.space
-        readings = []
-        for ears, inactive, hears, component in self._present:
-            if (not ears.active) is not inactive:
-                self._search()
-                return self.follow()
-            if hears:
-                x, y, z = place_of_listener(ears, component, self._positions)
-                readings.append((x, y, z, ears.forward, ears.up))
-        space.lacks_listener = False
-        if not readings:
-            readings = [self._spaces.reading()]
-            space.lacks_listener = not any(readings[0][:3])
-        space.follow(readings, self._spaces.walls if self._walls is None else self._walls)
-        return space
+        try:
+            readings = self._readings()
+        except ValueError as error:
+            self._warn_once("The listener stays where it was: %s", error)
+            readings = self._link.heard_from()
+        self._link.hear_from(readings, self._walls)
+
+    def _readings(self) -> list[Reading]:
+        """None at all means that the mixer's own listener hears."""
+        if self.hearing:
+            return [
+                (*place_of_listener(entity, ears, self._positions), ears.forward, ears.up)
+                for entity, ears in self.hearing.items()
+            ]
+        if self._fallback is not None:
+            ears, values = self._fallback
+            if ears is not self._link.mixer.listener or repr(ears) != values:
+                self._rest_at([])
+        return [_reading(ears) for ears in self.resting]
+
+    def _rest_at(self, resting: list[Listener]) -> None:
+        ears = self._link.mixer.listener
+        self._fallback = (ears, repr(ears)) if resting else None
+        self.resting = resting
 
     def _search(self) -> None:
-        present = dict(_present(Listener))
-        active = [entity for entity, ears in present.items() if ears.active]
+        present = _present(Listener)
+        active = {entity: ears for entity, ears in present.items() if ears.active}
+        hearing = {entity: active[entity] for entity in self._choose(active)}
+        if len(hearing) != len(self.hearing) or any(map(operator.is_not, hearing.values(), self.hearing.values())):
+            self._before_change()
+            self._rest_at([] if hearing else [Listener(*pose) for pose in self._link.heard_from()])
+        self.hearing = hearing
+        self._preferred = list(hearing)
         self.count = len(active)
-        if active != self._entities:
-            self._choose(active)
-        self._present = [
-            (present.pop(each), False, True, component_at(each, self._positions)) for each in self._entities
-        ]
-        self._present += [(ears, not ears.active, False, None) for ears in present.values()]
-        walls = {entity: walls for kind in WALLS_TYPES for entity, walls in _present(kind)}
-        if len(walls) > 1 and not self._warned_of_walls:
-            self._warned_of_walls = True
-            log.warning("%d entities have Walls, but only those of entity %d are heard.", len(walls), max(walls))
-        self._walls = walls[max(walls)] if walls else None
+        self._activity = [(ears, entity in active) for entity, ears in present.items()]
+        self._walls = self._find_walls()
 
-    def _choose(self, active: list[int]) -> None:
-        kept = [entity for entity in self._entities if entity in active]
-        self._entities = (kept + sorted(set(active).difference(kept)))[: self._spaces.most_listeners]
-        if len(active) > len(self._entities) and not self._warned_of_many:
-            self._warned_of_many = True
-            hearing = ", ".join(map(str, self._entities))
-            cure = "" if self._spaces.most_listeners > 1 else " With split_screen=True, up to four would."
-            log.warning("%d Listeners are active, but only entity %s hears.%s", len(active), hearing, cure)
+    def _choose(self, active: dict[int, Listener]) -> list[int]:
+        most = self._link.mixer.most_listeners
+        kept = [entity for entity in self._preferred if entity in active]
+        chosen = (kept + sorted(active.keys() - kept))[:most]
+        if len(active) > most:
+            cure = "" if most > 1 else " With split_screen=True, up to four would."
+            hearing = ", ".join(map(str, chosen))
+            self._warn_once("%d Listeners are active, but only entity %s hears.%s", len(active), hearing, cure)
+        return chosen
+
+    def _find_walls(self) -> Walls | None:
+        walls = {entity: each for kind in WALLS_TYPES for entity, each in _present(kind).items()}
+        if len(walls) > 1:
+            self._warn_once("%d entities have Walls, but only those of entity %d are heard.", len(walls), max(walls))
+        return walls[max(walls)] if walls else None
+
+    def _warn_once(self, message: str, *arguments: object) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            log.warning(message, *arguments)
+
+    def for_the_game(self) -> Listener | None:
+        """What `mixer.listener` gives, so that a write to it is heard. None if the mixer's own listener hears."""
+        for entity, ears in self.hearing.items():
+            if self._positions.component_of(entity) is None:
+                return ears
+            return _FollowingListener.of(entity, ears, self._link.heard_from()[0][:3])
+        return self.resting[0] if self.resting else None
+
+
+class _FollowingListener(Listener):
+    """A copy of a Listener, at the place of the component that it follows. Other writes go to the Listener itself."""
+
+    _original: tuple[int, Listener] | None = None
+
+    @classmethod
+    def of(cls, entity: int, ears: Listener, place: Point) -> Listener:
+        copy = cls()
+        vars(copy).update(vars(ears), x=place[0], y=place[1], z=place[2], _original=(entity, ears))
+        return copy
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if self._original is not None:
+            entity, ears = self._original
+            if name in ("x", "y", "z"):
+                raise AttributeError(
+                    f"the ears follow entity {entity}: move its position component, not mixer.listener"
+                )
+            setattr(ears, name, value)
+        super().__setattr__(name, value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Listener, (*_reading(self), self.active, self.bucket)
+
+    def __eq__(self, other: object) -> bool:
+        return Listener(*self.__reduce__()[1]) == other

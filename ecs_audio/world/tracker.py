@@ -1,159 +1,221 @@
-"""Which Sounds a world has, and what was written to them. esper has no hooks, so this is found by comparing."""
+"""Which Sounds a world has, and what their numbers are. esper has no hooks, so both are found by comparing."""
 
-import contextlib
 import itertools
+import logging
+import math
 import operator
-import struct
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from ecs_audio.mixer.voices.poller import Poller
+from ecs_audio.mixer.link import Emitters
 from ecs_audio.world import esper_private
-from ecs_audio.world.components import Sound, Sounds, edits_of_sounds, playback_of, polled_of, serials_of, sound_types
-from ecs_audio.world.emitter import Emitter
-from ecs_audio.world.positions import Positions
+from ecs_audio.world.components import (
+    Sound,
+    Sounds,
+    count_edits,
+    edited_since,
+    has_properties,
+    is_sound,
+    playback_of,
+    read_properties,
+    sound_types,
+)
+from ecs_audio.world.playback import Playback, Tracked
+from ecs_audio.world.positions import Columns, Positions
+from ecs_audio.world.queries import absent_entities, sounds_on
 
-Integers = NDArray[np.int64]
-
-_SERIAL_BITS = 32
-_SERIAL_MASK = (1 << _SERIAL_BITS) - 1
-_NONE = np.zeros(0, np.int64)
-
-
-def list_sounds() -> tuple[list[int], list[Sound]]:
-    """Every Sound of the current world, and the entity of each."""
-    entities, sounds = esper_private.query(*sound_types())
-    for entity, many in zip(*esper_private.query(Sounds), strict=True):
-        entities += [entity] * len(many)
-        sounds += many.values()
-    return entities, sounds
-
-
-def _key_of(entity: Any, serial: Any) -> Any:
-    """Of numbers or of arrays."""
-    return entity << _SERIAL_BITS | serial & _SERIAL_MASK
+log = logging.getLogger("ecs_audio")
 
 
 class Tracker:
-    """Keeps an emitter, and a row of the poller, for each Sound on each entity."""
+    """Keeps a `Tracked` for each Sound on each entity. The emitters are the truth, and the rest is derived."""
 
-    def __init__(self, poller: Poller, positions: Positions | None) -> None:
-        self._poller = poller
+    def __init__(self, emitters: Emitters[Tracked], positions: Positions) -> None:
+        self._emitters = emitters
         self._positions = positions
-        self.by_key: dict[int, Emitter] = {}
-        """A key is the entity above the Sound's serial number."""
-        self._by_row: list[Any] = []
-        self._free_rows: list[int] = []
-        self._epoch: object = None
+        self.due: dict[Tracked, None] = {}
+        """The Sounds whose fields the next pass must read."""
+        self._warned_of_stranger = False
+        self.rebuild()
+
+    def rebuild(self) -> None:
+        """Forgets all that it has seen of the world, so that the next `refresh` looks at everything."""
+        self._by_entity: dict[int, dict[Playback, Tracked]] = {}
+        self._computed: dict[Tracked, None] = {}
+        for tracked in self._emitters:
+            self._index(tracked)
+        self._changes = esper_private.Changes()
         self._edits = -1
-        self._listing: tuple[list[int], list[Sound]] = [], []
-        # These are in the order of the keys.
-        self._keys = self._rows = _NONE
+        self._components: dict[type, dict[int, Any]] = {}
+        """By type and entity, as of the last look."""
+        self._stale = set(self._by_entity)
+        """Entities to look at, whether or not they seem to have changed."""
+        self._absent = {tracked.entity for tracked in self._emitters if tracked.absent}
+        # What is polled, in the order of the emitters: first those that follow a component, and then the others.
+        self._is_ordered = False
         self._followed: list[Any] = []
-        self._follows = b""
-        self._polled: list[Any] | None = None
+        self._placed: list[Sound] = []
+        self._sounds: list[Sound] = []
 
-    @property
-    def follows_any(self) -> bool:
-        return bool(self._followed)
+    def find(self, entity: int, sound: Sound) -> Tracked | None:
+        return self._by_entity.get(entity, {}).get(playback_of(sound))
 
-    def find(self, entity: int, sound: Sound) -> Emitter | None:
-        return self.by_key.get(_key_of(entity, *serials_of([sound])))
-
-    def emitters_of(self, sound: Sound) -> list[Emitter]:
-        return self._emitters(self._keys & _SERIAL_MASK == _key_of(0, *serials_of([sound])))
-
-    def emitters_on(self, entities: set[int]) -> list[Emitter]:
-        return self._emitters(np.isin(self._keys >> _SERIAL_BITS, np.fromiter(entities, np.int64, len(entities))))
-
-    def _emitters(self, chosen: NDArray[np.bool_]) -> list[Emitter]:
-        return [self._by_row[row] for row in self._rows[chosen].tolist()]
-
-    def refresh(self, drop: Callable[[Emitter], None]) -> list[Emitter]:
-        """Drops the emitters that have gone, and returns the new ones."""
-        epoch = esper_private.epoch()
-        edits = edits_of_sounds()
-        if epoch is self._epoch and (self._edits == edits or not esper_private.holders(Sounds)):
+    def refresh(self, stop: Callable[[Tracked], None]) -> list[Tracked]:
+        """Returns the Sounds that are new. Calls `stop` for each that has gone, or whose entity is newly absent."""
+        edits = count_edits()
+        if not self._changes.happened() and edits == self._edits:
             return []
-        self._epoch = epoch
+        changed = self._stale | self._changed_entities()
+        if edits != self._edits:
+            changed.update(edited_since(self._components.get(Sounds, {}), self._edits))
+        self._stale = set()
         self._edits = edits
-        entities, sounds = list_sounds()
-        added = []
-        # Most of what a game spawns has no Sound.
-        if entities != self._listing[0] or not all(map(operator.is_, sounds, self._listing[1])):
-            added = self._match(entities, sounds, drop)
-            self._listing = (entities, sounds)
-            self._polled = None
-        if self._positions:
-            self._find_followed(self._positions.kind)
+        added = [tracked for entity in sorted(changed) for tracked in self._match(entity, stop)]
+        self._note_absences(added, stop)
+        self._order()
         return added
 
-    def _match(self, entities: list[int], sounds: list[Sound], drop: Callable[[Emitter], None]) -> list[Emitter]:
-        keys = _key_of(_integers(entities), _integers(serials_of(sounds)))
-        keys, indices = np.unique(keys, return_index=True)  # One entity may have the same Sound under two names.
-        _, stays, at = np.intersect1d(self._keys, keys, assume_unique=True, return_indices=True)
-        goes = np.ones(len(self._keys), bool)
-        goes[stays] = False
-        for emitter in self._emitters(goes):
-            drop(emitter)
-        self._poller.set_order(_NONE)  # It must never read a Sound that has been let go.
-        for key in self._keys[goes].tolist():
-            row = self.by_key.pop(key).row
-            self._by_row[row] = None
-            self._free_rows.append(row)
-        rows = np.full(len(keys), -1, np.int64)
-        rows[at] = self._rows[stays]
-        new = np.flatnonzero(rows < 0)
-        added = []
-        if len(new):
-            rows[new] = taken = self._take_rows(len(new))
-            for index, row in zip(indices[new].tolist(), taken, strict=True):
-                playback = playback_of(sounds[index])
-                emitter = self._by_row[row] = Emitter(entities[index], sounds[index], playback, row, playback.replays)
-                added.append(emitter)
-            self.by_key.update(zip(keys[new].tolist(), added, strict=True))
-            self._poller.add(rows[new], [emitter.sound for emitter in added])
-        self._keys = keys
-        self._rows = rows
-        self._poller.set_order(rows)
-        return added
+    def _changed_entities(self) -> set[int]:
+        """Those that have gained, lost or replaced a Sound or a `Sounds`."""
+        changed: set[int] = set()
+        for kind in [*sound_types(), Sounds]:
+            known = self._components.setdefault(kind, {})
+            holders = esper_private.holders(kind)
+            if known or holders:
+                now = esper_private.components(known, kind)
+                differing = [*itertools.compress(known, map(operator.is_not, now, known.values()))]
+                if differing or len(holders) != len(known):
+                    differing += holders - known.keys()
+                    self._take_components(kind, differing)
+                    changed.update(differing)
+        return changed
 
-    def _take_rows(self, count: int) -> list[int]:
-        free = self._free_rows
-        size = len(self._by_row)
-        if count > len(free):
-            self._by_row += [None] * max(count - len(free), size // 2, 16)
-            free += range(size, len(self._by_row))
-            self._poller.resize(len(self._by_row))
-        taken = free[:count]
-        free[:count] = []
-        return taken
+    def _take_components(self, kind: type, entities: list[int]) -> None:
+        known = self._components[kind]
+        for entity, component in zip(entities, esper_private.components(entities, kind), strict=True):
+            if component is None:
+                known.pop(entity, None)
+                continue
+            known[entity] = component
+            if not (self._warned_of_stranger or kind is Sounds or is_sound(component)):
+                self._warned_of_stranger = True
+                log.warning("Entity %d has a %s in the place of a Sound.", entity, type(component).__name__)
 
-    def _find_followed(self, kind: type) -> None:
-        entities = (self._keys >> _SERIAL_BITS).tolist()
-        follows = bytes(map(esper_private.holders(kind).__contains__, entities))
-        self._followed = esper_private.components(itertools.compress(entities, follows), kind)
-        if follows != self._follows:
-            self._poller.set_followers(np.frombuffer(follows, bool))
-            self._follows = follows
-            self._polled = None
+    def _match(self, entity: int, stop: Callable[[Tracked], None]) -> list[Tracked]:
+        present = {playback_of(sound): sound for _, _, sound in sounds_on(entity)}
+        known = self._by_entity.get(entity, {})
+        for tracked in [tracked for playback, tracked in known.items() if playback not in present]:
+            stop(tracked)
+            self.remove(tracked)
+        return [self._add(entity, sound, playback) for playback, sound in present.items() if playback not in known]
 
-    def poll(self, listener_moved: float) -> list[Emitter]:
-        """Sends places, gains and pitches to the voices, and returns the emitters that need more than that."""
-        places = self._positions.read_all(self._followed) if self._positions and self._followed else None
-        if places is None and not self._poller.compiled:  # Python takes far longer to find that nothing was written.
-            last = self._polled
-            self._polled = list(map(polled_of, self._listing[1]))
-            with contextlib.suppress(ValueError):  # An array does not compare as one value.
-                if last == self._polled and not listener_moved:
-                    return []
-        rows = self._poller.poll(places, listener_moved)
-        return [self._by_row[row] for row in rows] if rows else []
+    def _add(self, entity: int, sound: Sound, playback: Playback) -> Tracked:
+        tracked = Tracked(entity, sound=sound, playback=playback, due=self.due)
+        self._emitters.add(tracked)
+        self._index(tracked)
+        self._is_ordered = False
+        return tracked
+
+    def _index(self, tracked: Tracked) -> None:
+        self._by_entity.setdefault(tracked.entity, {})[tracked.playback] = tracked
+        tracked.playback.tracked[tracked] = None
+        self.due[tracked] = None
+        if is_sound(tracked.sound) and has_properties(tracked.sound):
+            self._computed[tracked] = None
+
+    def remove(self, tracked: Tracked) -> None:
+        tracked.playback.tracked.pop(tracked, None)
+        self.due.pop(tracked, None)
+        self._computed.pop(tracked, None)
+        self._emitters.remove(tracked)
+        on_entity = self._by_entity[tracked.entity]
+        del on_entity[tracked.playback]
+        if not on_entity:
+            del self._by_entity[tracked.entity]
+        self._is_ordered = False
+
+    def _note_absences(self, added: list[Tracked], stop: Callable[[Tracked], None]) -> None:
+        absent = absent_entities()
+        for entity in sorted(absent ^ self._absent):
+            for tracked in self._by_entity.get(entity, {}).values():
+                tracked.absent = entity in absent
+                self.due[tracked] = None
+                if tracked.absent:
+                    stop(tracked)
+        for tracked in added if absent else ():
+            tracked.absent = tracked.entity in absent
+        self._absent = absent
+
+    def _order(self) -> None:
+        """Finds the component that each Sound follows, and lists what is to be polled."""
+        positions = self._positions
+        if self._is_ordered and not self._followed and not esper_private.holders(positions.kind):
+            return
+        everyone = list(self._emitters)
+        followers: list[Tracked] = []
+        if self._followed or not self._sounds or esper_private.holders(positions.kind):
+            followers = self._find_followers(everyone)
+        others = [tracked for tracked in everyone if not tracked.follows] if followers else everyone
+        if not self._is_ordered:
+            self._placed = [tracked.sound for tracked in others]
+            self._sounds = [tracked.sound for tracked in followers] + self._placed
+            self._emitters.set_order(followers + others)
+            self._is_ordered = True
+
+    def _find_followers(self, everyone: list[Tracked]) -> list[Tracked]:
+        components = esper_private.components([tracked.entity for tracked in everyone], self._positions.kind)
+        follows = [component is not None for component in components]
+        if follows != [tracked.follows for tracked in everyone]:
+            self._is_ordered = False
+            for tracked, now in zip(everyone, follows, strict=True):
+                if tracked.follows != now:
+                    tracked.follows = now
+                    self.due[tracked] = None
+        self._followed = list(itertools.compress(components, follows))
+        return list(itertools.compress(everyone, follows))
+
+    def poll(self) -> None:
+        """Sends places, gains and pitches to the voices. The Sounds that need more than that become due."""
+        for tracked in self._computed:
+            if is_sound(tracked.sound):
+                read_properties(tracked.sound)
+        if self._sounds:
+            for tracked in self._emitters.poll([*self._places(), *_gains_and_pitches(self._sounds)]):
+                self.due[tracked] = None
+
+    def _places(self) -> Columns:
+        if not self._followed:
+            return _own_places(self._placed)
+        columns = self._positions.read_all(self._followed)
+        for column, own in zip(columns, _own_places(self._placed), strict=True):
+            column += own
+        return columns
 
 
-def _integers(numbers: list[int]) -> Integers:
-    """It is twice as quick as numpy's own conversion."""
-    return np.frombuffer(struct.Struct(f"{len(numbers)}q").pack(*numbers), np.int64)
+# Comprehensions are the quickest way to read an attribute of many objects.
+
+
+def _own_places(sounds: list[Sound]) -> Columns:
+    try:
+        return [[sound.x for sound in sounds], [sound.y for sound in sounds], [sound.z for sound in sounds]]
+    except Exception:
+        return _read_each(sounds, "x", "y", "z")
+
+
+def _gains_and_pitches(sounds: list[Sound]) -> Columns:
+    try:
+        return [[sound.gain for sound in sounds], [sound.pitch for sound in sounds]]
+    except Exception:
+        return _read_each(sounds, "gain", "pitch")
+
+
+def _read_each(sounds: list[Sound], *names: str) -> Columns:
+    """With NaN for a field that was deleted, or whose property raises."""
+
+    def read(sound: Sound, name: str) -> Any:
+        try:
+            return getattr(sound, name)
+        except Exception:
+            return math.nan
+
+    return [[read(sound, name) for sound in sounds] for name in names]

@@ -2,57 +2,60 @@
 
 import logging
 import weakref
-from collections.abc import Callable, Iterable
-from operator import attrgetter
+from collections.abc import Callable
+from typing import Any
 
 import esper
 
-from ecs_audio.mixer.core import Core
-from ecs_audio.mixer.space.geometry import Point
+from ecs_audio.mixer.link import MixerLink, Point, Worlds
 from ecs_audio.mixer.space.listener import Listener
-from ecs_audio.mixer.space.space import Space
-from ecs_audio.mixer.voices.voice import Voice
 from ecs_audio.world import esper_private
 from ecs_audio.world.components import Sounds, sound_types
-from ecs_audio.world.positions import Positions
+from ecs_audio.world.positions import PositionSpec
 from ecs_audio.world.world_audio import WorldAudio
 
 log = logging.getLogger("ecs_audio")
 
 LEFT_SECONDS = 0.25
 _UPDATES_BEFORE_WARNING = 3
-_space_of = attrgetter("space")
 
 
-class Worlds:
+class EsperWorlds(Worlds[Any]):
     """Suspends a world that has been left, and closes one that has gone. A suspended one costs nothing a frame.
 
-    `installed_core` gives the mixer of the current world.
+    `installed_mixer` gives the mixer of the current world.
     """
 
-    def __init__(self, core: Core, installed_core: Callable[[], Core | None]) -> None:
-        self._core = core
-        self._installed_core = installed_core
-        self.positions: Positions | None = None
+    def __init__(self, mixer: MixerLink, installed_mixer: Callable[[], MixerLink | None]) -> None:
+        self._mixer = mixer
+        self._installed_mixer = installed_mixer
+        self.position: PositionSpec | None = None
         """What the newest world follows."""
+        self.made_by_install = False
         self._by_name: dict[str, tuple[WorldAudio, weakref.ref[esper.Processor]]] = {}
-        self._active: dict[WorldAudio, int] = {}  # With the passes that each had made at the last update.
+        self._active: dict[WorldAudio, int] = {}
+        """Those that have not been left, with the passes that each had made at the last update."""
         self._names: list[str] = []
         self._lost_processor = False
-        self._unheard_updates: dict[str, int] = {}
-        core.spaces.current = self._current_space
+        self._unheard_updates = 0
+        self._warned_of: set[str] = set()
 
     def add(self, world: WorldAudio, processor: esper.Processor) -> None:
         if world.name in self._by_name:
             self._close(self._by_name[world.name][0])
         self._by_name[world.name] = world, weakref.ref(processor, self._note_lost_processor)
-        self.positions = world.positions
+        self.position = world.positions.spec
         self._names = []
         self.activate(world)
 
     def activate(self, world: WorldAudio) -> None:
         self._active.setdefault(world, -1)
-        world.space.set_suspended(False)
+        world.link.set_suspended(False)
+
+    def has_any(self) -> bool:
+        """Whether any world still has this mixer."""
+        self._close_those_that_have_gone()
+        return bool(self._by_name)
 
     def _note_lost_processor(self, reference: object) -> None:
         self._lost_processor = True
@@ -61,60 +64,87 @@ class Worlds:
         found = self._by_name.get(esper.current_world)
         return found[0] if found else None
 
-    def _current_space(self) -> Space:
-        found = self._by_name.get(esper.current_world)
-        return found[0].listeners.follow() if found else self._core.spaces.follow_default()
+    # What the mixer asks
 
-    def entity_listener(self) -> Listener | None:
+    def current_space(self) -> Any:
+        if (world := self._current()) is None:
+            return None
+        world.listeners.follow()
+        return world.link.space
+
+    def active_spaces(self) -> list[Any]:
+        return [world.link.space for world in self._active]
+
+    def listener(self) -> Listener | None:
+        if (world := self._current()) is None:
+            return None
+        self._mixer.run(world.listeners.follow)
+        return world.listeners.for_the_game()
+
+    def take_pose(self, listener: Listener) -> None:
         world = self._current()
-        heard = world and world.listeners.follow().last_good[0]
-        return Listener(*heard) if world and heard and world.listeners.entities else None
+        if (hearing := self.listener()) is not None and world is not None and world.listeners.hearing:
+            for axis in "xyz":
+                if getattr(listener, axis) != getattr(hearing, axis):  # A write may raise.
+                    setattr(hearing, axis, getattr(listener, axis))
+            hearing.forward = listener.forward
+            hearing.up = listener.up
 
     def place_of(self, entity: int) -> Point | None:
-        world = self._current()
-        return world.place_of(entity) if world and esper_private.identity(entity) is not None else None
+        if (world := self._current()) is None:
+            return None
+        world.prepare_play()
+        return world.place_of(entity)
 
-    def follow(self, voice: Voice, entity: int) -> None:
+    def has_gone(self, entity: int) -> bool:
+        return self._current() is not None and esper_private.identity(entity) is None
+
+    def follow(self, handle: int, entity: int) -> None:
         if world := self._current():
-            world.follow(voice, entity)
+            world.follow(handle, entity)
 
-    def unfollow(self, voice: Voice) -> None:
+    def unfollow(self, handle: int) -> None:
         for world, _ in self._by_name.values():
-            world.unfollow(voice)
+            world.unfollow(handle)
 
     def follow_edits(self, ids: set[str]) -> None:
         for world, _ in self._by_name.values():
             world.follow_edits(ids)
 
-    def active_spaces(self) -> Iterable[Space]:
-        return map(_space_of, self._active)
-
-    def before_update(self, dt: float) -> None:
+    def before_update(self) -> None:
         self._close_those_that_have_gone()
         current = self._current()
+        is_paused = current is not None and current.passes == self._active.get(current, current.passes)
         if current is not None:
-            if current.passes == self._active.get(current, current.passes):  # The world is paused.
+            if is_paused:
                 current.idle()
             self._active[current] = current.passes
-        for world in self._active:
-            world.passes_since_update = 0
-        if len(self._active) > (current is not None):
-            for world in list(self._active):
-                if world is not current and self._core.game_time - world.passed_at >= LEFT_SECONDS:
-                    world.space.set_suspended(True)
-                    del self._active[world]
-        if current is None or not current.passes:
+        for world in list(self._active):
+            world.link.note_update()
+            if world is not current and self._mixer.game_time - world.passed_at >= LEFT_SECONDS:
+                world.link.set_suspended(True)
+                del self._active[world]
+        if current is None or (is_paused and not self._is_processed(current)):
             self._warn_of_unheard_sounds()
+        else:
+            self._unheard_updates = 0
+
+    def mixer_destroyed(self) -> None:
+        for world, _ in list(self._by_name.values()):
+            self._close(world)
+        self._installed_mixer()  # It removes the processor of a destroyed mixer.
+
+    # Worlds that have gone, and Sounds that no world plays
 
     def _close_those_that_have_gone(self) -> None:
         names = esper.list_worlds()
         if names != self._names or self._lost_processor:
-            self._names = names
             self._lost_processor = False
             kept = set(names)
             for world, processor in list(self._by_name.values()):
                 if world.name not in kept or processor() is None:
                     self._close(world)
+            self._names = names
         if found := self._by_name.get(esper.current_world):
             installed = found[1]()
             if installed is None or esper.get_processor(type(installed)) is not installed:
@@ -122,25 +152,18 @@ class Worlds:
 
     def _close(self, world: WorldAudio) -> None:
         world.close()
-        del self._by_name[world.name]
         self._active.pop(world, None)
+        del self._by_name[world.name]
+
+    def _is_processed(self, world: WorldAudio) -> bool:
+        return esper_private.is_processed(self._by_name[world.name][1]())
 
     def _warn_of_unheard_sounds(self) -> None:
+        """For a current world in which no pass of this mixer can run."""
         name = esper.current_world
-        core = self._installed_core()
-        count = self._unheard_updates.get(name, 0)
-        if count >= _UPDATES_BEFORE_WARNING or core not in (None, self._core):
+        if name in self._warned_of or self._installed_mixer() not in (None, self._mixer):
             return
-        kinds: list[type] = [*sound_types(), Sounds]
-        if any(esper.get_component(kind) for kind in kinds):
-            self._unheard_updates[name] = count + 1
-            if count + 1 == _UPDATES_BEFORE_WARNING:
-                cure = (
-                    "esper.process() or ecs_audio.run_pass() each frame" if core else "ecs_audio.install(mixer) in it"
-                )
-                log.warning("The world %r has Sounds that no audio pass has seen: call %s.", name, cure)
-
-    def mixer_destroyed(self) -> None:
-        for world, _ in list(self._by_name.values()):
-            self._close(world)
-        self._installed_core()  # It removes the processor of a destroyed mixer.
+        self._unheard_updates = 0 if esper_private.has_none([*sound_types(), Sounds]) else self._unheard_updates + 1
+        if self._unheard_updates >= _UPDATES_BEFORE_WARNING:
+            self._warned_of.add(name)
+            log.warning("The world %r has Sounds, but no audio pass: call ecs_audio.install(mixer) in it.", name)

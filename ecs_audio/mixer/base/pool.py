@@ -81,6 +81,7 @@ class Pool:
         self.set_group = entry(setters.set_group)
         self.set_pause = entry(setters.set_pause)
         self.add_holds = entry(setters.add_holds)
+        self.pin = entry(setters.pin)
         self.set_expendable = entry(setters.set_expendable)
         self.set_leader = entry(setters.set_leader)
         self.schedule_start = entry(setters.schedule_start)

@@ -21,6 +21,7 @@ class Refusal(Reason):
     owner_limit = "owner_limit"
     out_of_range = "out_of_range"
     behind_wall = "behind_wall"
+    no_entity = "no_entity"
 
 
 class Silence(Reason):

@@ -1,7 +1,7 @@
 """Saving the mixer's own state."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 
 import numpy as np
 
@@ -9,12 +9,14 @@ from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.saves.groups import save_group
 from ecs_audio.mixer.saves.music import MusicSaver
 from ecs_audio.mixer.saves.schema import SavedCooldown, SavedMixer, SavedRandom
-from ecs_audio.mixer.saves.voices import VoiceToSave, save_voices
+from ecs_audio.mixer.saves.voices import save_voices
+from ecs_audio.mixer.voices.voice import Voice
 
 
-def save_mixer(core: Core, positions: bool, voices: Sequence[VoiceToSave], last_beat: int) -> SavedMixer:
+def save_mixer(core: Core, positions: bool, voices: Sequence[Voice], following: Set[int], last_beat: int) -> SavedMixer:
     """`positions` adds all that is under way, which includes `voices` and the cooldowns.
 
+    `following` has the handles of the voices that move with their entities.
     `last_beat` is the serial of the last beat that the world was given.
     """
     groups = sorted(core.groups.by_name.items())
@@ -26,7 +28,7 @@ def save_mixer(core: Core, positions: bool, voices: Sequence[VoiceToSave], last_
     )
     MusicSaver(core, positions).save(saved, last_beat)
     if positions:
-        saved.voices = save_voices(core, voices)
+        saved.voices = save_voices(core, voices, following)
         saved.cooldowns = {key: SavedCooldown(*start) for key, start in core.voices.limits.cooldowns().items()}
     return saved
 

@@ -1,7 +1,6 @@
 """Saving and restoring a world's voices that have no Sound."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence, Set
 
 import msgspec
 
@@ -17,29 +16,17 @@ from ecs_audio.mixer.voices.voice import Scope, Start, Voice
 from ecs_audio.options import DEFAULTS, MAX_SECONDS, given_options
 
 
-class VoiceToSave(NamedTuple):
-    """A voice that has no Sound, with what only its world knows of it."""
-
-    voice: Voice
-    follows: bool
-    """It moves with its entity."""
-    superseded: bool
-    """The next pass would start another voice in its place."""
-    pending: Mapping[str, Any]
-    """The fields of its `VoiceState` that the next pass would set."""
-
-
-def save_voices(core: Core, voices: Sequence[VoiceToSave]) -> list[SavedVoice]:
+def save_voices(core: Core, voices: Sequence[Voice], following: Set[int]) -> list[SavedVoice]:
+    """`following` has the handles of those that move with their entities."""
     saved: list[SavedVoice] = []
     indices: dict[Voice, int] = {}
-    for voice, follows, superseded, pending in voices:
-        start = _start_of(core, voice, pending)
+    for voice in voices:
+        start = _start_of(core, voice)
         if start is None:
             continue
         one = save_voice(core, voice, start)
-        one.follows = follows
+        one.follows = voice.handle in following
         one.after = indices.get(voice.leader) if voice.leader else None
-        one.superseded |= superseded
         indices[voice] = len(saved)
         saved.append(one)
     return saved
@@ -65,12 +52,12 @@ def _capture(core: Core, voice: Voice) -> Start:
     return core.admission.capture.start_of(voice, Basis(options, numbers, core.voices.is_positioned(voice)))
 
 
-def _start_of(core: Core, voice: Voice, pending: Mapping[str, Any]) -> Start | None:
+def _start_of(core: Core, voice: Voice) -> Start | None:
     """None for a voice that could not be taken up again: a feed's, or one that waits for a loop."""
     if type(voice.content) is FeedContent:
         return None
     start = _capture(core, voice)
-    state = msgspec.structs.replace(start.state or UNTOUCHED, **pending)
+    state = start.state or UNTOUCHED
     leader = voice.leader
     if leader is not None and (leader.scope is not voice.scope or leader.tag is not None):
         # The leader is not in this list, so save the wait as a time.

@@ -3,7 +3,6 @@
 import logging
 import math
 from collections import deque
-from collections.abc import Callable
 from typing import Any
 
 from ecs_audio.mixer.base.pool import Pool
@@ -11,6 +10,7 @@ from ecs_audio.mixer.space.geometry import Geometry, Point
 from ecs_audio.mixer.space.level import Level, Route
 from ecs_audio.mixer.space.listener import Listener, checked_pose
 from ecs_audio.mixer.space.walls import Walls
+from ecs_audio.mixer.space.worlds import Worlds
 from ecs_audio_backends.engine.control.rows import MAX_LISTENERS, POSITIONED, Hearing, Pose, SpaceRow
 from ecs_audio_backends.engine.dialect import new, table
 
@@ -40,8 +40,6 @@ class Space:
         self._complained = False
         self.suspended = False
         """Its world has been left: the world's own voices pause, and its loops give way to anything."""
-        self.lacks_listener = False
-        """It is a world's, and the game has placed no ears in it."""
         self.heard_markers: deque[tuple[float, int, str]] = deque(maxlen=_MOST_MARKERS)
         """For its world to announce: the frame of the clock, the entity and the name."""
         self._hear_from([(0.0, 0.0, 0.0, None, None)])
@@ -148,8 +146,15 @@ class Spaces:
         self.walls: Walls | None = None
         """Likewise."""
         self.default = self.make()
-        self.current: Callable[[], Space] = self.follow_default
-        """The current space, with its listeners where they are now. The worlds put their own function here."""
+        self.worlds: Worlds[Space] = Worlds()
+
+    def attach(self, worlds: Worlds[Space]) -> None:
+        """For when the mixer is first installed in a world."""
+        self.worlds = worlds
+
+    def current(self) -> Space:
+        """The current space, with its listeners where they are now."""
+        return self.worlds.current_space() or self.follow_default()
 
     @property
     def pan_width(self) -> float:

@@ -131,6 +131,10 @@ class Markers:
             if self.is_fresh(time, heard):
                 yield time, voice, name
 
+    def unheard_voices(self) -> list[Voice]:
+        """Those with a marker that has been mixed, and not yet heard. They may have ended."""
+        return [voice for _, _, voice, _ in self.mixed]
+
     def is_fresh(self, time: float, heard: float) -> bool:
         """An old marker is dropped, so that none floods in after a pause menu."""
         return heard - time <= MAX_AGE_SECONDS * self._frequency

@@ -6,13 +6,11 @@ from typing import Any
 
 import msgspec
 
-from ecs_audio.mixer.core import Core
-from ecs_audio.mixer.saves.blame import blaming
-from ecs_audio.mixer.saves.restoring import knows_clip
+from ecs_audio.mixer.link import MixerLink, blaming
 from ecs_audio.world.saves.schema import VERSION, Snapshot, Versioned
 
 
-def read(core: Core, data: Any) -> Snapshot:
+def read(mixer: MixerLink, data: Any) -> Snapshot:
     with blaming("bad snapshot"):
         if isinstance(data, str | bytes | bytearray):
             data = json.loads(data.encode() if isinstance(data, str) else data)
@@ -21,15 +19,15 @@ def read(core: Core, data: Any) -> Snapshot:
             raise ValueError(f"its `version` is {version}, and this release reads up to {VERSION}")
         saved = msgspec.convert(data, Snapshot, strict=False)  # Some JSON tools write 2 as 2.0.
     if version == 1:
-        _use_forward_slashes(core, saved)
+        _use_forward_slashes(mixer, saved)
     return saved
 
 
-def _use_forward_slashes(core: Core, saved: Snapshot) -> None:
+def _use_forward_slashes(mixer: MixerLink, saved: Snapshot) -> None:
     """Version 1 has paths as Windows spelled them. A name that this mixer knows is left as it is."""
 
     def respelled(name: str) -> str:
-        return name if knows_clip(core, name) else name.replace("\\", "/")
+        return name if mixer.knows_clip(name) else name.replace("\\", "/")
 
     for playing in _everything_with_a_clip(saved):
         playing.clip = playing.clip and respelled(playing.clip)

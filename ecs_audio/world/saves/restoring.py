@@ -7,15 +7,14 @@ import esper
 import msgspec
 
 from ecs_audio.errors import SnapshotError
-from ecs_audio.mixer.saves.blame import BAD_DATA, blaming
-from ecs_audio.mixer.saves.restoring import MixerRestore
+from ecs_audio.mixer.link import BAD_DATA, blaming
 from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.world import esper_private
 from ecs_audio.world.components import Disabled, Sound, Sounds, sound_types
 from ecs_audio.world.processor import current_world_audio
 from ecs_audio.world.saves.fields import Codecs, Converter
 from ecs_audio.world.saves.reading import read
-from ecs_audio.world.saves.schema import SavedEntity
+from ecs_audio.world.saves.schema import SavedEntity, SavedListener
 from ecs_audio.world.saves.sounds import SoundLoader
 from ecs_audio.world.world_audio import WorldAudio
 
@@ -37,50 +36,51 @@ def restore(
     is touched.
     """
     world = current_world_audio()
-    converter = Converter(components, codecs)
-    sounds = SoundLoader(world, converter)
-    saved = read(world.core, data)
-    built = _build_entities(saved.entities, sounds, converter)
+    return world.link.mixer.run(_restore, world, data, entities, Converter(components, codecs)) or {}
+
+
+def _restore(world: WorldAudio, data: Any, entities: Mapping[int, int] | None, converter: Converter) -> dict[int, int]:
+    saved = read(world.link.mixer, data)
+    built = _build_entities(saved.entities, SoundLoader(converter), converter)
     given = None if entities is None else _read_mapping(entities)
     mapping = {entity: entity for entity in built}
     if given is not None:
         mapping = {entity: given[entity] for entity in built if entity in given}
         _require_entities(mapping)
-    mixer = MixerRestore(world.core, saved)
+    hearing = [mapping[entity] for entity in dict.fromkeys(saved.hearing) if entity in mapping]
+    resting = [_build_listener(ears) for ears in saved.ears[: world.link.mixer.most_listeners]]
+    restore_mixer = world.link.prepare_restore(saved)
 
     def present_id(entity: int) -> int | None:
         present = entity if given is None else given.get(entity)
         return present if present and esper.entity_exists(present) else None
 
     # All is checked and built. Only from here on is anything changed.
-    _clear(world, converter.kinds.values())
+    _remove_components(converter.kinds.values())
     if given is None:
         esper_private.recreate(built)
-    _add_components(built, mapping, sounds)
-    world.listeners.entities = [mapping[entity] for entity in dict.fromkeys(saved.hearing) if entity in mapping]
+    world.sweep(fades=False)
+    for saved_id, entity in mapping.items():
+        for kind, component in built[saved_id]:
+            esper.add_component(entity, component, kind)
+    world.listeners.restore(hearing, resting)
     world.listeners.follow()
-    for voice, entity in mixer.apply(world.scope, present_id).items():
-        world.follow(voice, entity)
+    for handle, entity in restore_mixer(present_id).items():
+        world.follow(handle, entity)
+    world.catch_up()
+    world.emitters.start_restored()
     return dict(sorted(mapping.items()))
 
 
-def _clear(world: WorldAudio, own_kinds: Iterable[type]) -> None:
+def _remove_components(own_kinds: Iterable[type]) -> None:
     kind: Any
     for kind in [*sound_types(), Sounds, Listener, Disabled, *own_kinds]:
         for entity in esper_private.query(kind)[0]:
             esper.remove_component(entity, kind)
-    world.sweep(fades=False)
 
 
-def _add_components(built: Mapping[int, _Built], mapping: Mapping[int, int], sounds: SoundLoader) -> None:
-    for saved_id, entity in mapping.items():
-        for kind, component in reversed(built[saved_id]):  # The Sounds go last, as they may follow the others.
-            esper.add_component(entity, component, kind)
-            if kind is Sounds:
-                for sound in component.values():
-                    sounds.note_fields(entity, sound)
-            elif isinstance(component, Sound):
-                sounds.note_fields(entity, component)
+def _build_listener(saved: SavedListener) -> Listener:
+    return Listener(**msgspec.structs.asdict(saved))
 
 
 def _read_mapping(entities: Mapping[int, int]) -> dict[int, int]:
@@ -117,7 +117,7 @@ def _build_entity(saved: SavedEntity, sounds: SoundLoader, converter: Converter)
     if saved.sounds is not None:
         built.append((Sounds, Sounds({name: sounds.load(each) for name, each in saved.sounds.items()})))
     if saved.listener:
-        built.append((Listener, Listener(**msgspec.structs.asdict(saved.listener))))
+        built.append((Listener, _build_listener(saved.listener)))
     if saved.disabled:
         built.append((Disabled, Disabled()))
     for name, data in saved.components.items():

@@ -6,17 +6,15 @@ from typing import Any
 import msgspec
 
 from ecs_audio.errors import SnapshotError
-from ecs_audio.mixer.saves.blame import BAD_DATA
-from ecs_audio.mixer.saves.saving import save_mixer
+from ecs_audio.mixer.link import BAD_DATA
 from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.world import esper_private
-from ecs_audio.world.components import Disabled, Sound, Sounds, sound_types
+from ecs_audio.world.components import Disabled, Sound, Sounds, is_sound, sound_types
 from ecs_audio.world.processor import current_world_audio
 from ecs_audio.world.saves.fields import Codecs, Converter
-from ecs_audio.world.saves.last_good import save_listener
+from ecs_audio.world.saves.listeners import save_listener
 from ecs_audio.world.saves.schema import VERSION, SavedEntity, Snapshot
 from ecs_audio.world.saves.sounds import SoundSaver
-from ecs_audio.world.saves.voices import voices_to_save
 from ecs_audio.world.world_audio import WorldAudio
 
 
@@ -32,14 +30,18 @@ def snapshot(positions: bool = False, components: Iterable[type] = (), codecs: C
     plain data to `(encode, decode)`. Raises `SnapshotError` for a component that could not be restored.
     """
     world = current_world_audio()
-    converter = Converter(components, codecs)
-    sounds = SoundSaver(world, converter, positions)
-    world.take_endings()
-    entities = _save_entities(world, converter, sounds)
-    mixer = save_mixer(world.core, positions, voices_to_save(world, sounds.voices), world.last_beat)
+    return world.link.mixer.run_now(_snapshot, world, positions, Converter(components, codecs))
+
+
+def _snapshot(world: WorldAudio, positions: bool, converter: Converter) -> dict[str, Any]:
+    world.catch_up()
+    entities = _save_entities(world, converter, SoundSaver(world, converter, positions))
+    mixer = world.link.save(positions, world.following())
     saved = Snapshot(version=VERSION, entities=entities, **msgspec.structs.asdict(mixer))
-    if world.listeners.count > len(world.listeners.entities):
-        saved.hearing = list(world.listeners.entities)
+    listeners = world.listeners
+    if listeners.count > len(listeners.hearing):
+        saved.hearing = list(listeners.hearing)
+    saved.ears = [save_listener(world, ears) for ears in listeners.resting]
     data: dict[str, Any] = msgspec.to_builtins(saved)
     return data
 
@@ -47,22 +49,22 @@ def snapshot(positions: bool = False, components: Iterable[type] = (), codecs: C
 def _save_entities(world: WorldAudio, converter: Converter, sounds: SoundSaver) -> list[SavedEntity]:
     entities: dict[int, SavedEntity] = {}
     deleted = esper_private.dying()
-    disabled = esper_private.holders(Disabled)
     kind: Any
     for kind in [*sound_types(), Sounds, Listener, Disabled, *converter.kinds.values()]:
-        is_sound = issubclass(kind, Sound)
+        holds_sounds = issubclass(kind, Sound)
         for entity, component in zip(*esper_private.query(kind), strict=True):
-            if entity in deleted:
+            if entity in deleted or (holds_sounds and not is_sound(component)):
                 continue
-            saved = entities.setdefault(entity, SavedEntity(entity))
-            if is_sound:
-                saved.sound.append(sounds.save(entity, component, kind is Sound, entity in disabled))
+            if entity not in entities:
+                entities[entity] = SavedEntity(entity)
+            saved = entities[entity]
+            if holds_sounds:
+                saved.sound.append(sounds.save(entity, component, aliased=kind is Sound))
             elif kind is Sounds:
-                saved.sounds = {
-                    name: sounds.save(entity, sound, True, entity in disabled) for name, sound in component.items()
-                }
+                named = {name: sound for name, sound in component.items() if is_sound(sound)}
+                saved.sounds = {name: sounds.save(entity, sound, aliased=True) for name, sound in named.items()}
             elif kind is Listener:
-                saved.listener = save_listener(world, entity, component)
+                saved.listener = save_listener(world, component)
             elif kind is Disabled:
                 saved.disabled = True
             else:

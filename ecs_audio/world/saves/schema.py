@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, field
 
-from ecs_audio.mixer.saves.schema import EntityId, Saved, SavedDraw, SavedMixer, SavedOptions, SavedProgress
+from ecs_audio.mixer.link import EntityId, Saved, SavedEmitter, SavedMixer, SavedOptions
 from ecs_audio.options import Coordinate, Name, Seconds, Vector
-from ecs_audio.world.components import OnFinish
+from ecs_audio.world.checks import OnFinish
 
 VERSION = 3
 
@@ -25,21 +25,16 @@ class SavedSubclass(Saved):
     fields: dict[str, Any]
 
 
-class SavedSound(SavedProgress, kw_only=True):
+class SavedSound(SavedEmitter, kw_only=True):
     """A `Sound`, and its voice."""
 
-    clip: Name | None
     options: SavedOptions
     playing: bool = True
     paused: bool = False
     fade_out: Seconds = 0.0
     on_finish: OnFinish = "keep"
     finished: bool = False
-    ending: bool = False
     placed: bool = False
-    draw: SavedDraw | None = None
-    positioned: bool | None = None
-    patience: Seconds | None = None
     subclass: SavedSubclass | None = None
 
 
@@ -73,6 +68,8 @@ class Snapshot(SavedMixer):
     entities: list[SavedEntity]
     hearing: list[EntityId] = field(default_factory=list)
     """The entities of the Listeners that hear, if more are active than can."""
+    ears: Annotated[list[SavedListener], Meta(max_length=4)] = field(default_factory=list)
+    """Where the ears have stayed since the last Listener went."""
 
 
 class Versioned(msgspec.Struct):

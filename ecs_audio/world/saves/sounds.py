@@ -4,140 +4,75 @@ import dataclasses
 import logging
 from typing import Any, get_type_hints
 
-import msgspec
-
-from ecs_audio.mixer.saves.blame import BAD_DATA
-from ecs_audio.mixer.saves.progress import load_start, load_variation, save_options, save_start, save_variation
-from ecs_audio.mixer.voices.capture import Basis, from_the_top
-from ecs_audio.mixer.voices.requests import Variation
-from ecs_audio.mixer.voices.voice import Start, Voice
-from ecs_audio.options import DEFAULTS, checked, checked_name, given_options
-from ecs_audio.world.components import (
-    CONTROLS,
-    FIELD_TYPES,
-    FINISHED,
-    POLLED_NUMBERS,
-    Resume,
-    Sound,
-    given_of,
-    own_place,
-    playback_of,
-    sound_from,
-    sound_types,
-)
-from ecs_audio.world.emitter import Emitter
-from ecs_audio.world.resuming import start_after_writes, written_to
+from ecs_audio.mixer.link import BAD_DATA, Progress, load_progress, save_options, save_progress
+from ecs_audio.options import DEFAULTS, given_options
+from ecs_audio.world.checks import check, good_control, good_number, good_options
+from ecs_audio.world.components import Sound, fill, playback_of, sound_types
+from ecs_audio.world.playback import Tracked
 from ecs_audio.world.saves.fields import Converter
-from ecs_audio.world.saves.last_good import good_fields
 from ecs_audio.world.saves.schema import SavedSound, SavedSubclass
+from ecs_audio.world.sound_fields import CONTROLS, NUMBERS
 from ecs_audio.world.world_audio import WorldAudio
 
 log = logging.getLogger("ecs_audio")
 
 _SOUND_FIELDS = {field.name for field in dataclasses.fields(Sound)}
-_NUMBERS = [(name, DEFAULTS[name]) for name in POLLED_NUMBERS]
-_OVER = Resume(over=True)
+_DEFAULT_NUMBERS = {name: DEFAULTS[name] for name in NUMBERS}
 
 
 class SoundSaver:
-    """Saves the Sounds of one snapshot, and notes which voices went with them."""
+    """Saves the Sounds of one snapshot. Their world has caught up, so each voice matches its Sound."""
 
     def __init__(self, world: WorldAudio, converter: Converter, positions: bool) -> None:
         self._world = world
         self._converter = converter
         self._positions = positions
         self._subclasses = _Subclasses()
-        self.voices: set[Voice] = set()
 
-    def save(self, entity: int, sound: Sound, aliased: bool, disabled: bool) -> SavedSound:
-        emitter = self._world.tracker.find(entity, sound)
-        playback = playback_of(sound)
-        saved = self._fields(sound, emitter)
-        if playback.voice < 0:
-            saved.finished = True
-        if playback.placed and not any(own_place(sound)):
-            saved.placed = True
-        resume = playback.resume
-        if resume is None and emitter is not None and emitter.replays == playback.replays:
-            if emitter.phase == "ended" and not emitter.announced:
-                resume = _OVER
-            elif emitter.phase == "wanted" and saved.playing and not disabled:
-                resume = self._progress(emitter)
-        if resume is not None:
-            self._save_resume(entity, sound, resume, saved)
-        if type(sound) is not Sound:
-            saved.subclass = SavedSubclass(type(sound).__qualname__, aliased, self._own(sound))
+    def save(self, entity: int, sound: Sound, aliased: bool) -> SavedSound:
+        tracked = self._world.tracker.find(entity, sound)
+        assert tracked is not None
+        playback = tracked.playback
+        check(playback)
+        numbers = self._numbers(tracked)
+        options = good_options(playback) | {name: value for name, value in numbers.items() if value != DEFAULTS[name]}
+        controls = {name: value for name in CONTROLS if (value := good_control(playback, name)) != CONTROLS[name]}
+        saved = SavedSound(clip=controls.pop("clip", None), options=save_options(options), **controls)
+        saved.placed = playback.placed and not (numbers["x"] or numbers["y"] or numbers["z"])
+        if progress := self._progress(tracked):
+            save_progress(progress, saved)
+        saved.finished = playback.finished and not saved.ending and tracked.phase == "ended"
+        kind = sound.__class__  # Unlike `type`, this sees through a proxy.
+        if kind is not Sound and issubclass(kind, Sound):
+            saved.subclass = SavedSubclass(kind.__qualname__, aliased, self._own_fields(sound))
         return saved
 
-    def _fields(self, sound: Sound, emitter: Emitter | None) -> SavedSound:
+    def _numbers(self, tracked: Tracked) -> dict[str, float]:
+        emitters = self._world.emitters
+        numbers = dict(zip(NUMBERS, emitters.numbers(tracked), strict=True))
+        # The pass has not read the own place of a Sound that follows a component.
+        unread = NUMBERS if emitters.has_bad_number(tracked) else NUMBERS[:3] if tracked.follows else ()
+        return numbers | {name: good_number(tracked.sound, tracked.playback, name) for name in unread}
+
+    def _progress(self, tracked: Tracked) -> Progress | None:
+        if tracked.phase == "ended" and not tracked.announced:
+            return Progress(over=True)
+        return self._world.emitters.progress_of(tracked, self._positions) or tracked.playback.resume
+
+    def _own_fields(self, sound: Sound) -> dict[str, Any]:
+        kind = sound.__class__
         try:
-            return _save_fields(playback_of(sound).controls, given_of(sound))
-        except BAD_DATA:
-            good = good_fields(self._world, sound, emitter)
-            return _save_fields({name: good.pop(name, default) for name, default in CONTROLS.items()}, good)
-
-    def _progress(self, emitter: Emitter) -> Resume:
-        core = self._world.core
-        voice = emitter.voice
-        request = emitter.request
-        if voice is None or request is None:
-            patience = None if emitter.deadline is None else emitter.deadline - core.game_time
-            if patience is not None and patience < 0:
-                return _OVER
-            return Resume(emitter.variation, emitter.positioned, emitter.start or Start(), patience=patience)
-        self.voices.add(voice)
-        numbers = self._world.poller.values(emitter.row)
-        basis = Basis(request.options, numbers, emitter.positioned, emitter.paused, emitter.playback.controls["paused"])
-        start = core.admission.capture.start_of(voice, basis)
-        if start.state is None:
-            return Resume(emitter.variation, emitter.positioned, start)
-        if not (self._positions or request.options.loop) and core.voices.is_stopping(voice):
-            return _OVER  # From the top, it would undo its stop.
-        sent = msgspec.structs.asdict(request.options) | dict(zip(POLLED_NUMBERS, numbers, strict=True))  # type: ignore[arg-type]
-        return Resume(emitter.variation, emitter.positioned, start, written=sent | {"paused": emitter.paused})
-
-    def _save_resume(self, entity: int, sound: Sound, resume: Resume, saved: SavedSound) -> None:
-        if resume.variation:
-            saved.positioned = resume.positioned
-            if saved.clip is None or resume.variation != Variation(saved.clip):
-                saved.draw = save_variation(resume.variation)
-        if resume.over:
-            saved.ending = True
-            saved.finished = False
-            return
-        start = start_after_writes(resume, entity, sound, self._world.positions) if resume.written else resume.start
-        save_start(start if self._positions else from_the_top(start), saved)
-        if self._positions:
-            saved.patience = resume.patience
-
-    def _own(self, sound: Sound) -> dict[str, Any]:
-        fields = {}
-        try:
-            hints = self._subclasses.hints(type(sound))
+            hints = self._subclasses.hints(kind)
         except BAD_DATA as error:
-            hints = {}
-            log.warning("The snapshot leaves out the own fields of a %s: %s", type(sound).__name__, error)
+            log.warning("The snapshot leaves out the own fields of a %s: %s", kind.__name__, error)
+            return {}
+        fields = {}
         for name, hint in hints.items():
             try:
                 fields[name] = self._converter.save(getattr(sound, name), hint)
             except (*BAD_DATA, AttributeError) as error:
-                log.warning("The snapshot leaves out %s.%s: %s", type(sound).__name__, name, error)
+                log.warning("The snapshot leaves out %s.%s: %s", kind.__name__, name, error)
         return fields
-
-
-def _save_fields(controls: dict[str, Any], given: dict[str, Any]) -> SavedSound:
-    """Checks them as `restore` will."""
-    for name, default in _NUMBERS:  # A Sound always has these, so one at its default says nothing.
-        if given.get(name) == default:
-            del given[name]
-    clip = None if controls["clip"] is None else checked_name("clip", controls["clip"])
-    saved = SavedSound(clip=clip, options=save_options(given))
-    for name, value in controls.items():
-        if value is not CONTROLS[name] and name != "clip":
-            value = checked(name, value, FIELD_TYPES[name]) if name in FIELD_TYPES else bool(value)
-            if value != CONTROLS[name]:
-                setattr(saved, name, value)
-    return saved
 
 
 class _Subclasses:
@@ -159,32 +94,21 @@ class _Subclasses:
 class SoundLoader:
     """Makes the Sounds of one snapshot."""
 
-    def __init__(self, world: WorldAudio, converter: Converter) -> None:
-        self._world = world
+    def __init__(self, converter: Converter) -> None:
         self._converter = converter
         self._subclasses = _Subclasses()
 
     def load(self, saved: SavedSound) -> Sound:
         subclass = saved.subclass
-        kind, own = self._subclass(subclass.name, subclass.fields) if subclass else (Sound, None)
-        controls = {
-            "clip": saved.clip,
-            "playing": saved.playing,
-            "paused": saved.paused,
-            "fade_out": saved.fade_out,
-            "on_finish": saved.on_finish,
-        }
-        sound = sound_from(kind, controls, given_options(saved.options))
-        if own:
-            vars(sound).update(own)
+        kind, own = self._subclass(subclass.name, subclass.fields) if subclass else (Sound, {})
+        controls = {name: value for name, default in CONTROLS.items() if (value := getattr(saved, name)) != default}
+        fields = controls | given_options(saved.options)
+        sound = kind.__new__(kind)
+        fill(sound, own, _DEFAULT_NUMBERS | fields if subclass else fields, is_checked=True)
         playback = playback_of(sound)
-        playback.voice = FINISHED if saved.finished else 0
+        playback.finished = saved.finished
         playback.placed = saved.placed
-        variation = load_variation(saved.draw) if saved.draw else None
-        if variation is None and saved.clip and saved.positioned is not None:
-            variation = Variation(saved.clip)
-        if variation or saved.position is not None or saved.ending:
-            playback.resume = Resume(variation, saved.positioned, load_start(saved), saved.ending, saved.patience)
+        playback.resume = load_progress(saved)
         return sound
 
     def _subclass(self, name: str, fields: dict[str, Any]) -> tuple[type[Sound], dict[str, Any]]:
@@ -194,12 +118,10 @@ class SoundLoader:
         hints = self._subclasses.hints(kind) if fields else {}
         own = {name: self._converter.load(fields[name], hint) for name, hint in hints.items() if name in fields}
         for field in dataclasses.fields(kind):
-            if field.name not in own and field.default_factory is not dataclasses.MISSING:
+            if field.name in own or field.name in _SOUND_FIELDS:
+                continue
+            if field.default_factory is not dataclasses.MISSING:
                 own[field.name] = field.default_factory()
+            elif field.default is not dataclasses.MISSING:
+                own[field.name] = field.default
         return kind, own
-
-    def note_fields(self, entity: int, sound: Sound) -> None:
-        """For a Sound that is on its entity now: what the game writes from here on overrides its voice's state."""
-        resume = playback_of(sound).resume
-        if resume is not None and resume.start.state is not None:
-            resume.written = written_to(entity, sound, self._world.positions)

@@ -174,6 +174,7 @@ class VoiceRow(Row):
     right: float
 
     own_priority: float
+    pinned: int  # It keeps its panning, wherever the listeners go.
     expendable: int  # Any voice may take its slot.
     own_pause: int
     holds: int  # How many holds pause it.

@@ -14,7 +14,9 @@ def rate_voice(pool: PoolRow, row: VoiceRow) -> None:
     """Sets a voice's distance, panning and loudness."""
     was_walled = row.walled
     row.walled = 0
-    if row.placement == POSITIONED:
+    if row.pinned:
+        row.walled = was_walled
+    elif row.placement == POSITIONED:
         _rate_positioned(pool, row)
     else:
         _rate_unplaced(pool, row)

@@ -397,6 +397,13 @@ def set_group(pool: PoolRow, handle: int, group: GroupTotals) -> None:
 
 
 @entry
+def pin(pool: PoolRow, handle: int) -> None:
+    """Has a voice that has been heard keep its present level and direction."""
+    row = _changed(pool, handle)
+    row.pinned = row.flushed
+
+
+@entry
 def set_expendable(pool: PoolRow, handle: int) -> None:
     _changed(pool, handle).expendable = 1
 

@@ -1,0 +1,78 @@
+"""What the mixer knows of one Sound on one entity."""
+
+import logging
+from dataclasses import dataclass
+from typing import Literal, TypeVar
+
+import msgspec
+
+from ecs_audio.mixer.base.reasons import Refusal
+from ecs_audio.mixer.voices.requests import Request, Variation
+from ecs_audio.mixer.voices.voice import Start, Voice
+
+log = logging.getLogger("ecs_audio")
+
+
+@dataclass(slots=True, eq=False)
+class Emitter:
+    """A wish for a voice at an entity. While it is `"wanted"` it has a voice, or waits for one."""
+
+    entity: int
+    row: int = -1
+    """In its world's poller."""
+    phase: Literal["idle", "wanted", "ended"] = "idle"
+    request: Request | None = None
+    variation: Variation | None = None
+    """It is drawn just before the first attempt to start."""
+    start: Start | None = None
+    """How its next voice begins, if not as usual."""
+    voice: Voice | None = None
+    last_handle: int = 0
+    positioned: bool = False
+    paused: bool = False
+    """The pause that was last asked for."""
+    on_feed: bool = False
+    deadline: float | None = None
+    """The game time at which a one-shot that is being refused gives up."""
+    refusal: Refusal | None = None
+    problem: str | None = None
+    """What is wrong with it now."""
+    complained: bool = False
+
+    @property
+    def handle(self) -> int:
+        return self.voice.handle if self.voice else 0
+
+    @property
+    def lasts(self) -> bool:
+        """Whether it goes on waiting for a voice, where a one-shot would give up."""
+        return self.on_feed or (self.request is not None and self.request.options.loop)
+
+    @property
+    def awaits_place(self) -> bool:
+        """Whether it would become positioned by getting a place."""
+        if self.positioned or self.request is None:
+            return False
+        return self.request.options.spatial is None and not self.request.options.stereo
+
+    def complain(self, clip: str | None, problem: str) -> None:
+        """Only its first problem is logged."""
+        self.problem = problem
+        if not self.complained:
+            self.complained = True
+            log.warning("The Sound %r on entity %d is invalid: %s", clip, self.entity, problem)
+
+
+AnyEmitter = TypeVar("AnyEmitter", bound=Emitter)
+
+
+class Progress(msgspec.Struct, frozen=True):
+    """How far an emitter has got, which is where a restored one takes up."""
+
+    variation: Variation | None = None
+    positioned: bool | None = None
+    start: Start = Start()
+    over: bool = False
+    """It had ended, and no pass had announced that."""
+    patience: float | None = None
+    """For how much longer a one-shot that is being refused tries."""

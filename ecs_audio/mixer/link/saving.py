@@ -1,0 +1,39 @@
+"""An emitter's progress in a snapshot."""
+
+from ecs_audio.mixer.link.emitter import Progress
+from ecs_audio.mixer.saves.progress import load_start, load_variation, save_start, save_variation
+from ecs_audio.mixer.saves.schema import SavedDraw, SavedProgress
+from ecs_audio.mixer.voices.requests import Variation
+from ecs_audio.options import Name, Seconds
+
+
+class SavedEmitter(SavedProgress, kw_only=True):
+    """A `Progress`, and the clip that it is of."""
+
+    clip: Name | None
+    ending: bool = False
+    draw: SavedDraw | None = None
+    positioned: bool | None = None
+    patience: Seconds | None = None
+
+
+def save_progress(progress: Progress, into: SavedEmitter) -> None:
+    if progress.variation:
+        into.positioned = progress.positioned
+        if into.clip is None or progress.variation != Variation(into.clip):
+            into.draw = save_variation(progress.variation)
+    if progress.over:
+        into.ending = True
+    else:
+        save_start(progress.start, into)
+        into.patience = progress.patience
+
+
+def load_progress(saved: SavedEmitter) -> Progress | None:
+    """None for one that had not begun."""
+    variation = load_variation(saved.draw) if saved.draw else None
+    if variation is None and saved.clip and saved.positioned is not None:
+        variation = Variation(saved.clip)
+    if variation is None and saved.position is None and not saved.ending:
+        return None
+    return Progress(variation, saved.positioned, load_start(saved), saved.ending, saved.patience)

@@ -1,0 +1,277 @@
+"""Getting voices for the emitters that want one: loading their clips, starting them, and waiting where they must."""
+
+import logging
+import math
+import time
+from typing import Generic
+
+import msgspec
+
+from ecs_audio.clips.clip import Entry
+from ecs_audio.clips.content.base import Content
+from ecs_audio.clips.content.feed import FeedContent
+from ecs_audio.errors import LoadError
+from ecs_audio.mixer.base.reasons import Refusal
+from ecs_audio.mixer.core import Core
+from ecs_audio.mixer.link.emitter import AnyEmitter
+from ecs_audio.mixer.link.poller import Poller
+from ecs_audio.mixer.space.space import Space
+from ecs_audio.mixer.voices.admission import USUAL_START
+from ecs_audio.mixer.voices.requests import Request, Variation
+from ecs_audio.mixer.voices.voice import Scope, Start, Voice
+
+log = logging.getLogger("ecs_audio")
+
+ONE_SHOT_PATIENCE = 0.1
+LOAD_SECONDS = 0.008
+"""A pass opens no more files after this long."""
+_NO_ROOM_SECONDS = 0.25
+_LASTING_START = Start(persistent=True)
+Loaded = tuple[Entry, Content]
+
+
+class Starter(Generic[AnyEmitter]):
+    """Each emitter that is wanted and has no voice is in one of its queues."""
+
+    def __init__(self, core: Core, scope: Scope, space: Space, poller: Poller) -> None:
+        self._core = core
+        self._scope = scope
+        self._space = space
+        self._poller = poller
+        self.finished: list[AnyEmitter] = []
+        self._ready: dict[AnyEmitter, None] = {}
+        """To be tried by the next pass."""
+        self.out_of_range: dict[AnyEmitter, None] = {}
+        """One-shots. The poller tells when each may have come in range."""
+        self._without_output: dict[AnyEmitter, None] = {}
+        self._without_clip: dict[AnyEmitter, None] = {}
+        self._without_feed: dict[AnyEmitter, None] = {}
+        """Their feed has ended, or another voice has it."""
+        self._without_room: dict[AnyEmitter, None] = {}
+        self._library_revision = -1
+        self._try_room_at = 0.0
+        self._shared_feeds: set[str] = set()
+
+    def queue(self, emitter: AnyEmitter) -> None:
+        """Has it tried by the next pass, unless it waits for a clip or a feed."""
+        if emitter.on_feed:
+            self._without_feed[emitter] = None
+        elif emitter not in self._without_clip:
+            self._ready[emitter] = None
+
+    def withdraw(self, emitter: AnyEmitter) -> None:
+        emitter.deadline = None
+        emitter.start = None
+        self._ready.pop(emitter, None)
+        self.out_of_range.pop(emitter, None)
+        self._without_output.pop(emitter, None)
+        self._without_clip.pop(emitter, None)
+        self._without_feed.pop(emitter, None)
+        self._without_room.pop(emitter, None)
+
+    def finish(self, emitter: AnyEmitter) -> None:
+        emitter.phase = "ended"
+        self.withdraw(emitter)
+        self.finished.append(emitter)
+
+    def start_waiting(self) -> None:
+        """Gives a voice to each emitter that can have one now."""
+        self._wake()
+        loaded = self._load_clips() if self._ready else {}
+        if self._without_clip and self._library_revision != self._core.library.revision:
+            self._library_revision = self._core.library.revision
+            self._wake_those_with_clips()
+        if self._ready:
+            ready = self._ready
+            self._ready = {}
+            for emitter in ready:
+                self._try(emitter, loaded)
+        if self._without_feed:
+            self._take_free_feeds()
+
+    def start_now(self, emitter: AnyEmitter) -> None:
+        """For one that is ready, out of turn."""
+        self._ready.pop(emitter, None)
+        request, variation = self._draw(emitter)
+        has_output = self._core.admission.has_output
+        self._try(emitter, {variation.path: self._load(variation.path, request)} if has_output else {})
+
+    def _wake(self) -> None:
+        core = self._core
+        if self._without_output and core.admission.has_output:
+            self._ready = self._without_output | self._ready
+            self._without_output = {}
+        if self._without_room and core.game_time >= self._try_room_at:
+            self._try_room_at = core.game_time + _NO_ROOM_SECONDS
+            self._ready |= self._without_room
+            self._without_room = {}
+        if self.out_of_range:
+            now = core.game_time
+            for emitter in [emitter for emitter in self.out_of_range if now > (emitter.deadline or 0.0)]:
+                self.finish(emitter)
+
+    # Clips
+
+    def _draw(self, emitter: AnyEmitter) -> tuple[Request, Variation]:
+        assert emitter.request is not None
+        if emitter.variation is None:
+            emitter.variation = self._core.resolver.vary(emitter.request)
+        return emitter.request, emitter.variation
+
+    def _at_hand(self, path: str) -> Loaded | None:
+        entry = self._core.library.entries.get(path)
+        content = entry.content if entry else None
+        return (entry, content) if entry and content is not None else None
+
+    def _load_clips(self) -> dict[str, Loaded | None]:
+        """By path, the clips of the ready emitters that there was time to load, and None for those that failed."""
+        loaded: dict[str, Loaded | None] = {}
+        missing = []
+        for emitter in self._ready:
+            path = self._draw(emitter)[1].path
+            if path in loaded:
+                continue
+            if found := self._at_hand(path):
+                loaded[path] = found
+            else:
+                missing.append(emitter)
+        if missing and self._core.admission.has_output:
+            # An offline mix must not depend on the speed of the disk.
+            deadline = math.inf if self._core.backend.deterministic else time.perf_counter() + LOAD_SECONDS
+            for emitter in sorted(missing, key=self._remoteness):
+                request, variation = self._draw(emitter)
+                if variation.path not in loaded:
+                    loaded[variation.path] = self._load(variation.path, request)
+                    if time.perf_counter() > deadline:
+                        break
+        return loaded
+
+    def _remoteness(self, emitter: AnyEmitter) -> float:
+        """Its distance from the nearest listener, as a share of its range."""
+        if not emitter.positioned or emitter.request is None:
+            return 0.0
+        options = emitter.request.options
+        place = self._poller.numbers(emitter.row)[:3]
+        distance = min(math.dist(place, pose[:3]) for pose in self._space.last_good)
+        return (distance - math.hypot(*options.extent or ()) / 2) / self._core.geometry.distances(options)[1]
+
+    def _load(self, path: str, request: Request) -> Loaded | None:
+        try:
+            return self._at_hand(path) or self._core.library.load(path, request.stream)
+        except LoadError as error:
+            self._core.library.complain(error)
+            return None
+
+    def _wake_those_with_clips(self) -> None:
+        for emitter in list(self._without_clip):
+            if self._at_hand(self._draw(emitter)[1].path):
+                self._ready[emitter] = None
+                del self._without_clip[emitter]
+
+    # Starting
+
+    def _try(self, emitter: AnyEmitter, loaded: dict[str, Loaded | None]) -> None:
+        if emitter.deadline is not None:
+            self.out_of_range.pop(emitter, None)
+            if self._core.game_time > emitter.deadline:
+                self.finish(emitter)
+                return
+        request, variation = self._draw(emitter)
+        found = loaded.get(variation.path) or self._at_hand(variation.path)
+        emitter.on_feed = found is not None and type(found[1]) is FeedContent
+        options = request.options
+        options.x, options.y, options.z, options.gain, options.pitch = self._poller.numbers(emitter.row)
+        request.positioned = emitter.positioned
+        if not self._core.admission.has_output:
+            self._wait_for_output(emitter, request, variation)
+        elif found is not None:
+            self._start(emitter, request, variation, found)
+        elif variation.path not in loaded:  # There was no time to load it.
+            self._ready[emitter] = None
+        else:
+            emitter.refusal = Refusal.clip_unavailable
+            if emitter.lasts:
+                self._without_clip[emitter] = None
+            else:
+                self.finish(emitter)
+
+    def _start(self, emitter: AnyEmitter, request: Request, variation: Variation, loaded: Loaded) -> None:
+        admission = self._core.admission
+        start = emitter.start or USUAL_START
+        if emitter.lasts:
+            start = _LASTING_START if start is USUAL_START else msgspec.structs.replace(start, persistent=True)
+        if emitter.on_feed:
+            self._warn_of_shared_feed(loaded)
+        try:
+            voice = admission.start(self._scope, request, variation, loaded, start, emitter.entity)
+        except ValueError as error:  # The mixer has no room for its group, or for any more voices.
+            emitter.complain(request.name, str(error))
+            if emitter.lasts:
+                self._without_room[emitter] = None
+            else:
+                self.finish(emitter)
+            return
+        if voice is None:
+            self._wait(emitter, admission.last_refusal)
+        else:
+            self._take_voice(emitter, voice, start)
+
+    def _take_voice(self, emitter: AnyEmitter, voice: Voice, start: Start) -> None:
+        voice.tag = emitter
+        resumed_by_handle = start.state is not None and start.state.paused is False
+        if emitter.paused and not resumed_by_handle:
+            self._core.voices.set_paused(voice, True)
+        emitter.voice = voice
+        emitter.last_handle = voice.handle
+        emitter.refusal = None
+        emitter.problem = None
+        emitter.start = None
+        emitter.deadline = None
+        self._poller.connect(emitter)
+
+    def _wait_for_output(self, emitter: AnyEmitter, request: Request, variation: Variation) -> None:
+        self._core.admission.caption_without_output(self._scope, request, variation, emitter.entity)
+        if emitter.lasts and request.options.caption is None:  # One with a caption is shown on each pass.
+            emitter.refusal = Refusal.no_device
+            self._without_output[emitter] = None
+        else:
+            self._wait(emitter, Refusal.no_device)
+
+    def _wait(self, emitter: AnyEmitter, refusal: Refusal | None) -> None:
+        emitter.refusal = refusal
+        if emitter.deadline is None and not emitter.lasts:
+            emitter.deadline = self._core.game_time + ONE_SHOT_PATIENCE
+        self._poller.connect(emitter)
+        if refusal is Refusal.out_of_range:
+            self.out_of_range[emitter] = None
+            self._poller.set_gap(emitter.row, self._core.admission.last_gap)
+        else:
+            self._ready[emitter] = None
+
+    # Feeds
+
+    def _take_free_feeds(self) -> None:
+        """The emitter that lost a feed last is the first to take it back."""
+        for emitter in reversed(list(self._without_feed)):
+            found = self._at_hand(self._draw(emitter)[1].path)
+            if found is not None and self._is_free(*found):
+                del self._without_feed[emitter]
+                self._try(emitter, {})
+
+    def _is_free(self, entry: Entry, content: Content) -> bool:
+        if type(content) is not FeedContent:
+            return True
+        if content.first_frame() >= content.ring.source.limit:
+            return False  # It is closed, and has been played to its end.
+        holders = self._voices_on(entry, content)
+        return all(voice.scope.space is not None and voice.space.suspended for voice in holders)
+
+    def _voices_on(self, entry: Entry, content: Content) -> list[Voice]:
+        return [voice for voice in self._core.voices.live.values() if voice.content is content] if entry.voices else []
+
+    def _warn_of_shared_feed(self, loaded: Loaded) -> None:
+        name = loaded[1].name
+        others = [voice for voice in self._voices_on(*loaded) if voice.tag and voice.scope is self._scope]
+        if others and name not in self._shared_feeds:
+            self._shared_feeds.add(name)
+            log.warning("Two Sounds play the feed %r, which has only one voice. The newer is heard.", name)

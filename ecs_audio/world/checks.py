@@ -1,0 +1,71 @@
+"""Checking a Sound's fields, and keeping the last good value of each."""
+
+import contextlib
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from ecs_audio.options import DEFAULTS, OPTION_TYPES, Name, Seconds, checked, first_good, parse_options
+from ecs_audio.world.playback import Playback
+from ecs_audio.world.sound_fields import CONTROLS, NUMBERS
+
+OnFinish = Literal["keep", "remove", "despawn"]
+_CONTROL_TYPES: dict[str, Any] = {"clip": Name | None, "fade_out": Seconds, "on_finish": OnFinish}
+
+
+def checked_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The same fields with plain values. Raises ValueError or TypeError, which names the bad one."""
+    options = {name: value for name, value in fields.items() if name not in CONTROLS}
+    parsed = parse_options(options)
+    good = {name: getattr(parsed, name) for name in options}
+    for name in CONTROLS.keys() & fields:
+        kind = _CONTROL_TYPES.get(name)
+        good[name] = checked(name, fields[name], kind) if kind else bool(fields[name])
+    return good
+
+
+def check(playback: Playback) -> str | None:
+    """Takes the good fields into `last_good`, and returns what is wrong with the others."""
+    if not playback.unchecked:
+        return None
+    playback.unchecked = False  # First, so that a write from another thread is not missed.
+    fields = playback.fields.copy()
+    kept = {name: value for name, value in playback.last_good.items() if name in fields or name in NUMBERS}
+    try:
+        playback.last_good = kept | checked_fields(fields)
+    except Exception as error:  # It runs the game's own conversions.
+        for name, value in fields.items():
+            with contextlib.suppress(Exception):
+                kept = checked_fields(kept | {name: value})
+        playback.last_good = kept
+        playback.unchecked = True
+        return str(error)
+    return None
+
+
+def number_problem(sound: Any, names: tuple[str, ...]) -> str | None:
+    """What is wrong with the first bad one of these polled numbers."""
+    for name in names:
+        try:
+            checked(name, getattr(sound, name), OPTION_TYPES[name])
+        except ValueError as error:
+            return str(error)
+        except Exception as error:  # It runs the game's own properties.
+            return f"{name} cannot be read: {error!r}"
+    return None
+
+
+def good_number(sound: Any, playback: Playback, name: str) -> float:
+    """A polled number if it is good, and otherwise its last good value."""
+    with contextlib.suppress(Exception):  # It runs the game's own properties.
+        for number in first_good(OPTION_TYPES[name], getattr(sound, name)):
+            return float(number)
+    return float(playback.last_good.get(name, DEFAULTS[name]))
+
+
+def good_options(playback: Playback) -> dict[str, Any]:
+    """The last good values of the play options that were given, without the polled numbers."""
+    return {name: value for name, value in playback.last_good.items() if name not in CONTROLS and name not in NUMBERS}
+
+
+def good_control(playback: Playback, name: str) -> Any:
+    return playback.last_good.get(name, CONTROLS[name])
