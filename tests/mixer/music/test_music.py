@@ -435,3 +435,18 @@ def test_an_edit_reaches_the_music_in_step(make_rig, tmp_path, monkeypatch, edit
     heard = np.concatenate([*parts, rig.left(2 * RATE - 60_123)])
     assert_allclose(heard[64_000:], tone(50, 2 * RATE, level=0.375)[64_000:], atol=2e-4)
     assert largest_step(heard) < 0.004 and rig.mixer.music.beat == 8
+
+
+@pytest.mark.parametrize("queued", [False, True])
+def test_a_follower_that_is_paused_just_after_it_began_skips_nothing(make_rig, queued):
+    rig = make_rig()
+    if queued:
+        rig.mixer.music.play("blip")
+        follower = rig.mixer.music.queue("ramp")
+    else:
+        follower = rig.mixer.play("ramp", after=rig.mixer.play("blip"))
+    rig.render(800)
+    rig.mixer.pause(follower)
+    rig.render(800)
+    rig.mixer.resume(follower)
+    assert rig.left(1001)[-1] == pytest.approx(1700 / RATE)

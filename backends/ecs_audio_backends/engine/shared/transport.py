@@ -20,7 +20,7 @@ def take_commands(transport: Transport, commands: Commands, now: int) -> bool:
         _delay_schedule(transport, now - transport.paused_at)
     transport.paused = commands.paused
     transport.paused_at = now
-    if commands.start_at != UNSET:
+    if commands.start_at != UNSET and not transport.begun:  # A follower may have begun before the game heard of it.
         transport.start_at = commands.start_at
     if commands.resume_at != UNSET:
         transport.resume_at = UNSET if commands.resume_at == CANCEL else commands.resume_at

@@ -60,7 +60,7 @@ def gather_layers(source: SampleSource, frame: int) -> None:
 @logic
 def smooth_layers(source: SampleSource, old: SampleSource, frame: int, frames: int) -> None:
     """The game drew the new gains from a frame that the voice may have passed, so they glide from the old."""
-    for index in range(source.layer_count):
+    for index in range(min(source.layer_count, old.layer_count)):
         layer = source.layers[index]
         aim(layer.smoothing, frame, layer_gain(old.layers[index], frame) - layer_gain(layer, frame), 0.0, frames)
 
