@@ -115,10 +115,10 @@ class Chain:
     def was_edited(self) -> bool:
         return any(link.was_edited for link in self._links)
 
-    def end_tails(self, frames: int) -> None:
-        """Fades out each effect that has delay lines. `follow` then puts a silent copy in its place."""
+    def end_tails(self, frames: int, is_still_fed: bool) -> None:
+        """Fades out each effect that rings in delay lines, or yet may. `follow` then replaces it with a new one."""
         for link in self._links:
-            if len(link.row.lines) and (frames or not link.has_rung_out):
+            if len(link.row.lines) and (is_still_fed or not link.has_rung_out):
                 link.fade_out(frames)
 
     def follow(self, effects: Sequence[Effect]) -> bool:

@@ -1,6 +1,6 @@
 """Ducks: turning a group down for a while, or whenever another can be heard."""
 
-import functools
+import math
 import weakref
 from collections.abc import Callable
 
@@ -56,7 +56,8 @@ class Ducking:
     def __init__(self, guard: Guard, groups: Groups, is_heard: Callable[[int], bool]) -> None:
         self._groups = groups
         self._is_heard = is_heard
-        self.ducks: dict[Duck, None] = {}
+        self.ducks: dict[str | None, dict[str, list[Duck]]] = {}
+        """By the group that they duck under, and then by the group that they turn down."""
         guard.add_repair(self.repair)
 
     def add(self, duck: Duck) -> None:
@@ -65,15 +66,15 @@ class Ducking:
             other = self._groups.named(duck.other)
             if other in group.lineage() or group in other.lineage():
                 raise ValueError(f"{group.name!r} cannot duck under {other.name!r}: one contains the other")
-        self._drop_unheard_twins(duck)
-        self.ducks[duck] = None
+        twins = self.ducks.setdefault(duck.other, {}).setdefault(duck.name, [])
+        twins.append(duck)
         self._groups.adjust(group, duck.adjustment.weight, duck.adjustment)
+        self._drop_unheard([twin for twin in twins if twin.is_for_ever])
 
-    def _drop_unheard_twins(self, new: Duck) -> None:
+    def _drop_unheard(self, twins: list[Duck]) -> None:
         """A game may ask on every frame, and keep no lease. Of such ducks, only those that could be heard are kept."""
-        twins = [duck for duck in self.ducks if duck.name == new.name and duck.other == new.other and duck.is_for_ever]
         now = self._groups.now()
-        deepest = float("inf")
+        deepest = math.inf
         for duck in sorted(twins, key=lambda twin: twin.adjustment.gain):
             gain_now, _ = gain_and_octaves([duck.adjustment], now)
             if gain_now < deepest:
@@ -83,30 +84,42 @@ class Ducking:
 
     def _remove(self, duck: Duck) -> None:
         self._groups.adjust(self._groups.named(duck.name), duck.adjustment.weight, None)
-        del self.ducks[duck]
+        by_group = self.ducks[duck.other]
+        by_group[duck.name].remove(duck)
+        if not by_group[duck.name]:
+            del by_group[duck.name]
+        if not by_group:
+            del self.ducks[duck.other]
+
+    def _under(self, other: str | None) -> list[Duck]:
+        return [duck for twins in self.ducks[other].values() for duck in twins]
 
     def before_commit(self) -> None:
         """Moves each duck's weight by what can now be heard."""
-        groups = self._groups
-        now = groups.now()
-        is_group_heard = functools.cache(self._is_group_heard) if len(self.ducks) > 1 else self._is_group_heard
-        for duck in list(self.ducks):
-            if duck.other is None or is_group_heard(duck.other):
-                duck.held_until = NEVER
-            else:
-                duck.held_until = min(duck.held_until, now + groups.frames(duck.hold))
-            is_down = now < duck.held_until and not duck.is_released
-            weight = duck.adjustment.weight
-            if is_down != weight.ramp.target:
-                groups.move_weight(weight, float(is_down), duck.fade if is_down else duck.release, [duck.name])
-            if duck.is_released and weight.is_off(now):
-                self._remove(duck)
-        groups.send_buses()
+        now = self._groups.now()
+        for other in list(self.ducks):
+            is_triggered = other is None or self._is_group_heard(other)
+            for duck in self._under(other):
+                self._follow(duck, is_triggered, now)
+        self._groups.send_buses()
+
+    def _follow(self, duck: Duck, is_triggered: bool, now: int) -> None:
+        if is_triggered:
+            duck.held_until = NEVER
+        elif duck.held_until == NEVER:
+            duck.held_until = now + self._groups.frames(duck.hold)
+        is_down = now < duck.held_until and not duck.is_released
+        weight = duck.adjustment.weight
+        if is_down != weight.ramp.target:
+            self._groups.move_weight(weight, float(is_down), duck.fade if is_down else duck.release, [duck.name])
+        if duck.is_released and weight.is_off(now):
+            self._remove(duck)
 
     def _is_group_heard(self, name: str) -> bool:
         group = self._groups.by_name.get(name)
         return group is not None and any(map(self._is_heard, group.all_handles()))
 
     def repair(self) -> None:
-        for duck in self.ducks:
-            self._groups.adjust(self._groups.named(duck.name), duck.adjustment.weight, duck.adjustment)
+        for other in self.ducks:
+            for duck in self._under(other):
+                self._groups.adjust(self._groups.named(duck.name), duck.adjustment.weight, duck.adjustment)

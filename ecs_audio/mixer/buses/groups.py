@@ -205,7 +205,8 @@ class Groups:
         """Fades out what rings in the reverbs and echoes of every group. They are then as new."""
         for group in self._with_effects:
             if group.rows:
-                group.rows.chain.end_tails(self.frames(fade))
+                is_still_fed = fade > 0 and any(group.all_handles())
+                group.rows.chain.end_tails(self.frames(fade), is_still_fed)
                 self._changing_effects[group] = None
 
     def prepare_hrtf(self) -> None:

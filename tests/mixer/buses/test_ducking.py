@@ -144,3 +144,11 @@ def test_stop_all_ends_tails_over_its_fade_and_the_effect_then_works_as_new(make
     assert_array_equal(np.concatenate([rig.left(800) for _ in range(3)]), 0)
     rig.mixer.play(burst, group="g")
     assert_allclose(rig.left(9600), first, atol=0.02 * np.abs(first).max())
+
+
+def test_stop_all_leaves_alone_an_effect_that_is_silent(rig):
+    rig.mixer.group("g").effects = [Delay(0.01, feedback=0)]
+    rig.render(100)
+    rig.mixer.stop_all(5)
+    rig.mixer.play("blip", group="g")
+    assert rig.left(600)[500] == 0.25
