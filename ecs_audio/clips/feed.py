@@ -97,6 +97,3 @@ class Feed(Clip):
         oldest_kept = content.ring.written + new_frames - int(LIVE_SECONDS * content.rate_out)
         if oldest_kept > first:
             content.skip_to(max(oldest_kept, first + round(_LEAST_DROP_SECONDS * content.rate_out)))
-
-
-Fed = FeedContent  # Until mixer/audio.py imports the new name.

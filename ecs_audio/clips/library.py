@@ -46,10 +46,10 @@ class Library:
         controller: Controller,
         backend: Backend,
         root: Path | Traversable,
+        catalogue: Mapping[str, CatalogueEntry],
         stream_seconds: float,
         budget: float,
         watched: bool,
-        catalogue: Mapping[str, CatalogueEntry] = {},
     ) -> None:
         self.root = root
         self.entries: dict[str, Entry] = {}
@@ -60,7 +60,7 @@ class Library:
         self._released: weakref.WeakValueDictionary[str, Clip] = weakref.WeakValueDictionary()
         """Released clips that the game still holds, so that a name never has two."""
         self._catalogue = catalogue
-        self.durations = durations_of(catalogue.values())
+        self._durations = durations_of(catalogue.values())
         """Seconds by path, which stand in for absent files where nothing is mixed."""
         self._cache = Cache(budget)
         copies_files = watched and sys.platform == "win32"
@@ -174,7 +174,7 @@ class Library:
         self._cache.note_use(entry)
 
     def note_catalogue_edit(self, entry: CatalogueEntry) -> None:
-        self.durations.update(durations_of([entry]))
+        self._durations.update(durations_of([entry]))
 
     def complain(self, error: LoadError) -> None:
         """Logs an error, unless it has been logged before."""
@@ -292,9 +292,9 @@ class Library:
     def _stand_in_for_missing(self, name: str, error: LoadError) -> Content:
         """A server needs only the catalogue's duration. Otherwise it raises the error, with its likely cause."""
         context = self._context
-        if not context.mixes and name in self.durations:
+        if not context.mixes and name in self._durations:
             rate = context.controller.format.frequency
-            return Absent(context, name, rate, round(self.durations[name] * rate))
+            return Absent(context, name, rate, round(self._durations[name] * rate))
         if not Path(name).is_absolute() and not self.root.is_dir():
             raise LoadError(f"{error}. The mixer's root, {spelled(self.root)}, is not a folder that exists") from error
         if hint := suggest(name, [id for id in list(self._catalogue) if id != name]):

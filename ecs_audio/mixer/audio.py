@@ -11,12 +11,13 @@ from msgspec import Meta
 from numpy.typing import ArrayLike
 from typing_extensions import Self, Unpack
 
+from ecs_audio.clips.archives import Traversable
 from ecs_audio.clips.catalogue import Catalogue
 from ecs_audio.clips.clip import Clip
-from ecs_audio.clips.feed import Fed, Feed
-from ecs_audio.clips.files import as_samples
+from ecs_audio.clips.content.feed import FeedContent
+from ecs_audio.clips.feed import Feed
 from ecs_audio.clips.formats.reader import MAX_FREQUENCY, MIN_FREQUENCY, decoders
-from ecs_audio.clips.formats.source import Traversable
+from ecs_audio.clips.samples import as_samples
 from ecs_audio.mixer.base.guard import guarded
 from ecs_audio.mixer.base.reasons import Refusal
 from ecs_audio.mixer.bulk import Bulk
@@ -340,7 +341,7 @@ class Audio(FixedAttributes):
 
     def _seek(self, handle: int, seconds: float) -> bool:
         voice = self._voices.get(handle)
-        if voice is None or type(voice.content) is Fed:
+        if voice is None or type(voice.content) is FeedContent:
             return False
         if voice.content.exact and round(seconds * voice.content.frequency) > voice.content.frames:
             return False
@@ -660,12 +661,11 @@ class Audio(FixedAttributes):
 
     def clip(self, id: int) -> Clip | None:
         """This mixer's clip with that id."""
-        entry = self._core.library.entries.get(clip_path(id) or "")
-        return entry.clip if entry else None
+        return self._core.library.find(clip_path(id) or "")
 
     def clips(self) -> list[Clip]:
-        """Every clip that this mixer has been asked for, by id."""
-        return sorted((entry.clip for entry in list(self._core.library.entries.values())), key=lambda clip: clip.id)
+        """Every clip that this mixer has been asked for, by id. A released one that nothing holds may be left out."""
+        return self._core.library.clips()
 
     def decoders(self) -> list[str]:
         """The formats that can be read here."""

@@ -4,7 +4,6 @@ import os
 import time
 import weakref
 
-from ecs_audio.clips.catalogue import durations_of
 from ecs_audio.clips.library import Library
 from ecs_audio.mixer.base.guard import Guard
 from ecs_audio.mixer.base.pool import Pool
@@ -48,11 +47,14 @@ class Core:
         self.groups = Groups(self.controller, self.guard, self.pool)
         self.resolver = Resolver(config.catalogue, config.seed, self.geometry, self.groups)
         self.library = Library(
-            self.controller, backend, config.root, config.stream_seconds, config.cache_bytes, config.watch
+            self.controller,
+            backend,
+            config.root,
+            self.resolver.catalogue,
+            config.stream_seconds,
+            config.cache_bytes,
+            config.watch,
         )
-        resolver = self.resolver
-        self.library.ids = lambda: list(resolver.catalogue)
-        self.library.durations = durations_of(self.resolver.catalogue.values())
 
         self.spaces = Spaces(self.pool, self.geometry, config.air, config.split_screen, config.pan_width)
         self.zones = Zones(self.controller, self.pool, self.geometry)
