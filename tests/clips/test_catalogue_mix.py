@@ -292,3 +292,15 @@ def test_limits_are_refused_at_loading():
     ]:
         with pytest.raises(CatalogueError, match=message):
             Catalogue(tables)
+
+
+def test_a_saved_fade_goes_on_to_its_own_end_under_a_newer_catalogue(make_rig):
+    mixer = make_rig(world=True).mixer
+    mixer.set_group_gain("a", 0)
+    mixer.set_group_gain("a", 1, fade=0.1)
+    saved = snapshot(positions=True)
+    mixer.destroy()
+    rig = make_rig(world=True, catalogue={"groups.a": {"gain": 0.25}})
+    restore(saved)
+    rig.dc(group="a")
+    assert_allclose(rig.left(4800), np.linspace(0, 0.5, 4800, endpoint=False), atol=1e-6)

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ecs_audio import LowPass, Sound, restore, snapshot
+from ecs_audio import Delay, LowPass, Sound, restore, snapshot
+from ecs_audio.mixer.buses import tree
 from tests.support.rig import CLICK, RATE, fit, frequency_of, largest_step, ramp
 
 
@@ -231,3 +232,31 @@ def test_a_save_may_have_more_groups_than_can_sound(make_rig):
     restore(saved)
     rig.dc(group="g1099")
     assert rig.settled()[0] == 0.25
+
+
+def test_past_the_limit_the_pass_plays_every_sound_that_has_room(make_rig, caplog):
+    rig = make_rig(world=True, max_voices=1100)
+    sounds = [Sound("dc", loop=True, gain=1 / 2048, group=f"enemy {index}") for index in range(1030)]
+    entities = [esper.create_entity(sound) for sound in sounds]
+    for sound in sounds:
+        rig.mixer.group(sound.group).parent = "enemies"
+    esper.create_entity(Sound("dc", loop=True))
+    assert rig.frames(2)[-1, 0] == 0.5 + 0.5 * 1023 / 2048 and "no room for the group" in caplog.text
+    for entity in entities[:100]:
+        esper.delete_entity(entity)
+    assert rig.frames(70)[-1, 0] == 0.5 + 0.5 * 930 / 2048
+
+
+def test_a_bus_is_not_passed_on_with_an_echo_in_it(make_rig, monkeypatch):
+    monkeypatch.setattr(tree, "MAX_GROUPS", 1)
+    rig = make_rig()
+    rig.mixer.group("old").effects = [Delay(0.01, feedback=0.99)]
+    rig.mixer.play("blip", group="old")
+    rig.render(1000)
+    rig.mixer.group("old").effects = []
+    with pytest.raises(ValueError, match="no room"):
+        rig.dc(group="new")
+    for _ in range(3):
+        rig.render(2000)
+    rig.dc(group="new")
+    assert (rig.left(2000) == 0.5).all()

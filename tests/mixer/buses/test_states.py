@@ -258,3 +258,28 @@ def test_mistakes_name_their_cause(make_rig):
     with pytest.raises(ValueError, match="1024 states"):
         for index in range(1024):
             states.define(f"s{index}")
+
+
+def test_the_musics_beats_and_changes_follow_a_states_pitch(rig):
+    mixer = rig.mixer
+    mixer.states.define("slow", fade=0, pitch={"music": 0.5})
+    mixer.states["slow"] = 1
+    mixer.music.play("dc", fade=0, bpm=600)
+    rig.render(2400)
+    assert mixer.music.next("beat") == pytest.approx(0.2, abs=1e-3)
+    mixer.music.play(rig.add("silence", np.zeros(RATE)), on="beat", fade=0)
+    assert np.flatnonzero(frames_of(rig, 12) < 0.5)[0] == pytest.approx(9600 - 2400, abs=2)
+
+
+@pytest.mark.parametrize("config", [{"channels": 1}, {"channels": 8}, {"hrtf": True}, {"frequency": 8000}])
+def test_a_low_pass_filters_every_speaker_at_any_rate(make_rig, config):
+    def heard(weight):
+        rig = make_rig(**config)
+        rig.mixer.states.define("s", fade=0, low_pass={"sfx": 200})
+        rig.mixer.states["s"] = weight
+        for x, z in [(1, 0.2), (-1, 0), (0.1, -1), (0, 1)]:
+            rig.mixer.play("sine", group="sfx", x=x, z=z)
+        return rig.render(2000), rig.rate
+
+    (plain, rate), (muffled, _) = heard(0), heard(0.5)
+    assert_allclose(muffled, signal.lfilter(*signal.butter(2, 2000, fs=rate), plain, axis=0), atol=1e-5)
