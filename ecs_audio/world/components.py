@@ -270,6 +270,11 @@ class Sounds(MutableMapping[str, Sound]):
         return f"Sounds({self._sounds!r})"
 
 
+def holder_types() -> list[type]:
+    """Every type of component that is a Sound, or holds some."""
+    return [*sound_types(), Sounds]
+
+
 def count_edits() -> int:
     """How often any `Sounds` has been changed."""
     return Sounds._all_edits

@@ -108,7 +108,9 @@ def audience(
 
 
 def _place_of(world: WorldAudio | None, entity: int, ears: Listener | None) -> Point:
-    place = world.place_of(entity) if world else ears and (ears.x, ears.y, ears.z)
+    place = None if ears is None else (ears.x, ears.y, ears.z)
+    if world is not None:
+        place = world.place_of(entity)
     if place is None:
         raise ValueError(f"the entity {entity} has no place")
     return place

@@ -6,7 +6,7 @@ from ecs_audio.mixer.audio import Audio
 from ecs_audio.mixer.link import Emitter, MixerLink, Observation, Silence, Source, Verdict
 from ecs_audio.world import esper_private
 from ecs_audio.world.checks import check, good_control
-from ecs_audio.world.components import FINISHED, Disabled, Sound, Sounds, is_sound, playback_of, sound_types
+from ecs_audio.world.components import FINISHED, Disabled, Sound, holder_types, is_sound, playback_of
 from ecs_audio.world.processor import current_world_audio, of
 from ecs_audio.world.queries import sounds_on
 from ecs_audio.world.world_audio import WorldAudio
@@ -74,7 +74,7 @@ def observe(mixer: Audio | None = None) -> Observation:
     if installed is None or MixerLink.of(installed) != link:
         return link.run_now(link.reports.observe, [], None, 0)
     world = _current_world()
-    entities = sorted({entity for kind in [*sound_types(), Sounds] for entity in esper_private.holders(kind)})
+    entities = sorted({entity for kind in holder_types() for entity in esper_private.holders(kind)})
     sources = [_report(world, entity, sound) for entity in entities for _, _, sound in sounds_on(entity)]
     listeners = world.listeners
     return link.run_now(link.reports.observe, sources, next(iter(listeners.hearing), None), listeners.count)

@@ -15,10 +15,10 @@ from ecs_audio.world.components import (
     count_edits,
     edited_since,
     has_properties,
+    holder_types,
     is_sound,
     playback_of,
     read_properties,
-    sound_types,
 )
 from ecs_audio.world.playback import Playback, Tracked
 from ecs_audio.world.positions import Columns, Positions
@@ -78,7 +78,7 @@ class Tracker:
     def _changed_entities(self) -> set[int]:
         """Those that have gained, lost or replaced a Sound or a `Sounds`."""
         changed: set[int] = set()
-        for kind in [*sound_types(), Sounds]:
+        for kind in holder_types():
             known = self._components.setdefault(kind, {})
             holders = esper_private.holders(kind)
             if known or holders:

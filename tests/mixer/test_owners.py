@@ -165,7 +165,8 @@ def test_a_one_shot_outlives_its_entity_and_a_placed_loop_has_left_it(make_rig, 
     owner.play("long.wav", entity=car)
     owner.set_position(owner.play("sfx/hum.wav", entity=car, loop=True), -1, 0)
     esper.process()
-    for options in ({"entity": 99}, {"entity": esper.create_entity()}, {"entity": car, "x": 1}):
+    assert owner.play("long.wav", entity=99) == 0
+    for options in ({"entity": esper.create_entity()}, {"entity": car, "x": 1}):
         with pytest.raises(ValueError, match="entity"):
             owner.play("long.wav", **options)
     esper.delete_entity(car)

@@ -1,4 +1,4 @@
-"""A Sound's place, gain and pitch, which the pass reads straight from its slots."""
+"""A Sound's place, gain and pitch, which the pass polls."""
 
 import copy
 import json
@@ -70,13 +70,26 @@ def test_one_sounds_bad_number_does_not_make_anothers_odd_kind_bad(world, caplog
     assert world.frame()[-1].tolist() == [0.5, 0.5] and len(caplog.records) == 1
 
 
-def test_a_deleted_field_is_an_error_and_no_crash(world):
-    sound = Sound("one", loop=True)
+def test_a_deleted_number_is_logged_and_the_last_good_one_stays(world, caplog):
+    sound = Sound("one", loop=True, gain=0.5)
     esper.create_entity(sound)
     world.frame()
     del sound.gain
-    with pytest.raises(AttributeError, match="gain"):
+    assert (world.frames(2) == 0.5).all() and len(caplog.records) == 1 and "gain" in caplog.text
+
+
+def test_ctrl_c_inside_a_values_conversion_is_raised_and_the_game_goes_on(world):
+    class Interrupted:
+        def __float__(self):
+            raise KeyboardInterrupt
+
+    sound = Sound("one", loop=True)
+    esper.create_entity(sound)
+    sound.gain = Interrupted()
+    with pytest.raises(KeyboardInterrupt):
         world.frame()
+    sound.gain = 0.5
+    assert (world.frame() == 0.5).all()
 
 
 def test_a_write_between_the_constructor_and_the_pass_counts(world):

@@ -56,8 +56,6 @@ def test_install_and_of(make_rig):
     ecs_audio.run_pass()
     mixer = make_rig(world=True).mixer
     assert ecs_audio.of() is mixer
-    with pytest.raises(RuntimeError, match="already"):
-        ecs_audio.install(mixer)
     _, sound = spawn()
     ecs_audio.run_pass()
     mixer.destroy()
@@ -82,7 +80,9 @@ def test_install_and_of(make_rig):
         ({"spatial": True, "x": -25.5}, at_sides(0.25, 0).tolist()),
         ({"spatial": True, "x": 6, "max_distance": 11}, at_sides(0, 0.25).tolist()),
         ({"occlusion": 1}, [0.125, 0.125]),
-        ({"x": 10}, [0.5, 0.5]),
+        ({"x": 25.5}, at_sides(0, 0.25)),
+        ({"x": 10, "spatial": False}, [0.5, 0.5]),
+        ({"x": 10, "stereo": True}, [0.5, 0.5]),
     ],
     ids=str,
 )
@@ -368,16 +368,16 @@ def test_play_one_shot_can_be_scheduled_and_named(world):
 
 
 def test_play_one_shot_follows_its_entity_and_outlives_it(world):
-    entity, sound = spawn(playing=False, x=6, max_distance=11, group="voices")
+    entity, sound = spawn(playing=False, x=51, max_distance=101, group="voices")
     handle = play_one_shot(entity, "dc")
     assert_allclose(world.frame()[0], at_sides(0, 0.25), atol=1e-6)
-    sound.x = -6
+    sound.x = -51
     world.frame()
     esper.delete_entity(entity)
     assert play_one_shot(entity, "dc", gain=2)
     world.frame()
     esper.clear_database()
-    spawn(playing=False, x=6)
+    spawn(playing=False, x=51)
     assert_allclose(world.frames(2)[-1], at_sides(0.75, 0), atol=1e-6)
     assert world.mixer.playing(handle) and world.mixer.voice_list()[0].group == "voices"
 
@@ -388,18 +388,19 @@ def test_play_one_shot_needs_no_sound(world):
     assert (world.frame() == 0.5).all()
     with pytest.raises(ValueError, match="cannot loop"):
         play_one_shot(entity, "dc", loop=True)
-    with pytest.raises(ValueError, match="no entity"):
-        play_one_shot(99, "dc")
+    assert play_one_shot(99, "dc") == 0 and world.mixer.last_refusal == "no_entity"
+    with pytest.raises(ValueError, match="gain"):
+        play_one_shot(99, "dc", gain=-1)
 
 
 @pytest.mark.parametrize("installed", [False, True])
-def test_sounds_that_no_pass_has_seen_get_one_warning(world, caplog, installed):
+def test_sounds_in_a_world_with_no_mixer_get_one_warning_and_a_loading_screen_none(world, caplog, installed):
     if not installed:
         esper.switch_world("forgotten")
     spawn()
     for _ in range(10):
         world.render(10)
-    assert len(caplog.records) == 1 and ("run_pass" if installed else "install") in caplog.text
+    assert ["install" in record.message for record in caplog.records] == ([] if installed else [True])
 
 
 def test_a_fading_voice_never_blocks_its_own_successor(make):

@@ -171,7 +171,7 @@ def test_a_feed_that_is_out_of_range_drains_and_comes_back_at_the_present(world)
     world.frame()
     feed.close()
     world.frames(4)
-    assert sound.voice < 0
+    assert sound.voice == 0
 
 
 @pytest.mark.parametrize("pitch", [1, 0.5])

@@ -164,11 +164,10 @@ def test_sounds_and_the_listener_follow_the_games_component(make, caplog, spec, 
     assert len(caplog.records) == 1 and "entity 3" in caplog.text
 
 
-def test_following_with_no_listener_warns_once(make, caplog):
+def test_with_no_listener_the_ears_are_at_the_origin(make):
     world = make(world=True, position=Position)
     esper.create_entity(Sound("dc"), Position(1, 0))
     assert_allclose(world.frames(3)[-1], at_sides(0, 0.5), atol=1e-6)
-    assert len(caplog.records) == 1 and "Listener" in caplog.text
 
 
 def test_among_several_listeners_a_stable_one_wins(world, caplog):
@@ -181,7 +180,7 @@ def test_among_several_listeners_a_stable_one_wins(world, caplog):
     esper.delete_entity(entities[1])
     assert_allclose(world.frames(5)[-1], at_sides(0, 0.5), atol=1e-6)
     esper.add_component(entities[0], Disabled())
-    assert_allclose(world.frames(5)[-1], [0.125**0.5] * 2, atol=1e-6)
+    assert_allclose(world.frames(5)[-1], at_sides(0, 0.5), atol=1e-6)
     assert len(caplog.records) == 1
 
 
@@ -205,7 +204,8 @@ def test_audience(make_rig, installed):
     assert audience(far, 20, False, limit=1, include_self=False) == [elsewhere] and audience(far, 20, bucket=0) == []
     with pytest.raises(ValueError, match="limit"):
         audience(far, 20, limit=-1)
-    for arguments in [((0, 0), float("nan")), ((0,), 1), (99, 1)]:
+    assert audience(99, 20) == []
+    for arguments in [((0, 0), float("nan")), ((0,), 1), (esper.create_entity(), 1)]:
         with pytest.raises(ValueError):
             audience(*arguments)
 

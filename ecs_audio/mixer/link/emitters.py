@@ -15,7 +15,7 @@ from ecs_audio.mixer.link.poller import Numbers, Poller
 from ecs_audio.mixer.link.starter import Starter
 from ecs_audio.mixer.space.geometry import Point
 from ecs_audio.mixer.space.space import Space
-from ecs_audio.mixer.voices.capture import Basis, from_the_top
+from ecs_audio.mixer.voices.capture import from_the_top
 from ecs_audio.mixer.voices.requests import Request
 from ecs_audio.mixer.voices.voice import Scope, Start, Voice
 from ecs_audio.options import DEFAULTS, MASTER, starts_positioned
@@ -286,8 +286,7 @@ class Emitters(Generic[AnyEmitter]):
         if (voice := emitter.voice) is not None:
             if not (positions or emitter.lasts) and core.voices.is_stopping(voice):
                 return Progress(over=True)  # This one-shot is fading out, and a restore must not replay it.
-            basis = Basis(emitter.request.options, self.numbers(emitter), emitter.positioned, emitter.paused)
-            start = core.admission.capture.start_of(voice, basis)
+            start = core.admission.capture.start_of(voice, self._starter.fill_in(emitter), emitter.paused)
         if not positions:
             return Progress(emitter.variation, emitter.positioned, from_the_top(start))
         return Progress(emitter.variation, emitter.positioned, start, patience=patience)

@@ -23,7 +23,7 @@ Numbers = tuple[float, float, float, float, float]
 _COLUMNS = 5
 _UNREAD = PolledRow(gain=1.0, pitch=1.0)
 _ROW_SIZE = ctypes.sizeof(PolledRow)
-_unpack_numbers: Callable[..., Numbers] = struct.Struct(f"{_COLUMNS}d").unpack_from  # type: ignore[assignment]
+_unpack_numbers: Callable[..., Numbers] = struct.Struct(f"{_COLUMNS}d").unpack_from
 
 
 class Poller:

@@ -170,6 +170,15 @@ class Starter(Generic[AnyEmitter]):
 
     # Starting
 
+    def fill_in(self, emitter: AnyEmitter) -> Request:
+        """Its request, with the numbers that were last polled, as a new voice would start with it."""
+        request = emitter.request
+        assert request is not None
+        options = request.options
+        options.x, options.y, options.z, options.gain, options.pitch = self._poller.numbers(emitter.row)
+        request.positioned = emitter.positioned
+        return request
+
     def _try(self, emitter: AnyEmitter, loaded: dict[str, Loaded | None]) -> None:
         if emitter.deadline is not None:
             self.out_of_range.pop(emitter, None)
@@ -179,9 +188,7 @@ class Starter(Generic[AnyEmitter]):
         request, variation = self._draw(emitter)
         found = loaded.get(variation.path) or self._at_hand(variation.path)
         emitter.on_feed = found is not None and type(found[1]) is FeedContent
-        options = request.options
-        options.x, options.y, options.z, options.gain, options.pitch = self._poller.numbers(emitter.row)
-        request.positioned = emitter.positioned
+        self.fill_in(emitter)
         if not self._core.admission.has_output:
             self._wait_for_output(emitter, request, variation)
         elif found is not None:

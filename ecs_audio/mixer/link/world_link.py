@@ -146,7 +146,7 @@ class WorldLink(Generic[AnyEmitter]):
         resolver = self._core.resolver
         entry = resolver.catalogue.get(sound_clip or "")
         of_sound = {**(entry.options if entry else {}), **sound_options}
-        inherited = {name: of_sound[name] for name in ("group", "occlusion") if name in of_sound}
+        inherited: dict[str, Any] = {name: of_sound[name] for name in ("group", "occlusion") if name in of_sound}
         if emitter and emitter.voice and emitter.request:
             sent = emitter.request.options.occlusion
             if of_sound.get("occlusion", sent) == sent != emitter.voice.options.occlusion:

@@ -9,7 +9,6 @@ from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.saves.blame import blaming
 from ecs_audio.mixer.saves.progress import load_start, load_variation, save_options, save_start, save_variation
 from ecs_audio.mixer.saves.schema import SavedOptions, SavedVoice
-from ecs_audio.mixer.voices.capture import Basis
 from ecs_audio.mixer.voices.requests import Request
 from ecs_audio.mixer.voices.state import UNTOUCHED
 from ecs_audio.mixer.voices.voice import Scope, Start, Voice
@@ -47,9 +46,10 @@ def save_voice(core: Core, voice: Voice, start: Start | None = None) -> SavedVoi
 
 
 def _capture(core: Core, voice: Voice) -> Start:
-    options = voice.options
-    numbers = options.x, options.y, options.z, options.gain, options.pitch
-    return core.admission.capture.start_of(voice, Basis(options, numbers, core.voices.is_positioned(voice)))
+    saved_as = msgspec.structs.replace(
+        voice.request, options=voice.options, positioned=core.voices.is_positioned(voice)
+    )
+    return core.admission.capture.start_of(voice, saved_as)
 
 
 def _start_of(core: Core, voice: Voice) -> Start | None:

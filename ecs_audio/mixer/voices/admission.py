@@ -40,7 +40,16 @@ REFUSALS = {
     VOICE_LIMIT: Refusal.voice_limit,
 }
 USUAL_START = Start()
+_LONG_SECONDS = 2.0  # A player may well walk up to a world's one-shot that lasts this long.
 _ADMITTING = ("playing", "reconnecting")
+
+
+def _waits_unheard(scope: Scope, content: Content, start: Start, outcome: int) -> bool:
+    """Whether a one-shot that was refused keeps time with no slot, until it can be heard."""
+    if start.resumes and start.seconds is not None:  # It was under way.
+        return True
+    is_long = content.frames >= _LONG_SECONDS * content.frequency
+    return is_long and scope.space is not None and outcome in (OUT_OF_RANGE, BEHIND_WALL)
 
 
 class Admission:
@@ -167,8 +176,9 @@ class Admission:
         if outcome <= ADMITTED_VIRTUAL:
             self._make_live(voice, frame, has_slot=outcome == ADMITTED)
             return voice
-        if start.resumes and start.seconds is not None and not start.persistent:
-            # It was under way, so it keeps time with no slot until it can be heard.
+        if not start.persistent and _waits_unheard(scope, content, start, outcome):
+            if replaced in self._voices.live:
+                self._voices.release(self._voices.live[replaced])
             persistent = msgspec.structs.replace(start, persistent=True)
             return self.start(scope, request, variation, loaded, persistent, entity)
         self._note_refusal(voice, outcome)

@@ -9,10 +9,11 @@ import msgspec
 
 from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.buses.groups import Fade
+from ecs_audio.mixer.voices.requests import Request
 from ecs_audio.mixer.voices.state import HANDLE_OPTIONS, UNTOUCHED, Course, Scheduled, VoiceState
 from ecs_audio.mixer.voices.voice import Start, Voice
 from ecs_audio.mixer.voices.voices import Voices
-from ecs_audio.options import MAX_GAIN, MAX_SECONDS, MIN_PITCH, PlayOptions
+from ecs_audio.options import MAX_GAIN, MAX_SECONDS, MIN_PITCH
 from ecs_audio_backends.controller import progress_of
 from ecs_audio_backends.engine.control.rows import (
     ENVELOPE_RAMP,
@@ -31,18 +32,6 @@ FULL_LEVEL = Fade(1.0, 0.0)
 _TIMED = ("equal_power", "halted", "starts_in", "resumes_in", "next_gain", "stop", "fade_out", "ends_in", "copy_gain")
 
 
-class Basis(msgspec.Struct):
-    """What a voice's twin will be started with. Only what differs from this is captured."""
-
-    options: PlayOptions
-    numbers: tuple[float, float, float, float, float]
-    """Its x, y, z, gain and pitch."""
-    positioned: bool
-    paused: bool = False
-    pausing: bool = False
-    """It is about to be paused, so its twin will not run first."""
-
-
 class Capture:
     """Reads a voice's state, which changes nothing, and writes it to a voice that is about to be admitted."""
 
@@ -51,20 +40,19 @@ class Capture:
         self._voices = voices
         self._frequency = voices.frequency
 
-    def start_of(self, voice: Voice, basis: Basis | None = None, positions: bool = True) -> Start:
+    def start_of(
+        self, voice: Voice, request: Request | None = None, paused: bool = False, positions: bool = True
+    ) -> Start:
         """How to start a voice's twin. Without `positions`, the twin starts at the beginning of the clip.
 
-        The `basis` is the voice's own request, unless one is given.
+        It holds only what differs from the twin's `request`, by default the voice's own, and from its being `paused`.
         """
-        if basis is None:
-            asked = voice.request.options
-            basis = Basis(asked, (asked.x, asked.y, asked.z, asked.gain, asked.pitch), voice.request.positioned)
         playheads = self._voices.playheads
         row = self._pool.inspect(voice.handle)
         frame = playheads.position(voice) if voice.sources else playheads.in_clip(voice, row.frame)
         time = ramp_time(row.transport, row.time)
-        fields = self._settings(voice, row, time, basis)
-        fade = self._read_schedule(row, time, basis, fields)
+        fields = self._settings(voice, row, time, request or voice.request, paused)
+        fade = self._read_schedule(row, time, fields)
         start = Start(
             frame / self._frequency, fade, resumes=not row.is_new, state=VoiceState(**fields) if fields else None
         )
@@ -84,24 +72,23 @@ class Capture:
             voice = voice.leader
         return seconds
 
-    def _settings(self, voice: Voice, row: VoiceRow, time: int, basis: Basis) -> dict[str, Any]:
-        asked = basis.options
+    def _settings(self, voice: Voice, row: VoiceRow, time: int, request: Request, paused: bool) -> dict[str, Any]:
+        asked = request.options
         fields: dict[str, Any] = {}
-        x, y, z, gain, pitch = basis.numbers
         transport = row.transport
-        if transport.gain.target != gain or time < transport.gain.end:
+        if transport.gain.target != asked.gain or time < transport.gain.end:
             fields["gain"] = self._course(transport.gain, time, float)
-        if transport.pitch.target != pitch or time < transport.pitch.end:
+        if transport.pitch.target != asked.pitch or time < transport.pitch.end:
             fields["pitch"] = self._course(transport.pitch, time, float)
         if transport.low_pass.target != self._coefficient_of(asked.low_pass) or time < transport.low_pass.end:
             fields["low_pass"] = self._course(transport.low_pass, time, self._time_constant)
         if row.copy_gain != 1.0:
             fields["copy_gain"] = row.copy_gain
-        if row.own_pause != basis.paused:
-            fields["paused"] = not basis.paused
-        if (row.placement == POSITIONED) != basis.positioned:
-            fields["positioned"] = not basis.positioned
-        if row.x != x or row.y != y or row.z != z:
+        if row.own_pause != paused:
+            fields["paused"] = not paused
+        if (row.placement == POSITIONED) != request.positioned:
+            fields["positioned"] = not request.positioned
+        if (row.x, row.y, row.z) != (asked.x, asked.y, asked.z):
             fields["place"] = row.x, row.y, row.z
         if voice.options is not asked:
             for name in HANDLE_OPTIONS:
@@ -109,7 +96,7 @@ class Capture:
                     fields[name] = value
         return fields
 
-    def _read_schedule(self, row: VoiceRow, time: int, basis: Basis, fields: dict[str, Any]) -> Fade:
+    def _read_schedule(self, row: VoiceRow, time: int, fields: dict[str, Any]) -> Fade:
         """Adds what is yet to come to the fields, and returns what is left of the fade-in."""
         transport = row.transport
         seconds = self._seconds
@@ -117,7 +104,7 @@ class Capture:
         now = transport.paused_at if paused else row.time
         if transport.equal_power:
             fields["equal_power"] = True
-        if (paused or basis.pausing) and transport.begun:
+        if paused and transport.begun:
             fields["halted"] = True
         if transport.start_at > now:
             fields["starts_in"] = seconds(transport.start_at - now)

@@ -201,5 +201,4 @@ def test_why_silent_takes_an_entity_and_refuses_one_in_place_of_a_handle(world):
     for bad in (heard, 1 << 60):
         with pytest.raises(ValueError, match="entity="):
             why_silent(bad)
-    with pytest.raises(ValueError, match="no entity"):
-        why_silent(entity=99)
+    assert why_silent(entity=99) == "ended"
