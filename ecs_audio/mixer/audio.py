@@ -32,7 +32,7 @@ from ecs_audio.mixer.monitor.monitor import Monitor
 from ecs_audio.mixer.monitor.reports import VoiceInfo, describe
 from ecs_audio.mixer.music.music import Music
 from ecs_audio.mixer.output import Output
-from ecs_audio.mixer.owner import Owner
+from ecs_audio.mixer.owner import Owner, OwnerParts
 from ecs_audio.mixer.space.geometry import Axes
 from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.mixer.space.walls import Walls
@@ -147,6 +147,17 @@ class Audio(FixedAttributes):
         self._admission = core.admission
         self.music = Music(core)
         self._group_parts = GroupParts(core.guard, core.controller, core.groups, core.ducking, core.stop_group)
+        self._owner_parts = OwnerParts(
+            core.guard,
+            core.backend,
+            core.library,
+            core.resolver,
+            core.spaces,
+            core.groups,
+            core.voices,
+            core.admission,
+            core.flush,
+        )
         self.volumes = Volumes(core.guard, core.groups)
         self.states = States(core.guard, core.states)
         self.output = Output(core.backend, core.guard)
@@ -175,10 +186,7 @@ class Audio(FixedAttributes):
 
         Call it once a frame, outside the world's pause. With no `dt` it measures the step itself.
         """
-        if dt is not None:
-            step = checked("dt", dt, _Step)
-            dt = dt if type(dt) is int else step  # A whole number hints at milliseconds.
-        self._guard.run(self._core.update, dt)
+        self._guard.run(self._core.update, None if dt is None else checked("dt", dt, _Step))
         # The game's functions run last, and outside the guard, since they may call the mixer.
         if self._callbacks.are_due and self._guard.is_free:
             self._callbacks.run()
@@ -187,7 +195,7 @@ class Audio(FixedAttributes):
 
     @guarded
     def flush(self) -> None:
-        """Only sends. Changes that are sent together take effect on the same sample."""
+        """Only sends what has changed. Changes that are sent together take effect on the same sample."""
         self._core.flush()
 
     @guarded
@@ -266,7 +274,7 @@ class Audio(FixedAttributes):
         return voice is not None and self._voices.is_paused(voice)
 
     def virtual(self, handle: int) -> bool:
-        """Whether a loop is without a slot for now. It keeps time, and comes back in step."""
+        """Whether a voice is without a slot for now. It keeps time, and comes back in step."""
         voice = self._voices.get(handle)
         return voice is not None and voice.is_virtual
 
@@ -327,7 +335,11 @@ class Audio(FixedAttributes):
         self._change(handle, {"loop": bool(loop)})
 
     def _change(self, handle: int, changes: dict[str, Any], positioned: bool | None = None) -> None:
-        if voice := self._voices.get(handle):
+        voice = self._voices.get(handle)
+        if voice is None:
+            return
+        differs = any(getattr(voice.options, name) != value for name, value in changes.items())
+        if differs or (positioned is not None and positioned != self._voices.is_positioned(voice)):
             self._voices.change(voice, changes, positioned)
 
     def looping(self, handle: int) -> bool:
@@ -361,7 +373,7 @@ class Audio(FixedAttributes):
         return frame / self.frequency
 
     def sounding(self) -> int:
-        """The slots in use. A virtual loop has none."""
+        """The slots in use. A virtual voice has none."""
         return self._core.pool.in_use
 
     def voice_list(self) -> list[VoiceInfo]:
@@ -586,7 +598,7 @@ class Audio(FixedAttributes):
         if name in self._owners:
             self._owners[name].close()
         self._owners = {name: owner for name, owner in self._owners.items() if not owner.closed}
-        self._owners[name] = Owner(self._core, name, cap, folder, max_bytes)
+        self._owners[name] = Owner(self._owner_parts, name, cap, folder, max_bytes)
         return self._owners[name]
 
     # Keys
@@ -621,7 +633,8 @@ class Audio(FixedAttributes):
         """
         names, declared = self._core.resolver.files_of(path)
         stream = declared if stream is None else checked("stream", stream, bool)
-        return [self._core.library.load_whole(name, stream) for name in names][0]  # noqa: RUF015
+        clips = [self._core.library.load_whole(name, stream) for name in names]
+        return clips[0]
 
     def preload(self, *paths: ClipLike) -> None:
         """Loads paths or catalogue ids in the background. A failure is logged."""
@@ -633,7 +646,8 @@ class Audio(FixedAttributes):
         """Reads a clip's file again, for the voices that start from now on. On `LoadError` the old samples stay."""
         names, stream = self._core.resolver.files_of(path)
         library = self._core.library
-        return [library.load_whole(name, None if name in library.entries else stream, True) for name in names][0]  # noqa: RUF015
+        clips = [library.load_whole(name, None if name in library.entries else stream, again=True) for name in names]
+        return clips[0]
 
     def unload(self, clip: ClipLike) -> None:
         """Releases a clip. Voices that are playing it play on, and its memory goes with the last of them."""

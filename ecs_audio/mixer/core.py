@@ -31,12 +31,12 @@ from ecs_audio.timing import Timing
 from ecs_audio_backends.contract import Backend
 from ecs_audio_backends.controller import Controller
 
-_LONGEST_STEP = 30 * 86_400.0  # A longer step counts as this, so that the clock cannot overflow.
+_LONGEST_STEP = 7 * 86_400.0  # A longer step counts as this, which keeps a server's clock in range and its work short.
 _cores: "weakref.WeakKeyDictionary[Core, None]" = weakref.WeakKeyDictionary()
 
 
 class Core:
-    """Makes a mixer's parts, from the bottom up, and runs them on each frame. No part knows the core."""
+    """Makes a mixer's parts, from the bottom up, and runs them on each frame. The parts below it do not know it."""
 
     def __init__(self, config: Config, backend: Backend, callbacks: Callbacks) -> None:
         self.backend = backend

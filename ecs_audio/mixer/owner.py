@@ -4,27 +4,46 @@ import contextlib
 import logging
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from typing_extensions import Self, Unpack
 
 from ecs_audio.clips.archives import Traversable, is_archived, spelled
 from ecs_audio.clips.clip import Clip
+from ecs_audio.clips.library import Library
 from ecs_audio.errors import CueError
-from ecs_audio.mixer.base.guard import guarded
+from ecs_audio.mixer.base.guard import Guard, guarded
 from ecs_audio.mixer.base.reasons import Refusal
+from ecs_audio.mixer.buses.groups import Groups
 from ecs_audio.mixer.confinement import Archive, Folder, Outside
-from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.cues import Cue
+from ecs_audio.mixer.space.space import Spaces
+from ecs_audio.mixer.voices.admission import Admission
 from ecs_audio.mixer.voices.callbacks import OnEnd, OnMarker
-from ecs_audio.mixer.voices.requests import ClipLike, name_of
+from ecs_audio.mixer.voices.requests import ClipLike, Resolver, name_of
 from ecs_audio.mixer.voices.voice import Scope, Voice, checked_handle
+from ecs_audio.mixer.voices.voices import Voices
 from ecs_audio.options import Gain, ParsedRequest, PlayKeywords, Seconds, checked, checked_place
+from ecs_audio_backends.contract import Backend
 
 log = logging.getLogger("ecs_audio")
 
 MAX_NEW_GROUPS = 16
 MAX_LOGGED_PATHS = 100
+
+
+class OwnerParts(NamedTuple):
+    """What an owner needs of its mixer."""
+
+    guard: Guard
+    backend: Backend
+    library: Library
+    resolver: Resolver
+    spaces: Spaces
+    groups: Groups
+    voices: Voices
+    admission: Admission
+    flush: Callable[[], None]
 
 
 class Owner:
@@ -33,22 +52,24 @@ class Owner:
     __slots__ = (
         "__weakref__",
         "_closed",
-        "_core",
         "_guard",
         "_max_bytes",
         "_missing",
         "_name",
         "_new_groups",
+        "_parts",
         "_root",
         "_scope",
     )
 
-    def __init__(self, core: Core, name: str, max_voices: int, root: Folder | Archive, max_bytes: int | None) -> None:
+    def __init__(
+        self, parts: OwnerParts, name: str, max_voices: int, root: Folder | Archive, max_bytes: int | None
+    ) -> None:
         self._name = name
         self._root = root
         self._max_bytes = max_bytes
-        self._core = core
-        self._guard = core.guard
+        self._parts = parts
+        self._guard = parts.guard
         self._scope = Scope(cap=max_voices)
         self._new_groups = 0
         self._missing: set[str] = set()
@@ -106,47 +127,49 @@ class Owner:
         on_marker: OnMarker | None,
         entity: int | None,
     ) -> int:
-        core = self._core
-        if self._closed or core.destroyed:
-            return core.admission.refuse(Refusal.owner_limit if self._closed else Refusal.no_device)
+        parts = self._parts
+        if self._closed:
+            return parts.admission.refuse(Refusal.owner_limit)
+        if parts.backend.state == "closed":
+            return parts.admission.refuse(Refusal.no_device)
         group = options.get("group")
-        new_group = isinstance(group, str) and group not in core.groups.by_name
+        new_group = isinstance(group, str) and group not in parts.groups.by_name
         if new_group and self._new_groups >= MAX_NEW_GROUPS:
             raise ValueError(f"the owner {self.name!r} may add at most {MAX_NEW_GROUPS} groups")
-        if entity is not None and core.spaces.worlds.has_gone(entity):
-            return core.admission.refuse(Refusal.no_entity)
+        if entity is not None and parts.spaces.worlds.has_gone(entity):
+            return parts.admission.refuse(Refusal.no_entity)
         given = options if entity is None else self._at_entity(entity, options)
         confined, exists = self._confine(clip)
         if not exists:
             return self._refuse_missing(spelled(confined), given)
-        handle = core.admission.play(self._scope, confined, given, on_end, on_marker, entity=entity)
+        handle = parts.admission.play(self._scope, confined, given, on_end, on_marker, entity=entity)
         self._new_groups += new_group
         if entity is not None and handle:
-            core.spaces.worlds.follow(handle, entity)
+            parts.spaces.worlds.follow(handle, entity)
         return handle
 
     def _at_entity(self, entity: int, options: Mapping[str, Any]) -> Mapping[str, Any]:
         if options.keys() & {"x", "y", "z", "stereo"}:
             raise ValueError("a voice takes its place from entity, or from x, y and z or stereo, but not from both")
-        place = self._core.spaces.worlds.place_of(entity)
+        place = self._parts.spaces.worlds.place_of(entity)
         if place is None:
             raise ValueError(f"there is no entity {entity!r} with a place in a world that this mixer is installed in")
         return {"spatial": True, **options, **dict(zip("xyz", place, strict=True))}
 
     def _refuse_missing(self, path: str, options: Mapping[str, Any]) -> int:
         """Paths from a network are endless, so those that name no file are never listed as clips."""
-        resolver = self._core.resolver
+        resolver = self._parts.resolver
         resolver.vary(resolver.resolve(path, options, schema=ParsedRequest))
         if path not in self._missing and len(self._missing) < MAX_LOGGED_PATHS:
             self._missing.add(path)
             log.warning("The owner %r cannot play %r: no such file", self.name, path)
-        return self._core.admission.refuse(Refusal.clip_unavailable)
+        return self._parts.admission.refuse(Refusal.clip_unavailable)
 
     def _confine(self, clip: ClipLike) -> tuple[ClipLike, bool]:
         """What to play in place of `clip`, and whether there is any such thing."""
         name = name_of(clip)
-        library = self._core.library
-        entry = None if isinstance(clip, Clip) else self._core.resolver.catalogue.get(name)
+        library = self._parts.library
+        entry = None if isinstance(clip, Clip) else self._parts.resolver.catalogue.get(name)
         try:
             if entry or isinstance(clip, Clip) or is_archived(clip):
                 for path in entry.paths if entry else [name]:
@@ -202,7 +225,7 @@ class Owner:
 
         Here and in the setters, text means the voice of that name, and the unnamed ones of that path or id.
         """
-        self._core.voices.stop_each(self._voices(handle), fade_out)
+        self._parts.voices.stop_each(self._voices(handle), fade_out)
 
     @guarded
     def set_gain(self, handle: int | str, gain: float, fade: float = 0.0) -> None:
@@ -210,39 +233,38 @@ class Owner:
         gain = checked("gain", gain, Gain)
         fade = checked("fade", fade, Seconds)
         for voice in self._voices(handle):
-            self._core.voices.set_gain(voice, gain, fade)
+            self._parts.voices.set_gain(voice, gain, fade)
 
     @guarded
     def set_position(self, handle: int | str, x: float, y: float, z: float = 0.0) -> None:
         """As `Audio.set_position`, for its own voices. One that followed an entity no longer does."""
         place = checked_place(x, y, z)
         for voice in self._voices(handle):
-            self._core.spaces.worlds.unfollow(voice.handle)
-            self._core.voices.set_position(voice, *place)
+            self._parts.spaces.worlds.unfollow(voice.handle)
+            self._parts.voices.set_position(voice, *place)
 
     def _voices(self, handle: int | str) -> list[Voice]:
         voices = self._scope.voices
         if not isinstance(handle, str):
             voice = voices.get(checked_handle(handle))
             return [voice] if voice else []
-        path = handle if handle in self._core.resolver.catalogue else None
+        path = handle if handle in self._parts.resolver.catalogue else None
         if path is None and any(voice.name is None for voice in voices.values()):
             with contextlib.suppress(ValueError):
                 path = spelled(self._root.resolve(handle))
-        named = self._scope.names.get(handle)
-        return [voice for voice in voices.values() if voice is named or (not voice.name and voice.request.name == path)]
+        return [one for one in voices.values() if one.name == handle or (not one.name and one.request.name == path)]
 
     @guarded
     def stop_all(self, fade_out: float = 0.0) -> None:
         """Stops all of its voices."""
-        self._core.voices.stop_each(self._scope.voices.values(), fade_out)
+        self._parts.voices.stop_each(self._scope.voices.values(), fade_out)
 
     @guarded
     def close(self) -> None:
         """Stops all of its voices, scheduled ones too, and sends that at once. Safe twice."""
         self._closed = True
-        self._core.voices.stop_each(self._scope.voices.values(), 0.0)
-        self._core.flush()
+        self._parts.voices.stop_each(self._scope.voices.values(), 0.0)
+        self._parts.flush()
 
     def __enter__(self) -> Self:
         return self

@@ -9,7 +9,7 @@ import numpy as np
 
 from ecs_audio.options import MAX_COORDINATE, MAX_GAIN
 from ecs_audio_backends.controller import Controller
-from ecs_audio_backends.engine.control.pool import allocator, flush, setters
+from ecs_audio_backends.engine.control.pool import allocator, flush, opening, playheads, queries, setters
 from ecs_audio_backends.engine.control.rows import (
     EVENT_WORDS,
     INDEX_BITS,
@@ -29,12 +29,12 @@ from ecs_audio_backends.engine.rows.voices import COMMAND, UNSET
 from ecs_audio_backends.library import bind
 
 MAX_VOICES = INDEX_MASK + 1
-"""With the virtual ones."""
+"""This counts the virtual ones."""
 _FIRST_ROWS = 64
 
 
 class SideTable(Protocol):
-    """It has a row of its own for each of the pool's."""
+    """A table that has a row of its own for each of the pool's, and grows with it."""
 
     def grow(self, size: int) -> None: ...
 
@@ -59,17 +59,16 @@ class Pool:
         self.most_messages = entry(flush.most_messages)
         self.settle = entry(flush.settle)
         self.post = entry(flush.post)
-        self.put_frame = entry(setters.put_frame)
-        self.open_voice = entry(setters.open_voice)
-        self.close_voice = entry(setters.close_voice)
-        self.is_open = entry(setters.is_open)
-        self.restore_ramp = entry(setters.restore_ramp)
-        self.restore_transport = entry(setters.restore_transport)
-        self.restore_copy_gain = entry(setters.restore_copy_gain)
-        self.take_ramps = entry(setters.take_ramps)
-        self.set_start = entry(setters.set_start)
+
+        self.open_voice = entry(opening.open_voice)
+        self.close_voice = entry(opening.close_voice)
+        self.restore_ramp = entry(opening.restore_ramp)
+        self.restore_transport = entry(opening.restore_transport)
+        self.restore_copy_gain = entry(opening.restore_copy_gain)
+        self.set_start = entry(opening.set_start)
+
         self.set_options = entry(setters.set_options)
-        self.set_position = entry(setters.set_position)
+        self.place_voice = entry(setters.place_voice)
         self.set_positions = entry(setters.set_positions)
         self.set_gain = entry(setters.set_gain)
         self.set_gains = entry(setters.set_gains)
@@ -83,7 +82,6 @@ class Pool:
         self.add_holds = entry(setters.add_holds)
         self.pin = entry(setters.pin)
         self.set_expendable = entry(setters.set_expendable)
-        self.set_leader = entry(setters.set_leader)
         self.schedule_start = entry(setters.schedule_start)
         self.schedule_stop = entry(setters.schedule_stop)
         self.fade_back = entry(setters.fade_back)
@@ -93,13 +91,19 @@ class Pool:
         self.swap_source = entry(setters.swap_source)
         self.seek_in_source = entry(setters.seek_in_source)
         self.swap_to_source = entry(setters.swap_to_source)
-        self.set_source = entry(setters.set_source)
-        self.set_limit = entry(setters.set_limit)
-        self.set_frame = entry(setters.set_frame)
-        self.frame_of = entry(setters.frame_of)
-        self.slot_of = entry(setters.slot_of)
-        self._inspect = entry(setters.inspect)
-        self.may_be_heard = entry(setters.may_be_heard)
+
+        self.put_frame = entry(playheads.put_frame)
+        self.take_ramps = entry(playheads.take_ramps)
+        self.set_leader = entry(playheads.set_leader)
+        self.set_source = entry(playheads.set_source)
+        self.set_limit = entry(playheads.set_limit)
+        self.set_frame = entry(playheads.set_frame)
+
+        self.is_open = entry(queries.is_open)
+        self.frame_of = entry(queries.frame_of)
+        self.slot_of = entry(queries.slot_of)
+        self._inspect = entry(queries.inspect)
+        self.may_be_heard = entry(queries.may_be_heard)
 
     def bind(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """An entry of the engine whose first parameter is the pool."""
@@ -153,7 +157,7 @@ class Pool:
         return view
 
     def handles(self) -> list[int]:
-        """Those of every row that is in use."""
+        """The handle of every row that is in use."""
         handles = columns(self.row.rows)["handle"][: self.row.rows_used]
         return handles[handles != 0].tolist()  # type: ignore[no-any-return]
 
@@ -222,6 +226,9 @@ def _fill_blank(voice: VoiceRow, no_key: KeyRow) -> None:
     voice.is_new = 1
     voice.commanded = 1
     voice.message = COMMAND
+    voice.asked_gain_frames = UNSET
+    voice.asked_pitch_frames = UNSET
+    voice.asked_low_pass_frames = UNSET
 
     transport = voice.transport
     for time in ("stop_at", "ends_at", "gain_at"):

@@ -215,7 +215,7 @@ class Voices:
 
     def set_position(self, voice: Voice, x: float, y: float, z: float) -> None:
         """Makes a voice positioned, at this place."""
-        self._pool.set_position(voice.handle, x, y, z)
+        self._pool.place_voice(voice.handle, x, y, z)
 
     def move(self, voice: Voice, x: float, y: float, z: float) -> None:
         """Changes a voice's place, but not whether it is positioned."""
