@@ -24,7 +24,7 @@ MAX_GROUPS = 1024
 MAX_EFFECTS = 1024
 METER_HISTORY = 1024
 _EFFECT_STATE = 256  # Numbers that an effect may keep, besides its lines.
-_RUNS = 128
+_RUNS = 128 + 1  # One is kept spare.
 _SPARE_DECLICKS = 32
 
 
@@ -71,7 +71,7 @@ def _add_slots(engine: Engine, voices: int, stable: bool) -> None:
     engine.reports = table(Report, voices, stable)
     engine.slots = table(Slot, voices, stable)
     engine.states = table(MixState, 2 * voices + _SPARE_DECLICKS, stable)
-    engine.memories = table(FilterMemory, len(engine.states), stable)
+    engine.memories = table(FilterMemory, 2 * len(engine.states), stable)  # The second half is for wide voices.
     engine.runs = table(Run, _RUNS, stable)
     engine.snapshots = table(MixState, _RUNS, stable)
     if stable:

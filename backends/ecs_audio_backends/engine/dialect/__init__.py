@@ -4,7 +4,7 @@ A row's annotations give its layout:
 
     int, float    64 bits
     Shared        an int that crosses threads: whoever sees a new value sees all that was written before it
-    Gains         16 float32, inline
+    Gains         32 float32, inline
     another row   inline; it cannot hold a span, as Python makes a new object each time it is read
     Ref[row]      the address of a row made by `new`, which someone else keeps alive
     Foreign[row]  the address of any memory that is laid out as that row, which someone else keeps alive
@@ -32,7 +32,7 @@ from numpy.typing import NDArray
 Function = TypeVar("Function", bound=Callable[..., Any])
 AnyRow = TypeVar("AnyRow", bound="Row")
 
-MAX_WIDTH = 16
+MAX_WIDTH = 32  # For both channels of a wide voice, on an ambisonic bus.
 _CACHE_LINE = 64
 _LONG_ROW = 4 * _CACHE_LINE
 Floats = NDArray[np.float32]

@@ -32,7 +32,7 @@ class MixState(Row):
     joins: int
     split: int  # A stereo clip that stays stereo: each side has its own gain.
     ramping: int
-    width: int
+    width: int  # How many gains it has. A wide voice has a bus's width for each of its clip's two channels.
     coefficient: float  # Of its one-pole low-pass; 1 is no filter.
     coefficient_slope: float
     send: float  # The gain into its group's `send` bus.
@@ -44,6 +44,7 @@ class MixState(Row):
     index: int  # Of its slot.
     fresh_at: int  # Its low-pass remembers nothing from before this time.
     memory: int  # The index of its low-pass's `FilterMemory`.
+    left_share: float  # The left channel's part in a stereo clip that is folded to one.
 
 
 @row

@@ -14,6 +14,8 @@ NO_SWAP, SWAP, CROSSFADE, REARRANGE = range(4)  # Ways to take another source of
 VACATE, MOVE, COMMAND, START = range(4)  # What a VoiceParams carries. Each has all that the one before has.
 MANY = -1
 NOT_LET_IN, BY_END, BY_TRANSITION = range(3)
+AT_POINT = 1
+OVER_EXTENT = 2
 
 
 @row
@@ -76,7 +78,7 @@ class Commands(Row):
 class Panning(Row):
     """How a voice reaches the listener. The game's thread works it out, and the audio thread glides to it."""
 
-    positioned: int
+    positioned: int  # 0, AT_POINT or OVER_EXTENT.
     left: float  # A positioned voice has the same gain in both.
     right: float
     side: float  # The direction. It is shorter than 1 where the image narrows towards the centre.

@@ -66,7 +66,9 @@ def _sides(engine: Engine, run: Run, state: MixState, taps: int) -> tuple[Floats
         frames = stitch_frames(run, taps, engine.stitched)
     if state.split:
         return frames[0::2], frames[1::2]
-    return (frames,) if state.source.channels == 1 else ((frames[0::2] + frames[1::2]) * np.float32(0.5),)
+    if state.source.channels == 1:
+        return (frames,)
+    return (frames[0::2] * np.float32(state.left_share) + frames[1::2] * np.float32(1.0 - state.left_share),)
 
 
 def _render(engine: Engine, runs: list[Run], states: list[MixState], frames: int) -> tuple[Floats, list[int]]:

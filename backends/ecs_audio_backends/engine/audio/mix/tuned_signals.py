@@ -43,7 +43,7 @@ def _read(engine: Engine, run: Run, room: Floats, ahead: Floats) -> Floats:
     samples = run.samples
     if not len(samples):
         samples = stitch_frames(run, run.taps, room if run.taps == 1 and not folds else engine.stitched)
-    return _blend_sides(room, samples, 0.5, ahead) if folds else samples
+    return _blend_sides(room, samples, state.left_share, ahead) if folds else samples
 
 
 @logic

@@ -6,6 +6,7 @@ from ...rows.mixing import MixState
 from ..buses.groups import wake
 from ..mix.runs import is_filtered
 from ..mix.sources import sample_at
+from .width import is_wide, right_memory
 
 
 @logic
@@ -70,10 +71,20 @@ def _last_output(engine: Engine, state: MixState) -> tuple[float, float]:
     right = sample_at(source, frame, 1)
     if is_filtered(state):
         left = engine.memories[state.memory].left
-        right = engine.memories[state.memory].right
-    if not state.split:
-        left = right = 0.5 * (left + right)
+        right = right_memory(engine, state).right
     return left, right
+
+
+@logic
+def _output_on(state: MixState, channel: int, left: float, right: float) -> float:
+    """What a voice adds to one channel of its bus, for these samples of its clip."""
+    if channel >= state.width:
+        return 0.0
+    if is_wide(state):
+        return left * state.gains[channel] + right * state.gains[state.bus.width + channel]
+    if state.split:
+        return (right if channel else left) * state.gains[channel]
+    return 0.5 * (left + right) * state.gains[channel]
 
 
 @logic
@@ -86,7 +97,7 @@ def _leave_residue(engine: Engine, state: MixState, now: int) -> None:
     ends = now + engine.ramp
     kept = max(0, bus.residue_until - engine.now) / (ends - engine.now)
     for channel in range(bus.width):
-        slope = (right if channel else left) * state.gains[channel] / engine.ramp if channel < state.width else 0.0
+        slope = _output_on(state, channel, left, right) / engine.ramp
         bus.residue[channel] = bus.residue[channel] * kept + slope
         start = channel * bus.stride + bus.lead
         for index in range(early):

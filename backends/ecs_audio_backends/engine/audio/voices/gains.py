@@ -17,9 +17,9 @@ STILL_SECONDS = 0.25  # A move after this long at rest is a jump, not part of a 
 
 @logic
 def start_gains(engine: Engine, slot: Slot, state: MixState, now: int, keeps_attack: bool) -> None:
-    find_pan(engine, slot.panning)
+    find_pan(engine, slot.panning, state)
     gain = gain_at(slot.transport, now) if keeps_attack else 0.0
-    for channel in range(len(state.gains)):
+    for channel in range(max(state.width, state.bus.width)):
         pan = engine.pan[channel] if channel < state.width else 0.0
         slot.pan_from[channel] = 0.0
         slot.pan_to[channel] = pan
@@ -45,7 +45,7 @@ def aim_pan(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
     pan_from = slot.pan_from
     pan_to = slot.pan_to
     slot.stale = 0
-    find_pan(engine, panning)
+    find_pan(engine, panning, state)
     frames = max(engine.ramp, panning.glide, slot.glide.end - now)
     interval = now - slot.moved_at
     if panning.positioned and interval < STILL_SECONDS * engine.frequency:

@@ -4,9 +4,14 @@ import math
 
 from ...dialect import Gains, logic
 from ...rows.engine import Engine
+from ...rows.mixing import MixState
 from ...rows.voices import Panning
 from ...shared.speakers import pan_in_stereo, pan_in_surround
+from .width import is_wide
 
+# Parting a clip's channels loses 3 dB if they are alike, and nothing if they are unrelated. This gives half of it back.
+_WIDE_BOOST = 2.0**0.25 - 1.0
+_TINY = 1e-12
 _ROOT_3 = math.sqrt(3.0)
 _ROOT_15 = math.sqrt(15.0)
 _ROOT_3_8 = math.sqrt(3.0 / 8.0)
@@ -14,19 +19,41 @@ _ROOT_5_8 = math.sqrt(5.0 / 8.0)
 
 
 @logic
-def find_pan(engine: Engine, panning: Panning) -> None:
+def find_pan(engine: Engine, panning: Panning, state: MixState) -> None:
     """Fills `engine.pan` with all of a voice's gain that comes from where it is."""
-    pan = engine.pan
     if not panning.positioned or engine.channels == 1:
-        pan[0] = panning.left
-        pan[1] = panning.right
-    elif engine.commit.hrtf:
-        front, up = _onto_sphere(panning.side, panning.front, panning.up)
-        _encode_ambisonic(pan, 0, panning.left, front, -panning.side, up)
-    elif engine.channels == 2:
-        pan_in_stereo(pan, 0, panning.left, panning.stereo_side)
+        engine.pan[0] = panning.left
+        engine.pan[1] = panning.right
+        return
+    side = panning.stereo_side if engine.channels == 2 and not engine.commit.hrtf else panning.side
+    if is_wide(state):
+        _pan_wide(engine, panning, side, state.bus.width)
     else:
-        pan_in_surround(pan, 0, engine.channels, engine.speakers, panning.left, panning.side, panning.front)
+        _pan_point(engine, 0, panning.left, side, panning.front, panning.up)
+
+
+@logic
+def _pan_wide(engine: Engine, panning: Panning, side: float, bus_width: int) -> None:
+    """Puts the clip's two channels at the two ends of the extent, as far apart as there is room for."""
+    reach = min(math.sin(0.5 * math.pi * panning.width), 1.0 - abs(panning.side))
+    gain = 0.5 * panning.left * (1.0 + _WIDE_BOOST * reach)
+    room = max(1.0 - panning.side * panning.side, _TINY)
+    for channel in range(2):
+        shift = reach if channel else -reach
+        end = panning.side + shift
+        scale = math.sqrt(max(0.0, 1.0 - end * end) / room)  # This keeps each end within the sphere.
+        _pan_point(engine, channel * bus_width, gain, side + shift, scale * panning.front, scale * panning.up)
+
+
+@logic
+def _pan_point(engine: Engine, first: int, gain: float, side: float, front: float, up: float) -> None:
+    if engine.commit.hrtf:
+        front, up = _onto_sphere(side, front, up)
+        _encode_ambisonic(engine.pan, first, gain, front, -side, up)
+    elif engine.channels == 2:
+        pan_in_stereo(engine.pan, first, gain, side)
+    else:
+        pan_in_surround(engine.pan, first, engine.channels, engine.speakers, gain, side, front)
 
 
 @logic

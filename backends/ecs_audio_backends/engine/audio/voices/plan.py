@@ -8,6 +8,7 @@ from ..buses.groups import wake
 from .declicks import declick_at
 from .position import report_position
 from .update import update_voice
+from .width import is_wide, keep_one_channel
 
 PLANNED = -1
 
@@ -16,7 +17,7 @@ PLANNED = -1
 def plan_runs(engine: Engine, index: int) -> int:
     """Fills the table of runs, from the slots and then the declicks. Returns the `index` to go on from, or PLANNED."""
     engine.run_count = 0
-    engine.run_limit = len(engine.runs)
+    engine.run_limit = len(engine.runs) - 1  # A wide voice adds two runs at once.
     slots_used = engine.slots_used
     while True:
         while index < slots_used:
@@ -44,7 +45,7 @@ def _plan_voice(engine: Engine, index: int) -> bool:
             update_voice(engine, engine.slots[index], state, state.time)
             if state.time == NEVER:
                 break
-        if engine.run_count == engine.run_limit:
+        if engine.run_count >= engine.run_limit:
             return False
         _advance(engine, state)
         report_position(engine.reports[index], state, state.time)
@@ -54,7 +55,7 @@ def _plan_voice(engine: Engine, index: int) -> bool:
 @logic
 def _plan_declick(engine: Engine, declick: MixState) -> bool:
     if declick.time < min(engine.chunk_end, declick.due):
-        if engine.run_count == engine.run_limit:
+        if engine.run_count >= engine.run_limit:
             return False
         _advance(engine, declick)
     return True
@@ -88,13 +89,28 @@ def _note_run(engine: Engine, state: MixState, frames: int) -> None:
         if bus.used_until <= engine.now:
             wake(engine, state.group)
         bus.used_until = max(bus.used_until, state.time + frames)
-    run = engine.runs[engine.run_count]
-    if state.due < engine.chunk_end:  # The state is about to change, and the run must be mixed as it is now.
-        snapshot = engine.snapshots[engine.run_count]
-        copy_row(snapshot, state)
-        run.state = snapshot
+    if is_wide(state):
+        for channel in range(2):
+            snapshot = _snapshot(engine, state)
+            keep_one_channel(engine, snapshot, channel)
+            _add_run(engine, snapshot, frames)
+    elif state.due < engine.chunk_end:  # The state is about to change, and the run must be mixed as it is now.
+        _add_run(engine, _snapshot(engine, state), frames)
     else:
-        run.state = state
+        _add_run(engine, state, frames)
+
+
+@logic
+def _snapshot(engine: Engine, state: MixState) -> MixState:
+    snapshot = engine.snapshots[engine.run_count]
+    copy_row(snapshot, state)
+    return snapshot
+
+
+@logic
+def _add_run(engine: Engine, state: MixState, frames: int) -> None:
+    run = engine.runs[engine.run_count]
+    run.state = state
     run.time = state.time
     run.frames = frames
     run.frame = state.frame

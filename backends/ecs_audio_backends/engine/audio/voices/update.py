@@ -6,7 +6,7 @@ from ...rows.engine import Engine
 from ...rows.mixing import JOINS_IN, JOINS_OUT, MixState
 from ...rows.resampling import MAX_TAPS
 from ...rows.sources import FEED, WHOLE
-from ...rows.voices import CROSSFADE, NO_SWAP, Slot
+from ...rows.voices import CROSSFADE, NO_SWAP, OVER_EXTENT, Slot
 from ...shared.ramps import level, set_level
 from ...shared.storage import wrap
 from ...shared.transport import (
@@ -176,7 +176,9 @@ def _set_going(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
     run_transport(slot.transport, now)
     state.group = slot.group
     state.bus = slot.group.ambisonic if positioned and engine.commit.hrtf else slot.group.speakers
-    state.width = state.bus.width if positioned else 2
+    is_wide = positioned == OVER_EXTENT and state.source.channels == 2 and engine.channels > 1
+    state.width = 2 * state.bus.width if is_wide else state.bus.width if positioned else 2
+    state.left_share = 0.5
     state.split = state.source.channels == 2 and not positioned
     state.moving = 1
     state.began = now

@@ -1,11 +1,12 @@
 """The one place that works out how loud a voice is, and from where it is heard."""
 
 from ...dialect import entry, logic
+from ...rows.voices import AT_POINT, OVER_EXTENT
 from ..attenuation import occlusion_gain
 from ..rows import AUDIBLE, INDEX_MASK, POSITIONED, STEREO, PoolRow, VoiceRow
 from ..walls.level import leave_range, start_glide, trace_route
 from .listener import hear, occlusion_coefficient
-from .offsets import heard_offset, is_within_range, measure_distance
+from .offsets import has_extent, heard_offset, is_within_range, measure_distance
 from .split_screen import hear_by_loudest
 
 
@@ -25,7 +26,7 @@ def rate_voice(pool: PoolRow, row: VoiceRow) -> None:
     panning = row.panning
     panning.glide = row.glide_until - pool.now
     panning.stereo_side = pool.pan_width * panning.side
-    panning.positioned = row.placement == POSITIONED
+    panning.positioned = 0 if row.placement != POSITIONED else OVER_EXTENT if has_extent(row) else AT_POINT
     panning.rate = row.pitch_factor * row.doppler
     row.loudness = row.peak_gain * max(panning.left, panning.right) * row.group.gain
 

@@ -2,7 +2,7 @@
 
 import math
 
-from ...dialect import MAX_WIDTH, Gains, logic
+from ...dialect import Gains, logic
 from ...shared.speakers import pan_in_stereo, pan_in_surround
 from ...shared.transport import runs_from
 from ..rows import NONE, PoolRow, VoiceRow
@@ -100,7 +100,7 @@ def _scale_for(pool: PoolRow, first: int) -> float:
     """The amplitude that separate sources would have, over the amplitude that the copies have."""
     gains = pool.speaker_gains
     sums = pool.speaker_sums
-    for channel in range(MAX_WIDTH):
+    for channel in range(pool.engine.width):
         sums[channel] = 0.0
     separate = 0.0
     slot = first
@@ -110,7 +110,7 @@ def _scale_for(pool: PoolRow, first: int) -> float:
             sums[channel] += gains[channel]
         slot = pool.slots[slot].next_copy
     together = 0.0
-    for channel in range(MAX_WIDTH):
+    for channel in range(pool.engine.width):
         together += float(sums[channel]) * sums[channel]
     return math.sqrt(separate / together) if together > separate * (1.0 + _ROUNDING) else 1.0
 
