@@ -150,7 +150,8 @@ def _design_prefilter(step: float, stages: _Stages) -> Doubles:
     wanted = np.select([heard < _EXACT_BAND, heard <= _FLAT_BAND, heard < _BRIGHT_BAND], _BAND_WEIGHTS)
     cosines = np.cos(2 * np.pi * np.outer(decimated, np.arange(stages.prefilter_taps // 2)))
     equations = np.vstack([cosines * (gains[:, 0] * wanted)[:, None], cosines * leaks[:, None]])
-    terms = np.linalg.lstsq(equations, np.concatenate([wanted, np.zeros_like(leaks)]))[0]
+    goals = np.concatenate([wanted, np.zeros_like(leaks)])
+    terms = np.linalg.solve(equations.T @ equations, equations.T @ goals)  # `lstsq` takes many times as long.
     terms /= terms.sum()  # So that a steady level passes exactly.
     return np.concatenate([terms[:0:-1] / 2, terms[:1], terms[1:] / 2])
 

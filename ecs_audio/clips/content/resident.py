@@ -24,6 +24,7 @@ log = logging.getLogger("ecs_audio")
 
 _KEPT_SOURCES = 32
 _KEPT_PATCHES_SHARE = 0.04  # Of the clip's memory.
+_SHORT_LOOP_FRAMES = 2048  # A shorter loop is repeated up to this, so that the mix seldom has to stitch its laps.
 _HURRIED_SECONDS = 1.0  # A loop that ends sooner may not have time for its file to be read again.
 
 
@@ -185,9 +186,13 @@ class Resident(Content):
 
     def _close_loop(self, source: SampleSource, start: int, end: int) -> None:
         if self._originals is None:
-            source.wrap_start = start
-            source.wrap_end = end
             lap = self._samples[start:end]
+            more_laps = _SHORT_LOOP_FRAMES // len(lap)
+            if more_laps:
+                source.rest = np.tile(lap, (more_laps, 1)).reshape(-1)
+                source.samples = source.samples[: end * source.channels]
+            source.wrap_start = start
+            source.wrap_end = end + more_laps * len(lap)
             self.context.pump.submit(lambda: self.check_seam(lap[-SEAM_REACH:], lap[:SEAM_REACH], start, end))
             return
         seam = self._ratio.seam(start, end)
