@@ -9,7 +9,7 @@ import numpy as np
 from . import hrtf, kernels
 from .engine.audio.buses.effects import filters, reverb
 from .engine.audio.buses.effects.registry import KERNELS, Kernel
-from .engine.dialect import AnyRow, columns, floats, ints, make_referable, new, table
+from .engine.dialect import AnyRow, columns, floats, ints, is_null, make_referable, new, table
 from .engine.rows.common import AMBISONIC_WIDTH, MAX_CHUNK, MAX_PITCH, NEVER, ONE, STRIDE, Bus, Ramp
 from .engine.rows.effects import EffectState
 from .engine.rows.engine import Commit, Engine, Speaker
@@ -172,10 +172,15 @@ def build_group(engine: Engine, parent: GroupBus | None) -> GroupBus:
     group.send = keep(group, _some_planes(planes, engine.width, 1))
     if engine.hrtf_taps:
         group.ambisonic = keep(group, build_bus(AMBISONIC_WIDTH, engine.hrtf_taps))
-    group.low_pass = keep(group, build_effect(filters.run_low_pass, 1, 0, 0))
     for ramp in (group.gain.ramp, group.adjustment, group.trim, group.share):
         ramp.target = 1.0
     return group
+
+
+def prepare_low_pass(group: GroupBus) -> None:
+    """Gives a group the filter that states use. The engine does not read it before a commit that lowers its cutoff."""
+    if is_null(group.low_pass):
+        group.low_pass = keep(group, build_effect(filters.run_low_pass, 1, 0, 0))
 
 
 def build_effect(kernel: Kernel, parameters: int, lines: int, line_frames: int) -> EffectState:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from ecs_audio.mixer.base.effect_chain import Chain
 from ecs_audio.mixer.buses.gain import UNITY, ScheduledGain
-from ecs_audio_backends.allocation import MAX_GROUPS, build_group, prepare_hrtf
+from ecs_audio_backends.allocation import MAX_GROUPS, build_group, prepare_hrtf, prepare_low_pass
 from ecs_audio_backends.controller import Controller
 from ecs_audio_backends.engine.control.rows import GroupTotals
 from ecs_audio_backends.engine.dialect import copy_row, new
@@ -38,6 +38,8 @@ class GroupRows:
             trim=trim,
             effects=len(self.chain),
         )
+        if octaves.origin or octaves.via or octaves.target:
+            prepare_low_pass(self.bus)
         if self.chain:
             params.effect = self.chain.first
         if self._sent_gain.schedule not in (None, gain.schedule):

@@ -1,6 +1,6 @@
 """Taking in what the game wants of a group, with no step in its sound."""
 
-from ...dialect import copy_row, logic
+from ...dialect import copy_row, is_null, logic
 from ...rows.common import Ramp
 from ...rows.engine import Engine
 from ...rows.groups import BentLine, GroupBus, GroupGain, GroupParams
@@ -22,7 +22,8 @@ def take_group_params(engine: Engine, params: GroupParams) -> None:
         _take_gain(engine, group.gain, params.gain, smooth)
     _take_line(group.adjustment, params.adjustment, now, smooth)
     _take_line(group.octaves, params.octaves, now, smooth)
-    if group.muffled or group.octaves.target > 0.0 or now < group.octaves.end:
+    is_lowered = group.octaves.target > 0.0 or now < group.octaves.end
+    if group.muffled or (is_lowered and not is_null(group.low_pass)):
         start_muffling(engine, group, smooth > 0)
     _take_trim(engine, group, params.trim, smooth)
     group.effects = params.effects
