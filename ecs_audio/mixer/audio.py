@@ -145,7 +145,7 @@ class Audio(FixedAttributes):
         self._voices = core.voices
         self._groups = core.groups
         self._admission = core.admission
-        self.music = Music(core)
+        self.music = Music(core.deck, core.guard, core.flush)
         self._group_parts = GroupParts(core.guard, core.controller, core.groups, core.ducking, core.stop_group)
         self._owner_parts = OwnerParts(
             core.guard,

@@ -210,7 +210,7 @@ class Starter(Generic[AnyEmitter]):
         if emitter.on_feed:
             self._warn_of_shared_feed(loaded)
         try:
-            voice = admission.start(self._scope, request, variation, loaded, start, emitter.entity)
+            voice = admission.start(self._scope, request, variation, loaded, start, emitter.entity, tag=emitter)
         except ValueError as error:  # The mixer has no room for its group, or for any more voices.
             emitter.complain(request.name, str(error))
             if emitter.lasts:
@@ -224,7 +224,6 @@ class Starter(Generic[AnyEmitter]):
             self._take_voice(emitter, voice, start)
 
     def _take_voice(self, emitter: AnyEmitter, voice: Voice, start: Start) -> None:
-        voice.tag = emitter
         resumed_by_handle = start.state is not None and start.state.paused is False
         if emitter.paused and not resumed_by_handle:
             self._core.voices.set_paused(voice, True)

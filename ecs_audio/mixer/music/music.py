@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from typing_extensions import Unpack
 
-from ecs_audio.mixer.core import Core
-from ecs_audio.mixer.music.deck import DEFAULT_FADE
+from ecs_audio.mixer.base.guard import Guard
+from ecs_audio.mixer.music.deck import DEFAULT_FADE, Deck
 from ecs_audio.mixer.music.grid import Boundary
 from ecs_audio.mixer.voices.requests import ClipLike
 from ecs_audio.options import Gain, Name, Options, Seconds, checked
@@ -32,10 +32,10 @@ class Music(FixedAttributes):
     A boundary is `"beat"`, `"bar"`, `"end"` (of the lap or the track), or a number of beats to count in.
     """
 
-    def __init__(self, core: Core) -> None:
-        self._deck = core.deck
-        self._guard = core.guard
-        self._flush = core.flush
+    def __init__(self, deck: Deck, guard: Guard, flush: Callable[[], None]) -> None:
+        self._deck = deck
+        self._guard = guard
+        self._flush = flush
 
     def _how_to_change(self, name: str) -> str:
         return ". For the music's level, write mixer.volumes['music']" if name in ("volume", "gain") else ""

@@ -162,6 +162,7 @@ class Admission:
         loaded: tuple[Entry, Content],
         start: Start,
         entity: int | None = None,
+        tag: object = None,
     ) -> Voice | None:
         """Builds a voice, has the pool judge it, and makes it live. Returns None if it is refused."""
         entry, content = loaded
@@ -171,6 +172,7 @@ class Admission:
             return None
         frame = self._first_frame(request, variation, content, start)
         voice = self._open(scope, request, variation, entry, content, frame, entity)
+        voice.tag = tag
         self._write_start(voice, start)
         outcome = self._judge(voice, replaced)
         if outcome <= ADMITTED_VIRTUAL:
@@ -180,7 +182,7 @@ class Admission:
             if replaced in self._voices.live:
                 self._voices.release(self._voices.live[replaced])
             persistent = msgspec.structs.replace(start, persistent=True)
-            return self.start(scope, request, variation, loaded, persistent, entity)
+            return self.start(scope, request, variation, loaded, persistent, entity, tag)
         self._note_refusal(voice, outcome)
         return None
 
