@@ -197,23 +197,18 @@ class Chaos:
     def change_music(self) -> None:
         music, pick = self.mixer.music, self.random.choice
         clip, piece = pick([(self.clip(), dict[str, Any]()), *PIECES.items()])
-        # Only a track that has a tempo has beats to wait for, and only some have the layer.
-        on: Any = pick([None, "end"] if music.beat is None or self.random.random() < 0.2 else ["beat", "bar", 0.5, 3])
-        in_step = bool(piece) and music.beat is not None and self.random.random() < 0.3
-
-        def set_layer() -> None:
-            self._provoked = True
-            music.set_layer("top", self.gain(), self.seconds(), on)
+        on: Any = pick([None, None, "end", "beat", "bar", 0.5, 3])
 
         def play() -> None:
-            self._provoked = on not in (None, "end") or in_step  # The beat may be that of a track that has handed over.
-            restart = self.random.random() < 0.3
-            self.handles.append(music.play(clip, self.seconds(), restart, on=on, in_step=in_step, **piece))
+            restart, in_step, resume = (self.random.random() < 0.3 for _ in range(3))
+            handle = music.play(clip, self.seconds(), restart, on=on, in_step=in_step, resume=resume, **piece)
+            self.handles.append(handle)
 
         self.one_of(
             play,
             play,
-            set_layer,
+            lambda: music.set_layer("top", self.gain(), self.seconds(), on),
+            lambda: self.handles.append(music.stinger(self.clip(), on)),
             lambda: len(music.queued) < 3 and self.handles.append(music.queue(clip, **piece)),
             lambda: pick([music.pause, music.resume, music.resume])(),
             lambda: music.stop(self.seconds()) if self.random.random() < 0.3 else music.next(on or "beat"),

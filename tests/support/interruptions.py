@@ -217,6 +217,22 @@ def _music(scene, **options):
     return scene.mixer.music.play("long.wav", fade=0.02, gain=0.25, **options, **RIGHT)
 
 
+def _fade_the_music_out(scene):
+    scene.mixer.music.stop(0.1)
+    scene.frames(1)
+
+
+def _plan_a_change(scene):
+    _music(scene, on="beat", bpm=1200, first_beat=0.01)
+    scene.mixer.music.stinger("short.wav", group="busy")
+    scene.frames(1)
+
+
+def _stream_the_music(scene):
+    _music(scene)
+    scene.frames(3)
+
+
 # For each call: what leads up to it, and the call.
 CALLS = {
     "play": (None, lambda s: s.play("step", loop=True, key="shot", fade_in=0.01, priority=5, **RIGHT)),
@@ -232,6 +248,10 @@ CALLS = {
     "set_limit": (None, lambda s: s.mixer.set_limit("shot", None)),
     "music.play": (None, _music),
     "music.play on a beat": (None, lambda s: _music(s, on="beat")),
+    "music.play in its fade": (_fade_the_music_out, lambda s: s.mixer.music.play("dc", 0.01)),
+    "music.play over a change": (_plan_a_change, lambda s: s.mixer.music.play("dc")),
+    "music.stinger": (None, lambda s: s.mixer.music.stinger("short.wav", group="busy")),
+    "seek the music": (_stream_the_music, lambda s: s.mixer.seek(s.mixer.music.handle, 1.4)),
     "music.queue": (None, lambda s: s.mixer.music.queue("long.wav", gain=0.25, **RIGHT)),
     "music.set_layer": (None, lambda s: s.mixer.music.set_layer("top", 0.5, 0.01)),
     "music.pause": (None, lambda s: s.mixer.music.pause()),

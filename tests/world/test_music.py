@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 
 import ecs_audio
-from ecs_audio import NullBackend
+from ecs_audio import NullBackend, encode
+from ecs_audio.clips import watcher
 from tests.support.music import HeardBeats
 from tests.support.rig import RATE
+from tests.support.workers import replace, wait_until
 
 
 def run(rig, seconds, step):
@@ -74,3 +76,24 @@ def test_beats_are_those_that_are_heard_in_each_world(make_rig):
             esper.switch_world(name)
             esper.process(0)
         assert first.beats == second.beats == [(0, 0), (1, 0)][:count] and int(rig.mixer.music.beat) == count - 1
+
+
+@pytest.mark.parametrize("bars", ["", "bars = 1"])
+@pytest.mark.parametrize("bpm", [500, 590, 900])
+def test_the_beats_go_on_from_the_same_number_through_an_edit_of_the_tempo(make_rig, tmp_path, monkeypatch, bpm, bars):
+    monkeypatch.setattr(watcher, "POLL_SECONDS", 0.005)
+    monkeypatch.setattr(watcher, "SETTLE_SECONDS", 0.03)
+    entry = '[song]\npath = "a.wav"\nbpm = {}\n' + bars
+    (tmp_path / "a.wav").write_bytes(encode(np.zeros(3 * RATE, np.float32), RATE, "wav"))
+    (tmp_path / "sounds.toml").write_text(entry.format(600))
+    rig = make_rig(world=True, watch=True, root=tmp_path, catalogue=tmp_path / "sounds.toml")
+    heard = HeardBeats(rig.mixer)
+    rig.mixer.music.play("song")
+    run(rig, 1.01, 0.01)
+    (tmp_path / "draft").write_text(entry.format(bpm))
+    replace(tmp_path / "draft", tmp_path / "sounds.toml")
+    wait_until(lambda: rig.mixer._core._edits._watcher.edits)
+    run(rig, 1, 0.01)
+    assert heard.beats == [(beat, beat // 4) for beat in range(len(heard.beats))]
+    assert heard.times[-1] - heard.times[-5] == pytest.approx(4 * 60 / bpm, abs=0.011)
+    assert int(rig.mixer.music.beat) == heard.beats[-1][0]

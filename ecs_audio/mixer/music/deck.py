@@ -7,6 +7,7 @@ from typing import Any
 
 from ecs_audio.clips.music_settings import MusicSettings
 from ecs_audio.mixer.base.guard import Guard
+from ecs_audio.mixer.base.reasons import Refusal
 from ecs_audio.mixer.buses.groups import Groups
 from ecs_audio.mixer.music.beats import Beat
 from ecs_audio.mixer.music.grid import Boundary
@@ -128,17 +129,8 @@ class Deck:
 
     def _put_on(self, track: Track) -> bool:
         """Makes a new track the playing or the pending one, unless its voice is refused."""
-        lineup = self.lineup
         if track.change.is_planned:
-            if track.change.on is None:
-                self.set_paused(False)
-            if lineup.pending:
-                lineup.call_off(1, [track])
-            else:
-                lineup.tracks.insert(1, track)
-            self._relink_around(1)
-            self.needs_flush = True
-            return True
+            return self._make_pending(track)
         if track.loaded:
             self._make_way()
             if not track.start(PLAYING_PRIORITY):
@@ -147,10 +139,22 @@ class Deck:
         self._crossfade_to(track, track.change.fade)
         return True
 
-    def _relink_around(self, index: int) -> None:
-        for follower in self.lineup.tracks[index + 1 : index + 2]:
-            follower.switch_frame = None
-        self._planner.relink(index - 1)
+    def _make_pending(self, track: Track) -> bool:
+        lineup = self.lineup
+        self.needs_flush = True
+        if track.change.on is None:
+            self.set_paused(False)
+        if lineup.pending:
+            lineup.call_off(1, [])
+        for queued in lineup.tracks[1:2]:
+            queued.switch_frame = None
+        lineup.tracks.insert(1, track)
+        self._planner.relink(0)
+        # The playing track will leave it a slot, but a key's limit may go on refusing it.
+        if track.was_started or self.parts.admission.last_refusal == Refusal.voice_limit:
+            return True
+        self._cancel_pending()
+        return False
 
     def _make_way(self) -> None:
         """Lets a new track take the slot, or the place under a limit, of any that it replaces."""
@@ -468,6 +472,8 @@ class Deck:
             playing.set_priority(PLAYING_PRIORITY)
         self.stingers.repair()
         for track in (*lineup.outgoing, *lineup.ready):
+            if track.voice and track.has_begun and not track.playhead.is_jump_sent:  # A seek may be half made.
+                self._voices.playheads.seek(track.voice, track.playhead.frame)
             track.send_plan()
         self.catch_up()
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ecs_audio import NullBackend, encode
+from ecs_audio import Limit, NullBackend, encode
 from ecs_audio.cli import main
 from tests.support.music import LEFT, RIGHT, TRACKS, random_call, repeatable_calls, write_tracks
 from tests.support.rig import RATE, ramp
@@ -143,6 +143,14 @@ def test_with_one_slot_a_change_comes_in_the_frame_after_its_boundary(make_rig, 
     left, right = np.concatenate([rig.render(800) for _ in range(8)]).T
     assert (left[:3800] == 0.5).all() and not left[4300:].any() and rig.mixer.music.playing == "ramp"
     assert (right == np.concatenate([np.zeros(4000), ramp(RATE)[:2400]])).all()
+
+
+def test_a_change_that_a_limit_refuses_leaves_the_music_playing(make_rig):
+    rig = make_rig()
+    rig.mixer.set_limit("theme", Limit(cooldown=5, replace=False))
+    rig.mixer.music.play("dc", bpm=600, key="theme")
+    assert rig.mixer.music.play("ramp", 0, on="beat", key="theme") == 0
+    assert (each_frame(rig, lambda: None, 12) == 0.5).all() and rig.mixer.music.playing == "dc"
 
 
 @pytest.mark.parametrize("streamed", [False, True])
