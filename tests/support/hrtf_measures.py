@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy import signal
 
 Floats = NDArray[np.float64]
 
@@ -77,3 +78,15 @@ def _band_levels(pair: ArrayLike, rate: int, lows: Floats, highs: Floats) -> Flo
     hertz, spectra = _spectra(pair, rate)
     in_band = (hertz[:, None] >= lows) & (hertz[:, None] < highs)
     return np.asarray(10 * np.log10(np.abs(spectra) ** 2 @ in_band / in_band.sum(axis=0)))
+
+
+def loudness(samples):
+    """In LU, with the K-weighting of ITU-R BS.1770, for frames at 48 kHz."""
+    shelf = [1.53512485958697, -2.69169618940638, 1.19839281085285, 1, -1.69065929318241, 0.73248077421585]
+    high_pass = [1, -2, 1, 1, -1.99004745483398, 0.99007225036621]
+    return float(10 * np.log10(np.square(signal.sosfilt([shelf, high_pass], samples, axis=0)).mean(axis=0).sum()))
+
+
+def treble(samples):
+    """The level above 4 kHz, in dB."""
+    return float(10 * np.log10(np.square(np.abs(np.fft.rfft(samples, axis=0)[len(samples) // 12 :])).sum()))

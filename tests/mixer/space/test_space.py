@@ -43,6 +43,10 @@ def gains(rig, **options):
         ({"ref_distance": 10, "max_distance": 20}, 17.5, 0.25),
         ({"distance_model": "inverse"}, 4, 0.25),
         ({"distance_model": "inverse", "ref_distance": 2, "rolloff": 0.5}, 14, 0.25),
+        ({"distance_model": "inverse"}, 40, 1 / 40),
+        ({"distance_model": "inverse"}, 47.5, 0.25 / 47.5),
+        ({"distance_model": "inverse"}, 50, 0),
+        ({"distance_model": "inverse", "ref_distance": 9, "max_distance": 10}, 9, 1),
         ({"distance_model": "inverse"}, 60, 0),
     ],
 )
@@ -267,3 +271,42 @@ def test_hrtf_leaves_unplaced_voices_alone_and_centres_a_source_on_the_ears(make
     rig.dc(spatial=True)
     left, right = rig.settled()
     assert left == right == pytest.approx(0.5 * CENTRE, rel=0.1)
+
+
+@pytest.mark.parametrize(("axes", "ahead"), [("y_up", {"z": -1}), ("screen", {"y": -320})])
+def test_with_hrtf_a_voice_at_or_near_the_ears_is_as_loud_and_as_bright_as_one_ahead(make, axes, ahead):
+    rig = make(hrtf=True, axes=axes)
+    rig.add("noise", np.random.default_rng(0).uniform(-0.5, 0.5, 2000))
+
+    def measure(**place):
+        rig.mixer.play("noise", spatial=True, rolloff=0, **place)
+        out = rig.render(2300)
+        return np.array([hrtf_measures.loudness(out), hrtf_measures.treble(out)])
+
+    reference = measure(**ahead)
+    assert measure() == pytest.approx(reference, abs=1e-3)
+    for axis in "xyz":
+        for offset in np.array([-0.15, 0.15]) * abs(*ahead.values()):
+            assert measure(**{axis: offset}) == pytest.approx(reference, abs=1.5)
+
+
+@pytest.mark.parametrize("config", [{"hrtf": True}, {"channels": 6}], ids=str)
+def test_pan_width_leaves_hrtf_and_surround_alone(make_rig, config):
+    narrow, full = (gains(make_rig(pan_width=width, **config), x=3, z=-1) for width in (0.1, 1))
+    assert (narrow == full).all() and full.any()
+
+
+def test_pan_width_glides_when_it_is_written_and_leaves_set_stereo_and_captions_alone(rig):
+    mixer = rig.mixer
+    rig.dc(x=1, caption="hum")
+    parts = [rig.render(800)]
+    for mixer.pan_width, expected in [(1, [0, 1]), (0, [CENTRE, CENTRE]), (0.28, [0.6, 0.8])]:
+        parts.append(rig.render(3000))
+        assert_allclose(parts[-1][-1], np.multiply(expected, 0.5), atol=1e-6)
+    assert largest_step(*parts) < CLICK and mixer.captions()[0].pan == 1
+    for bad in -0.1, 1.1, float("nan"), "wide":
+        with pytest.raises(ValueError, match="pan_width"):
+            mixer.pan_width = bad
+    mixer.stop_all()
+    rig.render(300)
+    assert gains(rig, stereo=True, left=0).tolist() == [0, 1] and mixer.pan_width == 0.28

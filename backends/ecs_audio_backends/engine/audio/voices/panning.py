@@ -11,6 +11,8 @@ from .width import is_wide
 
 # Parting a clip's channels loses 3 dB if they are alike, and nothing if they are unrelated. This gives half of it back.
 _WIDE_BOOST = 2.0**0.25 - 1.0
+_WIDE_BOOST_WITH_HRTF = 0.1
+_NARROWING_BEHIND = 0.8
 _TINY = 1e-12
 _ROOT_3 = math.sqrt(3.0)
 _ROOT_15 = math.sqrt(15.0)
@@ -36,7 +38,12 @@ def find_pan(engine: Engine, panning: Panning, state: MixState) -> None:
 def _pan_wide(engine: Engine, panning: Panning, side: float, bus_width: int) -> None:
     """Puts the clip's two channels at the two ends of the extent, as far apart as there is room for."""
     reach = min(math.sin(0.5 * math.pi * panning.width), 1.0 - abs(panning.side))
-    gain = 0.5 * panning.left * (1.0 + _WIDE_BOOST * reach)
+    boost = _WIDE_BOOST
+    if engine.commit.hrtf:
+        # The ears hear more from the sides than from ahead, and far more than from behind.
+        boost = _WIDE_BOOST_WITH_HRTF
+        reach *= 1.0 - _NARROWING_BEHIND * max(0.0, -panning.front)
+    gain = 0.5 * panning.left * (1.0 + boost * reach)
     room = max(1.0 - panning.side * panning.side, _TINY)
     for channel in range(2):
         shift = reach if channel else -reach
