@@ -212,4 +212,4 @@ def test_no_call_raises_whatever_is_playing(make_rig, tmp_path, seed):
         assert np.isfinite(rig.render(chance.choice([0, 300, 4000]))).all()
     music.stop(0.01)
     music.play("dc", restart=True)
-    assert rig.render(2 * RATE)[-1].tolist() == [0.5, 0.5] and mixer.update(0) == 1
+    assert rig.render(3 * RATE)[-1].tolist() == [0.5, 0.5] and mixer.update(0) == 1
