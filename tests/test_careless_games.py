@@ -1,13 +1,19 @@
 """Properties of the whole API under game code that repeats itself, and never asks what state the mix is in."""
 
+import contextlib
+import logging
 import random
+import shutil
 from functools import partial
 
+import esper
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ecs_audio import Limit, LowPass
+import ecs_audio
+from ecs_audio import Limit, LowPass, NullBackend, OfflineBackend
+from tests.support.chaos import CONFIG, FILES, Chaos, write_files
 from tests.support.rig import RATE, tone
 
 FRAME = 400
@@ -141,3 +147,85 @@ def test_a_call_that_is_repeated_on_every_frame_sounds_as_if_made_once(make_rig,
     once, repeated = (render_game(make_rig(max_voices=6, seed=0), seed, repeats) for repeats in (False, True))
     assert once.any()
     assert_allclose(repeated, once, atol=1e-5)
+
+
+@pytest.fixture(scope="module")
+def originals(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("originals")
+    write_files(folder)
+    return folder
+
+
+class Troubled(Chaos):
+    """Makes only well-formed calls, while devices, files, worlds and entities come and go."""
+
+    def __init__(self, mixer, seed, folder):
+        super().__init__(mixer, seed, wild=False)
+        self.folder = folder
+
+    def step(self):
+        if self.random.random() < 0.04:
+            self.one_of(self.change_device, self.move_a_file, self.switch_world, self.use_any_entity)
+        elif ecs_audio.of():
+            super().step()
+        else:  # These are all that a world with no mixer can do.
+            self.one_of(self.start, self.change_music, lambda: self.mixer.stop(self.handle()), ecs_audio.run_pass)
+
+    def change_device(self):
+        self.mixer.backend.state = self.random.choice(["playing", "playing", "silent", "reconnecting", "failed"])
+
+    def move_a_file(self):
+        path = self.folder / self.random.choice(list(FILES))
+        self.mixer.unload(path.name)
+        hidden = path.with_name(path.name + ".hidden")
+        with contextlib.suppress(PermissionError):  # Windows moves no file that a stream has open.
+            path.rename(hidden) if path.exists() else hidden.rename(path)
+
+    def switch_world(self):
+        left = esper.current_world
+        esper.switch_world(self.random.choice(["default", "default", "cave", "menu"]))
+        if esper.current_world != "menu" and not ecs_audio.of():
+            ecs_audio.install(self.mixer)
+            self.build_level()
+        if left != esper.current_world and self.random.random() < 0.3:
+            esper.delete_world(left)
+
+    def use_any_entity(self):
+        entity = self.random.randrange(1, 60)
+        if ecs_audio.of():
+            ecs_audio.play_one_shot(entity, self.clip())
+            if esper.entity_exists(entity):
+                esper.delete_entity(entity, immediate=self.random.random() < 0.5)
+
+    def rare(self):
+        with contextlib.suppress(ecs_audio.LoadError):  # `reload` is meant to raise for a file that has gone.
+            super().rare()
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_a_well_formed_call_never_raises_for_the_state_of_the_mix(originals, tmp_path, caplog, seed):
+    folder = shutil.copytree(originals, tmp_path / "sounds")
+    backend = OfflineBackend() if seed % 3 else NullBackend()
+    mixer = ecs_audio.install(backend=backend, root=folder, max_voices=[1, 4, 32][seed // 3 % 3], **CONFIG)
+    game = Troubled(mixer, seed, folder)
+    for _ in range(150):
+        for _ in range(10):
+            game.step()
+        esper.process()
+        mixer.update(game.random.choice([FRAME / RATE] * 9 + [0.3]))
+        if backend.mixes:
+            backend.render(FRAME)
+    assert mixer.monitor.voice_accounting().started > 10
+    assert not [record for record in caplog.records if record.levelno >= logging.ERROR]
+
+
+def test_a_destroyed_mixer_takes_any_call_about_voices_groups_or_music(originals):
+    mixer = ecs_audio.install(backend=OfflineBackend(), root=originals, **CONFIG)
+    game = Chaos(mixer, 0, wild=False)
+    for _ in range(200):
+        game.step()
+    mixer.destroy()
+    for _ in range(300):
+        game.one_of(game.start, game.change_music, esper.process, mixer.update, mixer.stop_all, mixer.captions)
+        mixer.set_gain(game.handle(), 0.5, 1)
+        assert not mixer.playing(game.handle())

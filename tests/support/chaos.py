@@ -63,6 +63,7 @@ class Chaos:
             mixer.load_samples(name, noise.uniform(-0.5, 0.5, shape), RATE)
         self.feed = mixer.open_feed("feed", 22_050)
         self.owner = mixer.owner("mod", max_voices=3)
+        mixer.states.define("hurt", fade=0.02, gain={"a": 0.5}, low_pass={"b": 600, "master": 3000}, pitch={"c": 0.8})
         self.handles, self.leases, self.ends_owed = [0], list[ecs_audio.Lease](), set[int]()
         self._provoked = False
         """This step has passed something that may rightly be refused."""
@@ -263,6 +264,8 @@ class Chaos:
             lambda: mixer.set_group_gain(name, self.gain(), self.seconds(), at=self.soon()),
             lambda: setattr(mixer, "mono", seldom),
             lambda: mixer.channels == 2 and setattr(mixer, "hrtf", seldom),
+            lambda: setattr(mixer, "pan_width", self.number(0, 1)),
+            lambda: mixer.states.__setitem__("hurt", self.number(0, 1)),
             mixer.captions,
         )
 

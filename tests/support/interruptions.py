@@ -78,9 +78,11 @@ class Scene:
     All that has no steady level plays in the muted group "busy".
     """
 
+    compiled = True
+
     def __init__(self, folder):
         esper.clear_database()
-        self.backend = OfflineBackend()
+        self.backend = OfflineBackend(self.compiled)
         self.mixer = mixer = ecs_audio.install(
             backend=self.backend,
             root=folder,
@@ -98,6 +100,8 @@ class Scene:
         mixer.set_group_muted("busy", True)
         mixer.group("busy").effects = [LowPass(900)]
         mixer.group("busy").duck_under("speech")
+        mixer.states.define("hurt", gain={"busy": 0.5}, low_pass={"busy": 600}, pitch={"busy": 0.9})
+        mixer.states["hurt"] = 1
         mixer.set_limit("shot", Limit(voices=1, replace=True))
         self.owner = mixer.owner("mod")
         self.bystander = self.play("dc", loop=True, gain=0.5, priority=5, **LEFT)
@@ -256,6 +260,7 @@ CALLS = {
     "music.set_layer": (None, lambda s: s.mixer.music.set_layer("top", 0.5, 0.01)),
     "music.pause": (None, lambda s: s.mixer.music.pause()),
     "music.stop": (None, lambda s: s.mixer.music.stop(0.01)),
+    "set a state": (None, lambda s: s.mixer.states.__setitem__("hurt", 0.5)),
     "load": (None, lambda s: s.mixer.load("unloaded.wav")),
     "reload": (None, lambda s: s.mixer.reload("long.wav")),
     "snapshot": (None, lambda s: ecs_audio.snapshot(positions=True)),

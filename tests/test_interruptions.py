@@ -1,0 +1,66 @@
+"""Ctrl-C, or a finalizer's calls, at any point of a call. `benchmarks.soak --interruptions` tries every point."""
+
+import gc
+import random
+import threading
+
+import pytest
+
+from tests.support import interruptions
+
+POINTS = 5
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("interruptions")
+    interruptions.write_files(folder)
+    return folder
+
+
+@pytest.mark.parametrize("name", interruptions.CALLS)
+def test_at_worst_the_call_is_lost(name, folder):
+    count = interruptions.count_points(name, folder)
+    chance = random.Random(name)
+    for break_in in (interruptions.interrupt, interruptions.finalize):
+        reached = [break_in(name, chance.randrange(count), folder) for _ in range(POINTS)]
+        assert sum(reached) >= POINTS - 1
+
+
+class Enemy:
+    """It is in a cycle, so only the collector frees it."""
+
+    def __init__(self, rig):
+        self.mixer = rig.mixer
+        self.handle = rig.dc(gain=0.01)
+        self.itself = self
+
+    def __del__(self):
+        self.mixer.stop(self.handle)
+
+
+def test_objects_in_cycles_may_stop_their_voices(make_rig):
+    rig = make_rig(max_voices=2000)
+    thresholds = gc.get_threshold()
+    gc.set_threshold(7)
+    try:
+        for _ in range(700):
+            Enemy(rig)
+            rig.mixer.play("blip")
+            rig.render(64)
+    finally:
+        gc.set_threshold(*thresholds)
+    gc.collect()
+    assert not rig.settled().any() and rig.mixer.update(0) == 0
+
+
+def test_a_finalizer_that_runs_on_another_thread_still_stops_its_voice(make_rig):
+    rig = make_rig()
+    enemy = Enemy(rig)
+    assert rig.settled().all()
+    del enemy
+    collector = threading.Thread(target=gc.collect)
+    collector.start()
+    collector.join()
+    rig.render(64)
+    assert not rig.settled().any()
