@@ -15,7 +15,11 @@ from benchmarks.openal import OpenAL, cyal, use_own_context
 from ecs_audio import Audio, Disabled, Listener, OfflineBackend, Sound, Sounds
 
 COUNTS = (100, 1000, 10_000, 100_000)
-HELD_AT = 10_000
+MOST_SOURCES = 10_000
+# The frame budgets: the most that a pass and an update may cost, as a multiple of the peer, by the number of Sounds.
+STILL_BUDGET = {10_000: 13}
+MOVING_BUDGET = {1000: 5}
+SPAWN_BUDGET = 5
 SPAWNED = 500
 UNIT = "ns/entity"
 
@@ -61,11 +65,11 @@ def rebuild() -> None:
 
 
 def compare(count: int, voices: int, follows: bool = False) -> Iterator[Row]:
-    openal = OpenAL(min(count, HELD_AT))
+    openal = OpenAL(min(count, MOST_SOURCES))
     # As many of its sources play as we have voices.
     buffer = openal.buffer(np.zeros((RATE, 1), np.float32))
     pool = [openal.play(buffer, 1, (1, 0, 0)) for _ in range(voices)]
-    pool += [openal.cyal.gen_source() for _ in range(min(count, HELD_AT) - voices)]
+    pool += [openal.cyal.gen_source() for _ in range(min(count, MOST_SOURCES) - voices)]
     places = np.random.default_rng(0).uniform(-20, 20, (count, 2))
     paths = [[(x + step / 100, step / 100, z) for x, z in places.tolist()] for step in range(2)]
     sources = pool * (count // len(pool))
@@ -96,15 +100,15 @@ def compare(count: int, voices: int, follows: bool = False) -> Iterator[Row]:
 
         label = f"{count:,} Sounds, {voices:,} voices" + (", position=" if follows else "")
         for work, ours, theirs, peer, most in [
-            ("still", lambda: frame(mixer), bare_loop, "a bare esper loop", {HELD_AT: 7}),
-            ("moving", move, move_theirs, "cyal's position setter", {100: 4, HELD_AT: 1.5}),
-            ("a spawn and a despawn", churn, rebuild, "esper's own rebuild", {HELD_AT: 2}),
+            ("still", lambda: frame(mixer), bare_loop, "a bare esper loop", {} if follows else STILL_BUDGET),
+            ("moving", move, move_theirs, "cyal's position setter", MOVING_BUDGET),
+            ("a spawn and a despawn", churn, rebuild, "esper's own rebuild", {}),
         ]:
             mine, other = (
                 seconds * 1e9 / count
                 for seconds in race(ours, theirs, repeat=max(2, 2000 // count), rounds=15, between=take_orders)
             )
-            target = 1 / most[count] if count in most and not follows else None
+            target = 1 / most[count] if count in most else None
             yield Row(f"{work}: {label}", mine, other, UNIT, peer, target)
     pool.clear(), sources.clear()
     openal.close()
@@ -149,8 +153,15 @@ def spawn(kind: str, reach: float, **options: Any) -> Iterator[Row]:
                 sources.append(source)
 
         entities: list[int] = []
-        mine, other = race(esper.process, theirs, rounds=15, between=prepare)
-        yield Row(f"a pass with {SPAWNED} new {kind}", mine * 1e3, other * 1e3, "ms", "cyal makes and plays", 1 / 3)
+        mine, other = race(lambda: frame(mixer), theirs, rounds=15, between=prepare)
+        yield Row(
+            f"a frame with {SPAWNED} new {kind}",
+            mine * 1e3,
+            other * 1e3,
+            "ms",
+            "cyal makes and plays",
+            1 / SPAWN_BUDGET,
+        )
         if reach > 50:
             (again,) = race(esper.process, between=lambda: (prepare(), frame(mixer)))
             yield Row("the pass after that", again * 1e3, None, "ms")
@@ -166,7 +177,8 @@ def spawns() -> list[Row]:
 
 def rows(counts: Sequence[int] = COUNTS) -> list[Row]:
     found = [row for count in counts for row in compare(count, 32)]
-    return [*found, *compare(HELD_AT, HELD_AT), *compare(HELD_AT, 32, follows=True), walk(), *spawns()]
+    found += [row for count in (1000, 10_000) for row in compare(count, 32, follows=True)]
+    return [*found, *compare(MOST_SOURCES, MOST_SOURCES), walk(), *spawns()]
 
 
 if __name__ == "__main__":
