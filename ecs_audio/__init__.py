@@ -23,6 +23,7 @@ from ecs_audio.mixer.music.music import Music
 from ecs_audio.mixer.output import Output
 from ecs_audio.mixer.owner import Owner
 from ecs_audio.mixer.space import Listener
+from ecs_audio.mixer.space.rooms import Room
 from ecs_audio.mixer.space.walls import Walls
 from ecs_audio.mixer.space.zone import Zone
 from ecs_audio.mixer.states import States
@@ -85,6 +86,7 @@ __all__ = [
     "Recording",
     "Refusal",
     "Reverb",
+    "Room",
     "Seam",
     "Silence",
     "SnapshotError",

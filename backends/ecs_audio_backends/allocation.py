@@ -16,6 +16,7 @@ from .engine.rows.engine import Commit, Engine, Speaker
 from .engine.rows.groups import EffectParams, GroupBus, GroupParams
 from .engine.rows.mixing import BATCH, LOOKAHEAD, FilterMemory, MixState, Run
 from .engine.rows.resampling import MAX_TAPS, RateConverter, Sinc
+from .engine.rows.reverbs import ROOM_PLANES, ReverbBank, ReverbMix, RunningReverb
 from .engine.rows.voices import Report, Slot, VoiceParams
 from .layouts import AZIMUTHS
 from .routing import playback_matrix
@@ -38,15 +39,21 @@ class Format:
     limiter: bool = True
     hrtf: bool = False
     high_quality: bool = False
+    listeners: int = 1
 
     @property
     def width(self) -> int:
         """Mono is mixed as a pair, and averaged on the way out."""
         return max(2, self.channels)
 
+    @property
+    def send_planes(self) -> int:
+        return self.listeners + ROOM_PLANES
+
 
 def build_engine(format: Format, compiled: bool) -> Engine:
     engine = new(Engine, frequency=format.frequency, channels=format.channels, width=format.width)
+    engine.send_planes = format.send_planes
     engine.ramp = 1 << int(math.log2(0.008 * format.frequency))
     engine.chunk = min(engine.ramp, MAX_CHUNK)
     _add_rings(engine, format.voices)
@@ -120,7 +127,6 @@ def _add_master(engine: Engine, has_limiter: bool) -> None:
     engine.peaks = floats(METER_HISTORY)
     engine.slider.target = 1.0
     engine.mono_weights = playback_matrix(engine.width, 1, alsa_order=False)[0]
-    engine.reverb_bus = keep(engine, build_bus(engine.width))
     engine.master = master = keep(engine, build_group(engine, None))
     master.next = master
     master.live = 1
@@ -167,9 +173,10 @@ def prepare_hrtf(engine: Engine, groups: Iterable[GroupBus]) -> None:
 def build_group(engine: Engine, parent: GroupBus | None) -> GroupBus:
     group = new(GroupBus)
     group.parent = group.former = group if parent is None else parent
-    group.planes = planes = keep(group, build_bus(engine.width + 1))
+    group.planes = planes = keep(group, build_bus(engine.width + engine.send_planes))
+    planes.width = engine.width
     group.speakers = group.ambisonic = keep(group, _some_planes(planes, 0, engine.width))
-    group.send = keep(group, _some_planes(planes, engine.width, 1))
+    group.sends = keep(group, _some_planes(planes, engine.width, engine.send_planes))
     if engine.hrtf_taps:
         group.ambisonic = keep(group, build_bus(AMBISONIC_WIDTH, engine.hrtf_taps))
     for ramp in (group.gain.ramp, group.adjustment, group.trim, group.share):
@@ -192,3 +199,19 @@ def build_effect(kernel: Kernel, parameters: int, lines: int, line_frames: int) 
     effect.quiet_frames = effect.ring_frames = frames + MAX_CHUNK
     effect.next = effect
     return effect
+
+
+def build_reverb_bank(engine: Engine, count: int) -> ReverbBank:
+    """Its reverbs have no memory until `prepare_reverb`."""
+    bank = new(ReverbBank, reverbs=table(RunningReverb, count), sounded_until=np.full(engine.send_planes, -NEVER))
+    # The game writes a mix before the audio thread reads it, so the page is there by then.
+    bank.mixes = table(ReverbMix, count * len(engine.commits), stable=False, lazy=True)
+    bank.bus = keep(bank, build_bus(engine.width))
+    return bank
+
+
+def prepare_reverb(engine: Engine, reverb: RunningReverb, effect: EffectState) -> None:
+    reverb.effect = effect
+    reverb.feeds = table(Ramp, engine.send_planes)
+    reverb.speakers = table(Ramp, engine.width)
+    reverb.ambisonic = table(Ramp, AMBISONIC_WIDTH)

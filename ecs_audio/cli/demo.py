@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import esper
+import numpy as np
 
 import ecs_audio
 from ecs_audio import Audio, Limit, Listener, OfflineBackend, Sound, Walls
@@ -26,6 +27,8 @@ ROOM = """
 ##++######
 """
 DOOR = 8, slice(2, 4)
+STRIDE_METRES = 1.5
+STRIDE_FRAMES = 30
 
 
 @dataclass
@@ -62,7 +65,8 @@ def scene(mixer: Audio) -> Iterator[bool]:
         mixer.load_samples(make.__name__, make(), synth.RATE)
     mixer.set_limit("footstep", Limit(voices=2, cooldown=0.2))
     esper.add_processor(Movement())
-    esper.create_entity(Listener())
+    ears = Listener()
+    esper.create_entity(ears)
 
     print("Music: an intro, and then a loop.")
     mixer.music.play("calm", fade=0, gain=0.4, bpm=synth.BPM, loop_start=synth.BAR_SECONDS, bars=2)
@@ -107,6 +111,29 @@ def scene(mixer: Audio) -> Iterator[bool]:
     esper.delete_entity(vehicle)
     mixer.music.stop(fade=0.8)
     yield from wait(1)
+
+    print("You walk along a low corridor. The map has a ceiling, so each place rings by its own size and shape.")
+    esper.create_entity(_corridor_and_hall())
+    for stride in range(10):
+        if stride == 5:
+            print("The corridor opens into a high hall.")
+        mixer.play("footstep", x=0, y=-1, z=ears.z)
+        for _ in range(STRIDE_FRAMES):
+            ears.z -= STRIDE_METRES / STRIDE_FRAMES
+            yield True
+    yield from wait(2)
+
+
+def _corridor_and_hall() -> Walls:
+    """The corridor runs ahead of the origin for 7 m."""
+    hall = np.s_[1:21, 1:25]
+    corridor = np.s_[21:31, 12:14]
+    grid = np.ones((32, 26))
+    grid[hall] = 0
+    grid[corridor] = 0
+    heights = np.full(grid.shape, 2.2)
+    heights[hall] = 9
+    return Walls(grid, tile=1, origin=(-13, -28), ceiling=heights, wet=0.4)
 
 
 def run(output: Path | None) -> int:

@@ -14,6 +14,7 @@ from ecs_audio.mixer.space.geometry import Axes
 from ecs_audio.options import Distance, Fraction, checked
 from ecs_audio_backends.allocation import Format
 from ecs_audio_backends.contract import Backend
+from ecs_audio_backends.engine.control.rows import MAX_LISTENERS
 
 Quality = Literal["cubic", "high"]
 VoiceCount = Annotated[int, Meta(ge=1, le=65535)]
@@ -91,7 +92,15 @@ class Config:
 
     @property
     def format(self) -> Format:
-        return Format(self.frequency, self.channels, self.max_voices, self.limiter, self.hrtf, self.quality == "high")
+        return Format(
+            frequency=self.frequency,
+            channels=self.channels,
+            voices=self.max_voices,
+            limiter=self.limiter,
+            hrtf=self.hrtf,
+            high_quality=self.quality == "high",
+            listeners=MAX_LISTENERS if self.split_screen else 1,
+        )
 
 
 _KINDS = get_type_hints(Config, include_extras=True)

@@ -17,9 +17,10 @@ from ecs_audio.mixer.monitor.audibility import Audibility
 from ecs_audio.mixer.monitor.recording import Recorder
 from ecs_audio.mixer.music.deck import Deck
 from ecs_audio.mixer.music.parts import MixerParts
+from ecs_audio.mixer.space.acoustics import Acoustics
 from ecs_audio.mixer.space.doppler import Doppler
 from ecs_audio.mixer.space.geometry import Geometry
-from ecs_audio.mixer.space.space import Spaces
+from ecs_audio.mixer.space.space import Space, Spaces
 from ecs_audio.mixer.space.zones import Zones
 from ecs_audio.mixer.voices.admission import Admission
 from ecs_audio.mixer.voices.callbacks import Callbacks
@@ -57,7 +58,8 @@ class Core:
         )
 
         self.spaces = Spaces(self.pool, self.geometry, config.air, config.split_screen, config.pan_width)
-        self.zones = Zones(self.controller, self.pool, self.geometry)
+        self.zones = Zones(self.geometry)
+        self.acoustics = Acoustics(self.controller, self.guard, self.pool, self.geometry, self.zones)
         self._doppler = Doppler(self.pool, self.geometry.scale, config.doppler) if config.doppler else None
 
         self.voices = Voices(self.controller, self.guard, self.pool, self.geometry, callbacks)
@@ -107,26 +109,27 @@ class Core:
         self.deck.forget(name)
         if name == MASTER:
             self.groups.end_tails(fade)
+            self.acoustics.end_tails(self.groups.frames(fade))
 
     def flush(self) -> None:
         if not self.destroyed:
-            self.follow_listeners()
-            self.send()
+            self.send(self.follow_listeners())
 
-    def follow_listeners(self) -> None:
-        self.spaces.follow_default()
-        self.spaces.worlds.current_space()
+    def follow_listeners(self) -> Space:
+        """Returns the current space."""
+        default = self.spaces.follow_default()
+        return self.spaces.worlds.current_space() or default
 
-    def send(self) -> None:
+    def send(self, current: Space) -> None:
         """A flush, for callers that have followed the listeners. With no room in the rings, the changes wait."""
         controller = self.controller
         pool = self.pool
         self.deck.before_send()
         self.usage_warnings.sent()
-        self.zones.before_flush()
-        self.states.before_flush({})
+        self.acoustics.before_rating(current)
+        self.states.before_flush(self.acoustics.state_depths)
         self.groups.before_flush()
-        if not (controller.changed or pool.is_busy() or self.ducking.ducks):
+        if not (controller.changed or pool.is_busy() or self.ducking.ducks or self.acoustics.is_active):
             return
         if not controller.has_room(pool.most_messages()):
             self.backend.make_room()
@@ -135,7 +138,8 @@ class Core:
         while pool.settle():  # A loop that has lost its slot may be owed another.
             self.voices.take_events()
         self.ducking.before_commit()
-        if controller.has_room(pool.most_messages()):  # The ducks may have added messages.
+        self.acoustics.before_commit()
+        if controller.has_room(pool.most_messages()):  # Those two may have added messages.
             controller.commit(pool.post)
 
     def update(self, dt: float | None) -> None:
@@ -156,8 +160,9 @@ class Core:
         self._follow_edits()
         if self.voices.playheads.virtual_feeds:
             self.voices.playheads.drain_virtual_feeds()
-        self._follow_motion(dt)
-        self.send()
+        current = self.follow_listeners()
+        self._follow_motion(dt, current)
+        self.send(current)
         self.backend.poll(dt)
         self.voices.reap()
         if self.backend.state == "failed":
@@ -173,12 +178,12 @@ class Core:
             self.deck.follow_edits()
             self.spaces.worlds.follow_edits(ids)
 
-    def _follow_motion(self, dt: float) -> None:
-        self.follow_listeners()
+    def _follow_motion(self, dt: float, current: Space) -> None:
         spaces = [self.spaces.default, *self.spaces.worlds.active_spaces()]
         for space in spaces:
             if space.level is not None:
                 space.level.before_update()
+        self.acoustics.update(dt, current, spaces)
         if self._doppler is not None:
             self._doppler.update(dt, spaces)
 

@@ -14,7 +14,7 @@ LOOKAHEAD = 64  # Frames by which the limiter delays the mix.
 def test_the_demo_renders_its_scene(tmp_path, capsys, caplog):
     assert main(["demo", "--output", str(tmp_path / "demo.wav")]) == 0
     samples, rate = soundfile.read(tmp_path / "demo.wav")
-    assert (rate, len(samples)) == (RATE, 15 * RATE) and "Rendered 15.0 s to" in capsys.readouterr().out
+    assert (rate, len(samples)) == (RATE, 22 * RATE) and "Rendered 22.0 s to" in capsys.readouterr().out
 
     samples = np.roll(samples, -LOOKAHEAD, axis=0)
 
@@ -47,6 +47,9 @@ def test_the_demo_renders_its_scene(tmp_path, capsys, caplog):
     # In the pause only the ducked music sounds.
     assert lean(during(12.5, 13)) == 0 and rms(during(12.5, 13)) == pytest.approx(0.3 * rms(during(8.5, 9)), rel=0.05)
     assert not during(14.9, 15).any() and largest_step(samples) < 0.1 and abs(samples).max() < 1
+
+    # Between two steps the corridor has gone quiet, and the hall has not.
+    assert rms(during(19.35, 19.5)) > 10 * rms(during(15.85, 16)) > 0
     assert not caplog.records
 
 

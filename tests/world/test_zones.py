@@ -11,8 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import ecs_audio
 from ecs_audio import Delay, Disabled, Listener, LowPass, Reverb, Sound, Zone
+from ecs_audio_backends.engine.shared.sleep import is_asleep
 from tests.support import acoustics
-from tests.support.rig import CENTRE, CLICK, RATE, decibels, fit, largest_step, tone
+from tests.support.rig import CENTRE, CLICK, RATE, decibels, fit, largest_step, rms, tone
 
 EARLY = 70  # No echo comes back sooner than this many frames.
 
@@ -50,11 +51,8 @@ def alone(make_rig, reverb, **config):
 
 def running(rig):
     """How many reverbs the engine is working on."""
-    commit, count, effect = rig.mixer.backend.controller.engine.commit, 0, None
-    for _ in range(commit.reverbs):
-        effect = commit.reverb if effect is None else effect.next
-        count += effect.quiet_frames < effect.ring_frames
-    return count
+    commit = rig.mixer.backend.controller.engine.commit
+    return sum(not is_asleep(commit.bank.reverbs[index].effect) for index in range(commit.reverbs))
 
 
 @pytest.mark.parametrize(("decay", "damping"), [(0.2, 0.3), (0.6, 0), (1.5, 0.3), (3, 0.3), (3, 1), (8, 0.6)])
@@ -166,22 +164,31 @@ def test_of_two_that_overlap_the_smaller_wins(make_rig, order):
     esper.create_entity(ears := Listener())
     for ears.x, share in [(0, 1), (3, 0.75), (7, 0)]:
         assert_allclose(tail(rig), (1 - share) * tails[0] + share * tails[1], atol=1e-6)
+        rig.render(RATE)
 
 
-@pytest.mark.parametrize("leave", ["walk", "delete", "disable"])
-def test_a_tail_rings_out_after_the_listener_has_left_and_then_costs_nothing(make_rig, leave):
+@pytest.mark.parametrize("leave", ["delete", "disable"])
+def test_a_tail_rings_out_after_its_zone_has_gone_and_then_costs_nothing(make_rig, leave):
     whole, rig = alone(make_rig, Reverb(0.5)), make_rig(world=True)
     entity = esper.create_entity(room(reverb=Reverb(0.5)))
     response(rig, EARLY, x=0)
-    if leave == "walk":
-        rig.mixer.listener.x = 20
-    elif leave == "delete":
+    if leave == "delete":
         esper.delete_entity(entity)
     else:
         esper.add_component(entity, Disabled())
     assert_allclose(rig.frames(20), whole[:16_000], atol=1e-7)
     rig.render(2 * RATE)
     assert not tail(rig).any() and running(rig) == 0
+
+
+def test_a_tail_stays_behind_in_the_zone_that_the_listener_has_left(make_rig):
+    whole, rig = alone(make_rig, Reverb(1)), make_rig(world=True)
+    esper.create_entity(room(reverb=Reverb(1)))
+    response(rig, EARLY, x=0)
+    rig.mixer.listener.x = 20
+    left, right = rig.frames(20)[2400:].T
+    assert np.hypot(rms(left), rms(right)) == pytest.approx(2**0.5 * rms(whole[2400:16_000]), rel=0.25)
+    assert rms(left) > 2 * rms(right)
 
 
 def test_a_zone_follows_its_entity_and_its_own_fields(make_rig):

@@ -22,7 +22,7 @@ class RunningEffect:
         self._controller = controller
         self.effect = effect
         frequency = controller.format.frequency
-        planes = controller.format.width + 1  # The last is the send.
+        planes = controller.format.width + controller.format.send_planes
         count = len(effect._parameters(frequency))
         self.row = build_effect(type(effect)._kernel, count, *effect._lines(frequency, planes))
         self.params = EffectParams(input=input, effect=self.row, sudden=1)

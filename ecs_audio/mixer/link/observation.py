@@ -8,6 +8,7 @@ from ecs_audio.mixer.link.plot import Map, Mark, save_map
 from ecs_audio.mixer.monitor.audibility import Gains
 from ecs_audio.mixer.monitor.monitor import Levels
 from ecs_audio.mixer.space.level import Route
+from ecs_audio.mixer.space.rooms import Room
 
 
 @dataclass(frozen=True)
@@ -61,9 +62,11 @@ class Observation:
     _map: Map | None = field(default=None, repr=False, compare=False)
     states: dict[str, float] = field(default_factory=dict)
     """The present weight of each state that is above 0."""
+    room: Room | None = None
+    """How the listener's room or Zone rings, as of the last pass or update. None if it is in neither."""
 
     def plot(self, path: str | os.PathLike[str]) -> None:
-        """Saves a picture of the walls, the listeners, the zones and each route. It needs the `plot` extra."""
+        """Saves a picture of the walls, rooms, Zones, listeners and routes. It needs the `plot` extra."""
         if self._map is None:
             raise ValueError("only an Observation from observe() can be drawn")
         marks = [

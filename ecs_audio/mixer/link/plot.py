@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ecs_audio.mixer.space.level import Route
+from ecs_audio.mixer.space.rooms import decays_near, has_ceiling
 from ecs_audio.mixer.space.walls import Walls
 
 MAX_LABELS = 24
@@ -41,6 +42,7 @@ class Map(NamedTuple):
     walls: Walls | None
     listeners: Sequence[Place]
     areas: Sequence[Area]
+    metre: float  # In game units.
 
 
 def save_map(drawn: Map, marks: Sequence[Mark], path: str | os.PathLike[str]) -> None:
@@ -53,7 +55,7 @@ def save_map(drawn: Map, marks: Sequence[Mark], path: str | os.PathLike[str]) ->
     axes = figure.subplots()
     low, high = _bounds(drawn, marks)
     if drawn.walls is not None:
-        _draw_walls(axes, drawn.walls, low, high)
+        _draw_level(axes, drawn, drawn.walls, low, high)
     for index, area in enumerate(drawn.areas):
         _draw_area(axes, area, high - low, None if index else "zone")
     _draw_marks(axes, marks)
@@ -86,14 +88,21 @@ def _bounds(drawn: Map, marks: Sequence[Mark]) -> tuple[Any, Any]:
     return low - margin, high + margin
 
 
-def _draw_walls(axes: Any, walls: Walls, low: Any, high: Any) -> None:
+def _draw_level(axes: Any, drawn: Map, walls: Walls, low: Any, high: Any) -> None:
     edges = (np.array([low, high + walls.tile]) - walls.origin) // walls.tile
     first, end = edges.clip(0, walls.shape[::-1]).astype(int)
-    if (first < end).all():
-        (left, bottom) = first * walls.tile + walls.origin
-        (right, top) = end * walls.tile + walls.origin
-        tiles = walls[first[1] : end[1], first[0] : end[0]]
-        axes.imshow(tiles, "Greys", vmin=0, vmax=1.15, origin="lower", extent=(left, right, bottom, top))
+    if not (first < end).all():
+        return
+    left, bottom = first * walls.tile + walls.origin
+    right, top = end * walls.tile + walls.origin
+    in_view = np.s_[first[1] : end[1], first[0] : end[0]]
+    placement = {"origin": "lower", "extent": (left, right, bottom, top)}
+    axes.imshow(np.minimum(walls[in_view], 1.15), "Greys", vmin=0, vmax=1.15, **placement)
+    if has_ceiling(walls):
+        decays = decays_near(walls, drawn.metre, drawn.listeners[0])[in_view]
+        if not np.isnan(decays).all():
+            image = axes.imshow(decays, "YlOrBr", vmin=0, alpha=0.75, **placement)
+            axes.figure.colorbar(image, label="decay (s)", shrink=0.6)
 
 
 def _draw_area(axes: Any, area: Area, view: Any, label: str | None) -> None:

@@ -119,6 +119,7 @@ class Reports:
             levels=read_meter(core.controller, core.controller.engine.master.meter),
             _map=self._map_of(space),
             states=core.states.in_force(),
+            room=core.acoustics.room_of(space),
         )
 
     def _map_of(self, space: Space) -> Map:
@@ -128,4 +129,4 @@ class Reports:
         areas = []
         for x, y, z, half_x, half_y, half_z, radius, fade in table.rows().tolist() if table else ():
             areas.append(Area(space.on_plane((x, y, z)), space.on_plane((half_x, half_y, half_z)), radius, fade))
-        return Map(space.plane, rows_run_down, space.walls, listeners, areas)
+        return Map(space.plane, rows_run_down, space.walls, listeners, areas, self._core.geometry.scale)

@@ -53,7 +53,7 @@ class WorldLink(Generic[AnyEmitter]):
 
     def end_pass(self, began: float) -> None:
         """Sends what has changed. `began` is the pass's start on `time.perf_counter`."""
-        self._core.send()
+        self._core.send(self.space)
         self._core.pass_timing.add(time.perf_counter() - began)
         self._core.hear_markers()
 

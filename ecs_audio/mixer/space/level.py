@@ -8,6 +8,7 @@ from ecs_audio_backends.engine.control.rows import MAX_LISTENERS, SpaceRow
 from ecs_audio_backends.engine.control.walls import level
 from ecs_audio_backends.engine.control.walls.search import allocate
 from ecs_audio_backends.engine.dialect import new, table
+from ecs_audio_backends.engine.rows.reverbs import MAX_REVERBS
 from ecs_audio_backends.engine.rows.walls import LevelRow, Search, Way
 
 Route = tuple[tuple[float, float], ...]
@@ -41,6 +42,7 @@ class Level:
             search = self._row.searches[len(self._searches)]
             allocate(search)
             search.ways = table(Way, self._pool.size, stable=False)
+            search.tail_ways = table(Way, MAX_REVERBS, stable=False)
             self._searches.append(search)
 
     def _replace(self, walls: Walls | None) -> None:

@@ -9,6 +9,8 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import ArrayLike, NDArray
 
+from ecs_audio.effects import Reverb
+from ecs_audio.mixer.space.ceiling import DEFAULT_ABSORPTION, RoomSettings, checked_heights
 from ecs_audio.options import MAX_COORDINATE, Coordinate, checked
 from ecs_audio_backends.engine.dialect import new
 from ecs_audio_backends.engine.rows.walls import Grid
@@ -27,22 +29,30 @@ class Walls:
     `grid[row, column]` is 0 where it is open and 1 where it is solid, and a value between lets some sound through.
     It is copied: edit it with `walls[row, column] = value`, which takes slices too. `tile` is a tile's width in game
     units, and `origin` the low corner of tile [0, 0]. Columns run along x, and rows along the other axis of `plane`,
-    which is the ground if unset.
+    which is the ground if unset. With a `ceiling`, each room rings by its own size and shape.
     """
 
-    __slots__ = ("__weakref__", "_grid", "_origin", "_plane", "_tile", "_tiles")
+    __slots__ = ("__weakref__", "_grid", "_origin", "_plane", "_rooms", "_tile", "_tiles")
 
     def __init_subclass__(cls) -> None:
         WALLS_TYPES.append(cls)
 
     def __init__(
-        self, grid: ArrayLike, tile: float = 32, origin: Sequence[float] = (0, 0), plane: Plane | None = None
+        self,
+        grid: ArrayLike,
+        tile: float = 32,
+        origin: Sequence[float] = (0, 0),
+        plane: Plane | None = None,
+        ceiling: ArrayLike | None = None,
+        absorption: float = DEFAULT_ABSORPTION,
+        wet: float = Reverb.wet,
     ) -> None:
         self._tile: float = checked("tile", tile, _TileSize)
         self._origin: tuple[float, float] = checked("origin", origin, _Origin)
         self._plane: Plane | None = checked("plane", plane, _OptionalPlane)
         values = _checked_grid(grid)
         rows, columns = values.shape
+        self._rooms = RoomSettings(checked_heights(ceiling, (rows, columns)), absorption, wet)
         # An odd number of cache lines, or a column's tiles would all compete for one place in the cache.
         stride = 16 * ((columns + 15) // 16 | 1)
         memory = np.zeros(rows * stride, np.float32)
@@ -70,6 +80,33 @@ class Walls:
         """Rows and columns."""
         return self._grid.rows, self._grid.columns
 
+    @property
+    def ceiling(self) -> Any:
+        """A height in metres, or a grid of heights with 0 for open sky. None: rooms have no reverb."""
+        return self._rooms.heights
+
+    @ceiling.setter
+    def ceiling(self, ceiling: ArrayLike | None) -> None:
+        self._rooms = self._rooms.changed(checked_heights(ceiling, self.shape), self.absorption, self.wet)
+
+    @property
+    def absorption(self) -> float:
+        """The share of a sound's energy that a wall, floor or ceiling takes, from 0.02 to 1."""
+        return self._rooms.absorption
+
+    @absorption.setter
+    def absorption(self, absorption: float) -> None:
+        self._rooms = self._rooms.changed(self.ceiling, absorption, self.wet)
+
+    @property
+    def wet(self) -> float:
+        """The level of each room's reverb, as on `Reverb`."""
+        return self._rooms.wet
+
+    @wet.setter
+    def wet(self, wet: float) -> None:
+        self._rooms = self._rooms.changed(self.ceiling, self.absorption, wet)
+
     def __getitem__(self, index: Any) -> Any:
         found = self._tiles[index]
         if not isinstance(found, np.ndarray):
@@ -88,7 +125,8 @@ class Walls:
         return np.array(self[:], dtype, copy=copy)
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return (self[:], self._tile, self._origin, self._plane), getattr(self, "__dict__", {})
+        arguments = self[:], self._tile, self._origin, self._plane, self.ceiling, self.absorption, self.wet
+        return arguments, getattr(self, "__dict__", {})
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         Walls.__init__(self, *state[0])
@@ -105,6 +143,10 @@ WALLS_TYPES: list[type[Walls]] = [Walls]
 
 def grid_of(walls: Walls) -> Grid:
     return walls._grid
+
+
+def room_settings_of(walls: Walls) -> RoomSettings:
+    return walls._rooms
 
 
 def _checked_grid(grid: Any) -> NDArray[Any]:

@@ -125,11 +125,15 @@ def test_runs_add_the_mean_of_their_sides_to_their_groups_send(make_rig, monkeyp
     def mix_with_sends(engine, frames):
         for run in engine.runs[: engine.run_count]:
             state = run.state
-            state.send, state.send_slope, state.ramping = 0.1 * state.index, 0.001 * state.index, state.index > 3
+            state.sends = 1
+            state.ramping = state.index > 3
+            state.room_send.plane = 2
+            state.room_send.gain = 0.1 * state.index
+            state.room_send.slope = 0.001 * state.index
         body(engine, frames)
-        send = engine.runs[0].state.group.send
-        heard.append((send.samples[:frames].copy(), send.used_until))
-        send.samples[:] = 0
+        group = engine.runs[0].state.group
+        heard.append((blocks.plane(group.sends, 2, frames).copy(), group.planes.width))
+        group.sends.samples[:] = 0
 
     monkeypatch.setattr(render, "mix", mix_with_sends)
     rig.render(37)
@@ -137,7 +141,7 @@ def test_runs_add_the_mean_of_their_sides_to_their_groups_send(make_rig, monkeyp
     gains = [0.1 * index + 0.001 * index * (index > 3) * np.arange(100) for index in range(7)]
     expected = sum(clip.mean(axis=1) * gain for clip, gain in zip(clips, gains, strict=True))
     assert_allclose(np.concatenate([samples for samples, _ in heard]), np.pad(expected, (0, 28)), atol=1e-6)
-    assert [until for _, until in heard] == [37, 100]
+    assert [width for _, width in heard] == [5, 5]
 
 
 @pytest.mark.parametrize("body", [runs.one_pole, tuned_filter.one_pole], ids=["numpy", "tuned"])

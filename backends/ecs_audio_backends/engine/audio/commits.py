@@ -8,10 +8,12 @@ from ..rows.voices import COMMAND, MANY, NO_SWAP, NOT_LET_IN, REARRANGE, START, 
 from ..shared.transport import halt_transport, take_commands
 from .buses.effects import take_effect_params
 from .buses.group_params import take_group_params
+from .buses.reverb_bank import aim_reverbs, take_reverb_mixes
 from .mix.layers import smooth_layers
 from .voices.cohorts import join_cohort, release_cohorts
 from .voices.endings import empty_slot, halt_voice, report_end
 from .voices.position import report_position
+from .voices.sends import changes_plane
 
 
 @logic
@@ -41,9 +43,15 @@ def _take_commit(engine: Engine, commit: Commit) -> None:
         _take_voice_params(engine, engine.voice_params[index % len(engine.voice_params)])
     for index in range(last.voice_params, commit.voice_params):  # Now that every leader is in its slot.
         _link_to_leader(engine, engine.voice_params[index % len(engine.voice_params)])
-    if commit.hrtf != last.hrtf or commit.sending != last.sending:
-        _reroute(engine, commit.hrtf != last.hrtf)
+    has_new_mixes = commit.mixes_from != last.mixes_from
+    changes_bus = commit.hrtf != last.hrtf
+    if changes_bus:
+        _reroute(engine)
     copy_row(last, commit)
+    if commit.reverbs and has_new_mixes:
+        take_reverb_mixes(engine)
+    if commit.reverbs and (has_new_mixes or changes_bus):
+        aim_reverbs(engine)
 
 
 @logic
@@ -69,13 +77,13 @@ def _link_to_leader(engine: Engine, params: VoiceParams) -> None:
 
 
 @logic
-def _reroute(engine: Engine, changes_bus: bool) -> None:
-    """Has every voice work out its gains again. Positioned ones move to another bus if HRTF was turned on or off."""
+def _reroute(engine: Engine) -> None:
+    """Moves positioned voices to another bus, as HRTF was turned on or off."""
     for index in range(engine.slots_used):
         slot = engine.slots[index]
         state = engine.states[index]
         if slot.alive:
-            if changes_bus and slot.panning.positioned:
+            if slot.panning.positioned:
                 halt_voice(engine, slot, state, engine.now)
             slot.stale = 1
             state.due = engine.now
@@ -108,11 +116,12 @@ def _take_voice_params(engine: Engine, params: VoiceParams) -> None:
         _start(engine, slot, state, params)
     if not slot.alive:
         return
-    if params.panning.positioned != slot.panning.positioned:
+    if params.panning.positioned != slot.panning.positioned or (state.sends and changes_plane(state, params.routes)):
         halt_voice(engine, slot, state, now)
     if params.kind >= COMMAND:
         _command(engine, slot, state, params)
     copy_row(slot.panning, params.panning)
+    copy_row(slot.routes, params.routes)
     slot.stale = 1
     state.due = now
 

@@ -5,7 +5,7 @@ from ..rows.common import Ramp
 from ..rows.engine import Engine
 from ..rows.groups import GroupBus
 from ..rows.sources import SampleSource
-from ..rows.voices import Commands, Panning, Transport
+from ..rows.voices import Commands, Panning, SendRoutes, Transport
 from ..rows.walls import LevelRow
 
 INDEX_BITS = 22  # A handle is a serial number above the index of a row.
@@ -42,7 +42,6 @@ class Pose(Row):
     front_x: float
     front_y: float
     front_z: float
-    in_zone: float  # How far it is inside Zones, from 0 to 1. It scales the send of what it hears.
     reverb_power: float  # The energy with which the reverb that it is in answers a send of 1.
 
 
@@ -65,6 +64,7 @@ class SpaceRow(Row):
     poses: list[Pose]
     listeners: int
     suspended: int  # Its world has been left.
+    has_reverbs: int  # Its rooms or Zones are heard, so its voices send.
     has_walls: int
     level: Ref[LevelRow]
     y_up: int  # The ground is the plane of x and z, and not that of x and y.
@@ -208,6 +208,7 @@ class VoiceRow(Row):
     rate: float  # What multiplies its pitch, as last sent.
     transport: Transport
     commands: Commands
+    routes: SendRoutes
 
 
 @row

@@ -14,7 +14,7 @@ class EffectState(Row):
     state: Floats  # Numbers that it keeps from one chunk to the next.
     lines: Floats
     line_frames: int
-    presence: Ramp  # How far it has faded in. For the reverb of a Zone, the gain of its input.
+    presence: Ramp  # How far it has faded in.
     quiet_frames: int
     ring_frames: int  # After this much quiet, nothing is left in it, and it sleeps.
 

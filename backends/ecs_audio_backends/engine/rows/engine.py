@@ -2,10 +2,10 @@
 
 from ..dialect import Floats, Gains, Ints, Ref, Row, Shared, row
 from .common import Bus, Ramp
-from .effects import EffectState
 from .groups import EffectParams, GroupBus, GroupParams
 from .mixing import FilterMemory, MixState, Run
 from .resampling import VoiceFilter
+from .reverbs import ReverbBank
 from .sources import SampleSource
 from .voices import Report, Slot, VoiceParams
 
@@ -21,9 +21,9 @@ class Commit(Row):
     recorder: Ref[SampleSource]
     hrtf: int
     mono: int
-    sending: int  # The listener is in or near a Zone, so voices feed their groups' sends.
-    reverbs: int  # How many reverbs of Zones are linked from `reverb`.
-    reverb: Ref[EffectState]
+    bank: Ref[ReverbBank]
+    reverbs: int  # How many of the bank's have been made.
+    mixes_from: int  # The number of the commit that the bank's latest mixes were written for.
 
 
 @row
@@ -56,6 +56,7 @@ class Engine(Row):
     frequency: int
     channels: int
     width: int  # The planes of a speaker bus. Mono is mixed as a pair.
+    send_planes: int
     ramp: int  # Frames of a declick, a power of two. Control ticks fall on its multiples.
     chunk: int
     hrtf_taps: int
@@ -102,7 +103,6 @@ class Engine(Row):
     mono: Ramp  # How far the mix is folded to mono.
     mono_weights: Floats
     decoding: int  # Groups have ambisonic buses. The game makes them before its first commit with HRTF.
-    reverb_bus: Ref[Bus]
     speakers: list[Speaker]
     queue: Ints  # The runs in the order of the compiled mix, with room at the end for it to look ahead.
     batch_signals: Floats

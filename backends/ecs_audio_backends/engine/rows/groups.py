@@ -51,8 +51,8 @@ class GroupBus(Row):
     """A group, as the audio thread mixes it."""
 
     speakers: Ref[Bus]
-    send: Ref[Bus]  # One plane, for the reverbs of Zones.
-    planes: Ref[Bus]  # The speakers and then the send, as one bus.
+    sends: Ref[Bus]  # The send planes, for the reverbs of rooms and Zones.
+    planes: Ref[Bus]  # The speakers and then the sends, as one bus. It widens as more of the sends are used.
     ambisonic: Ref[Bus]
     live: int  # It has sound to mix, and is linked by `next`.
     next: Ref["GroupBus"]  # Live groups form a circle with the master, in no order.

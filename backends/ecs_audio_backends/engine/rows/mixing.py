@@ -13,6 +13,15 @@ LOOKAHEAD = 3 * BATCH  # How many runs ahead it begins to fetch their samples.
 
 
 @row
+class Send(Row):
+    """A gain into one of a group's send planes."""
+
+    plane: int
+    gain: float
+    slope: float
+
+
+@row
 class MixState(Row):
     """What mixing needs of a voice: a read position, and gains that move in a straight line until `due`.
 
@@ -35,16 +44,17 @@ class MixState(Row):
     width: int  # How many gains it has. A wide voice has a bus's width for each of its clip's two channels.
     coefficient: float  # Of its one-pole low-pass; 1 is no filter.
     coefficient_slope: float
-    send: float  # The gain into its group's `send` bus.
-    send_slope: float
+    sends: int  # One of its sends is sounding.
+    began: int  # The time at which its gains, its sends and `coefficient` hold.
     gains: Gains
-    began: int  # The time at which `gains`, `send` and `coefficient` hold.
     slopes: Gains
     group: Ref[GroupBus]
     index: int  # Of its slot.
     fresh_at: int  # Its low-pass remembers nothing from before this time.
     memory: int  # The index of its low-pass's `FilterMemory`.
     left_share: float  # The left channel's part in a stereo clip that is folded to one.
+    listener_send: Send
+    room_send: Send
 
 
 @row

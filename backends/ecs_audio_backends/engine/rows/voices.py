@@ -93,12 +93,37 @@ class Panning(Row):
 
 
 @row
+class SendRoute(Row):
+    """A send plane, and what a voice's `send` is multiplied by on its way there."""
+
+    plane: int
+    share: float
+
+
+@row
+class SendRoutes(Row):
+    """How a voice reaches the reverbs of its listener's place, and the reverb of the place that it is in."""
+
+    listener: SendRoute
+    room: SendRoute
+
+
+@row
+class SendGlide(Row):
+    """The ends of a send's present glide."""
+
+    origin: float
+    target: float
+
+
+@row
 class VoiceParams(Row):
     """One message from the game to a slot."""
 
     kind: int
     slot: int
     panning: Panning
+    routes: SendRoutes
     source: Ref[SampleSource]
     group: Ref[GroupBus]
     after: int
@@ -140,10 +165,12 @@ class Slot(Row):
     rate: Ramp
     coefficient: Ramp
     glide: Ramp
-    send_from: float
-    send_to: float
+    has_sent: int  # Since it was last set going. Until then, its sends cost it nothing.
     pan_from: Gains
     pan_to: Gains
+    routes: SendRoutes
+    listener_send: SendGlide
+    room_send: SendGlide
 
 
 @row

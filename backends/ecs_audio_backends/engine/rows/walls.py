@@ -136,6 +136,7 @@ class Search(Row):
     candidate_count: int
     source: WayTerms
     ways: list[Way]  # One for each row of the pool.
+    tail_ways: list[Way]  # One for the tail of each reverb.
     scratch: Way
 
     clock: float  # In seconds.

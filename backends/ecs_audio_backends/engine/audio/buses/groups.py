@@ -8,9 +8,10 @@ from ...shared.group_gain import begin_changes
 from ...shared.ramps import aim, level
 from ..mix.blocks import add, clear, plane, plane_from, scale_by
 from .binaural import decode_ambisonic
-from .effects.chain import run_effects, run_zone_reverbs
+from .effects.chain import run_effects
 from .meter import measure
 from .muffle import muffle
+from .reverb_bank import run_reverb_bank
 
 _MIXED = -1  # As `inputs`: it has been mixed in this chunk.
 _CUT = 2  # As `crossfading`: it is about to stop feeding its former parent.
@@ -126,17 +127,14 @@ def _former_gain(engine: Engine, group: GroupBus) -> float:
 def _mix_group(engine: Engine, group: GroupBus, frames: int) -> None:
     now = engine.now
     speakers = group.speakers
+    bus = group.planes  # Its effects and gains treat the sends that it has carried like its speakers.
+    if group is engine.master:
+        _end_sends(engine, frames)
+        bus = speakers
     _play_residue(speakers, now, frames)
     if engine.decoding:
         _play_residue(group.ambisonic, now, frames)
         decode_ambisonic(engine, group.ambisonic, speakers, frames)
-    # Once a group has carried a send, that is one more plane, which its effects and gains treat like the rest.
-    bus = group.planes if group.send.used_until >= 0 else speakers
-    if group is engine.master and bus is not speakers:
-        if engine.commit.reverbs:
-            run_zone_reverbs(engine, frames)
-        clear(group.send.samples)
-        bus = speakers
     if group.effects:
         run_effects(engine, group, bus, frames)
     if group.muffled:
@@ -152,6 +150,14 @@ def _mix_group(engine: Engine, group: GroupBus, frames: int) -> None:
     group.parent.inputs -= 1
     if group.crossfading:
         group.former.inputs -= 1
+
+
+@logic
+def _end_sends(engine: Engine, frames: int) -> None:
+    if engine.commit.reverbs:
+        run_reverb_bank(engine, frames)
+    if engine.master.planes.width > engine.width:
+        clear(engine.master.sends.samples)
 
 
 @logic
@@ -185,7 +191,7 @@ def _feed_parents(group: GroupBus, bus: Bus, now: int, frames: int) -> None:
     if group.crossfading:
         _feed(group.former, group, bus, frames, -1.0)
     _feed(group.parent, group, bus, frames, 1.0)
-    clear(bus.samples)
+    clear(bus.samples[0 : bus.width * bus.stride])
 
 
 @logic
@@ -193,7 +199,7 @@ def _feed(parent: GroupBus, group: GroupBus, bus: Bus, frames: int, gain: float)
     for channel in range(bus.width):
         add(plane(parent.planes, channel, frames), plane(bus, channel, frames), gain, 0.0)
     parent.speakers.used_until = max(parent.speakers.used_until, group.speakers.used_until)
-    parent.send.used_until = max(parent.send.used_until, group.send.used_until)
+    parent.planes.width = max(parent.planes.width, bus.width)
 
 
 @logic

@@ -9,9 +9,9 @@ from ...dialect import Floats, as_columns
 from ...rows.engine import Engine
 from ...rows.mixing import MixState, Run
 from ...rows.resampling import CUBIC_BITS, CUBIC_TAPS
-from .blocks import COUNTING, add, plane
+from .blocks import COUNTING
 from .resampling import FRAME_NUMBERS, resample_band_limited
-from .runs import is_filtered, low_pass, mark_send, send_at, send_slope, sends, taps_for
+from .runs import add_sends, is_filtered, low_pass, taps_for
 from .sources import frames_in_place, stitch_frames
 
 
@@ -54,8 +54,8 @@ def mix(engine: Engine, frames: int) -> None:
     states = [run.state for run in runs]
     signals, owners = _render(engine, runs, states, frames)
     for signal, owner in zip(signals, owners, strict=True):
-        if sends(states[owner]):
-            _add_send(engine, runs[owner], signal)
+        if states[owner].sends:
+            add_sends(engine, runs[owner], signal, 0.5 if states[owner].split else 1.0)
     _add_to_buses(engine, states, signals, owners)
 
 
@@ -104,13 +104,6 @@ def _filter_and_place(engine: Engine, run: Run, rows: Floats) -> None:
     offset = run.time - engine.now
     rows.fill(0.0)
     rows[:, offset : offset + run.frames] = interleaved.reshape(run.frames, -1).T
-
-
-def _add_send(engine: Engine, run: Run, signal: Floats) -> None:
-    state = run.state
-    mark_send(run)
-    share = 0.5 if state.split else 1.0
-    add(plane(state.group.send, 0, len(signal)), signal, share * send_at(state, engine.now), share * send_slope(state))
 
 
 def _gains_and_slopes(engine: Engine, table: NDArray[Any], rows: NDArray[Any]) -> tuple[Floats, Floats | None]:

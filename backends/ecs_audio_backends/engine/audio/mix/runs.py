@@ -1,11 +1,11 @@
-"""What both bodies of the mix share: the choice of a resampler, a run's low-pass and its send."""
+"""What both bodies of the mix share: the choice of a resampler, a run's low-pass and its sends."""
 
 from ...dialect import Floats, logic
 from ...rows.common import ONE
 from ...rows.engine import Engine
-from ...rows.mixing import MixState, Run
+from ...rows.mixing import MixState, Run, Send
 from ...rows.resampling import CUBIC_TAPS
-from .blocks import COUNTING
+from .blocks import COUNTING, add, plane
 from .resampling import filter_for
 
 _NEGLIGIBLE = 1e-20  # A filter forgets less than this, before it decays into slow denormal numbers.
@@ -65,22 +65,18 @@ def low_pass(engine: Engine, run: Run, target: Floats, samples: Floats) -> None:
 
 
 @logic
-def sends(state: MixState) -> bool:
-    return state.send != 0.0 or state.send_slope != 0.0
+def add_sends(engine: Engine, run: Run, signal: Floats, gain: float) -> None:
+    """Adds one channel of a run's signal, over the whole chunk, to its group's send planes."""
+    _add_send(engine, run, run.state.listener_send, signal, gain)
+    _add_send(engine, run, run.state.room_send, signal, gain)
 
 
 @logic
-def mark_send(run: Run) -> None:
-    """Marks the bus that a run sends to as in use until the run ends."""
-    bus = run.state.group.send
-    bus.used_until = max(bus.used_until, run.time + run.frames)
-
-
-@logic
-def send_slope(state: MixState) -> float:
-    return state.send_slope if state.ramping else 0.0
-
-
-@logic
-def send_at(state: MixState, time: int) -> float:
-    return state.send + send_slope(state) * (time - state.began)
+def _add_send(engine: Engine, run: Run, send: Send, signal: Floats, gain: float) -> None:
+    state = run.state
+    slope = send.slope if state.ramping else 0.0
+    if send.gain or slope:
+        group = state.group
+        group.planes.width = max(group.planes.width, engine.width + send.plane + 1)
+        start = send.gain + slope * (engine.now - state.began)
+        add(plane(group.sends, send.plane, len(signal)), signal, gain * start, gain * slope)

@@ -10,17 +10,14 @@ from ...dialect.quads import (
     load,
     lows,
     odds,
-    pair_sums,
     prefetch,
     prefetch_far,
-    quad_of,
     splat,
     store,
 )
 from ...rows.engine import Engine
 from ...rows.mixing import BATCH, LOOKAHEAD, MixState, Run
 from .blocks import plane
-from .runs import send_at, send_slope
 
 States = tuple[MixState, MixState, MixState, MixState]
 
@@ -175,27 +172,6 @@ def _add_split(engine: Engine, states: States, signals: Spans, first: int, rampi
 
 
 @logic
-def _add_sends(engine: Engine, states: States, signals: Spans, ramping: int, frames: int) -> None:
-    r0, r1, r2, r3 = states
-    now = engine.now
-    counting = engine.counting
-    target = plane(r0.group.send, 0, frames)
-    split = r0.split
-    sends = quad_of(send_at(r0, now), send_at(r1, now), send_at(r2, now), send_at(r3, now))
-    for rises in range(1 + ramping):
-        gains = _splats(sends * splat(0.5 if split else 1.0))
-        for index in range(0, frames, 4):
-            if split:
-                total = pair_sums(
-                    _dot(_load_all(signals, 2 * index), gains), _dot(_load_all(signals, 2 * index + 4), gains)
-                )
-            else:
-                total = _dot(_load_all(signals, index), gains)
-            store(target, index, load(target, index) + (total * load(counting, index) if rises else total))
-        sends = quad_of(send_slope(r0), send_slope(r1), send_slope(r2), send_slope(r3))
-
-
-@logic
 def _member(engine: Engine, first: int, place: int, end: int) -> tuple[MixState, Floats]:
     """A short batch is filled up with silence, under the gains of its first run."""
     run = queued(engine, place if place < end else first)
@@ -203,7 +179,7 @@ def _member(engine: Engine, first: int, place: int, end: int) -> tuple[MixState,
 
 
 @kernel
-def add_batch(engine: Engine, first: int, end: int, sending: bool, frames: int) -> None:
+def add_batch(engine: Engine, first: int, end: int, frames: int) -> None:
     """Adds the queue's runs from `first` to `end`, which share a bus and a `split`. `frames` is a multiple of 16."""
     r0, s0 = _member(engine, first, first, end)
     r1, s1 = _member(engine, first, first + 1, end)
@@ -216,5 +192,3 @@ def add_batch(engine: Engine, first: int, end: int, sending: bool, frames: int) 
         _add_split(engine, states, signals, first, ramping, frames)
     else:
         _add_mono(engine, states, signals, first, ramping, frames)
-    if sending:
-        _add_sends(engine, states, signals, ramping, frames)

@@ -1,11 +1,12 @@
 """The compiled mix: it puts the runs in order, and adds them to their buses in batches."""
 
 from ...dialect import Floats, kernel, logic, replaces
+from ...dialect.quads import load, pair_sums, store
 from ...rows.common import STRIDE
 from ...rows.engine import Engine
 from ...rows.mixing import BATCH, Run
 from . import mixing
-from .runs import is_filtered, mark_send, sends, taps_for
+from .runs import add_sends, is_filtered, taps_for
 from .sources import frames_in_place
 from .tuned_batches import add_batch, queued
 from .tuned_signals import make_signal
@@ -45,7 +46,7 @@ def _find_samples(engine: Engine, run: Run, frames: int) -> None:
     run.taps = taps
     run.samples = samples
     run.signal = samples[0 : len(samples) if is_signal else 0]
-    run.sends = sends(state)
+    run.sends = state.sends
 
 
 @logic
@@ -72,7 +73,6 @@ def _link(runs: list[Run], index: int, head: int) -> int:
 def _mix_batch(engine: Engine, first: int, frames: int) -> int:
     """Mixes as many runs as can share a pass, from a place in the queue. Returns the place after them."""
     end = min(engine.run_count, first + BATCH)
-    sending = False
     place = first
     while place < end:
         run = queued(engine, place)
@@ -82,14 +82,25 @@ def _mix_batch(engine: Engine, first: int, frames: int) -> int:
             ahead = queued(engine, place + BATCH).samples
             run.signal = make_signal(engine, run, _scratch(engine, place - first), ahead, frames)
         if run.sends:
-            mark_send(run)
-            sending = True
+            _send(engine, run, frames)
         place += 1
-    add_batch(engine, first, place, sending, frames)
+    add_batch(engine, first, place, frames)
     bus = queued(engine, first).state.bus
     bus.last_single = 0
     bus.last_split = 0
     return place
+
+
+@kernel
+def _send(engine: Engine, run: Run, frames: int) -> None:
+    signal = run.signal
+    if not run.state.split:
+        add_sends(engine, run, signal[0:frames], 1.0)
+        return
+    both_sides = engine.scratch[0:frames]
+    for index in range(0, frames, 4):
+        store(both_sides, index, pair_sums(load(signal, 2 * index), load(signal, 2 * index + 4)))
+    add_sends(engine, run, both_sides, 0.5)
 
 
 @logic

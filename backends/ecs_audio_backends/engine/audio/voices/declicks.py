@@ -6,6 +6,7 @@ from ...rows.mixing import MixState
 from ..buses.groups import wake
 from ..mix.runs import is_filtered
 from ..mix.sources import sample_at
+from .sends import advance_sends, fade_sends
 from .width import is_wide, right_memory
 
 
@@ -25,7 +26,7 @@ def rebase(state: MixState, now: int) -> None:
         elapsed = now - state.began
         for channel in range(state.width):
             gains[channel] += slopes[channel] * elapsed
-        state.send += state.send_slope * elapsed
+        advance_sends(state, elapsed)
         state.coefficient += state.coefficient_slope * elapsed
     state.began = now
 
@@ -57,7 +58,7 @@ def _leave_declick(engine: Engine, state: MixState, now: int, has_more: bool) ->
     declick.due = now + engine.ramp
     declick.ramping = 1
     declick.coefficient_slope = 0.0
-    declick.send_slope = -declick.send / engine.ramp
+    fade_sends(declick, engine.ramp)
     for channel in range(declick.width):
         declick.slopes[channel] = -declick.gains[channel] / engine.ramp
 

@@ -9,6 +9,7 @@ from ...shared.one_pole import in_series
 from ...shared.ramps import aim, level, next_corner, set_level, steer
 from ...shared.transport import gain_at
 from .panning import find_pan
+from .sends import aim_sends, have_sends_moved, start_sends, turn_sends
 
 MAX_GLIDE_SECONDS = 0.05
 RETURN_SECONDS = 0.05
@@ -25,9 +26,7 @@ def start_gains(engine: Engine, slot: Slot, state: MixState, now: int, keeps_att
         slot.pan_to[channel] = pan
         state.gains[channel] = gain * pan
         state.slopes[channel] = 0.0
-    slot.send_from = 0.0
-    slot.send_to = slot.panning.send * engine.commit.sending
-    state.send = gain * slot.send_to
+    start_sends(slot, state, gain)
     set_level(slot.coefficient, slot.panning.coefficient)
     state.coefficient = _coefficient_at(slot, now)
     rise = max(int(RETURN_SECONDS * engine.frequency), slot.panning.glide)
@@ -50,8 +49,7 @@ def aim_pan(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
     interval = now - slot.moved_at
     if panning.positioned and interval < STILL_SECONDS * engine.frequency:
         frames = max(frames, min(interval, int(MAX_GLIDE_SECONDS * engine.frequency)))
-    send = panning.send * engine.commit.sending
-    moved = send != slot.send_to
+    moved = have_sends_moved(slot, state)
     for channel in range(state.width):
         moved |= pan[channel] != pan_to[channel]
     if moved:
@@ -59,8 +57,7 @@ def aim_pan(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
         for channel in range(state.width):
             pan_from[channel] += (pan_to[channel] - pan_from[channel]) * progress
             pan_to[channel] = pan[channel]
-        slot.send_from += (slot.send_to - slot.send_from) * progress
-        slot.send_to = send
+        turn_sends(slot, state, progress)
         aim(slot.glide, now, 0.0, 1.0, frames)
         slot.moved_at = now
     steer(slot.rate, now, panning.rate, frames)
@@ -95,20 +92,17 @@ def aim_gains(engine: Engine, slot: Slot, state: MixState, now: int, tick: int) 
     pan_from = slot.pan_from
     pan_to = slot.pan_to
     per_frame = 1.0 / (corner - now)
-    send = gain * (slot.send_to * progress + slot.send_from * (1.0 - progress))
+    aim_sends(slot, state, gain, progress, 0.0 if steady else per_frame)
     coefficient = _coefficient_at(slot, corner)
-    if steady:
-        state.send = send
     if steady or (filter_end == NEVER and now >= slot.settle):
         state.coefficient = coefficient
-    audible = send != 0.0 or state.send != 0.0
+    audible = state.sends != 0
     for channel in range(state.width):
         target = gain * (pan_to[channel] * progress + pan_from[channel] * (1.0 - progress))
         if steady:
             gains[channel] = target
         slopes[channel] = 0.0 if steady else (target - gains[channel]) * per_frame
         audible |= target != 0.0 or gains[channel] != 0.0
-    state.send_slope = (send - state.send) * per_frame
     state.coefficient_slope = (coefficient - state.coefficient) * per_frame
     state.ramping = not steady
     state.audible = audible

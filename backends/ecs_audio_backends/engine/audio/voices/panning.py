@@ -23,15 +23,25 @@ _ROOT_5_8 = math.sqrt(5.0 / 8.0)
 @logic
 def find_pan(engine: Engine, panning: Panning, state: MixState) -> None:
     """Fills `engine.pan` with all of a voice's gain that comes from where it is."""
-    if not panning.positioned or engine.channels == 1:
+    if panning.positioned and engine.channels > 1 and is_wide(state):
+        _pan_wide(engine, panning, _heard_side(engine, panning), state.bus.width)
+    else:
+        find_point_pan(engine, panning)
+
+
+@logic
+def find_point_pan(engine: Engine, panning: Panning) -> None:
+    """The same for one channel of sound."""
+    if panning.positioned and engine.channels > 1:
+        _pan_point(engine, 0, panning.left, _heard_side(engine, panning), panning.front, panning.up)
+    else:
         engine.pan[0] = panning.left
         engine.pan[1] = panning.right
-        return
-    side = panning.stereo_side if engine.channels == 2 and not engine.commit.hrtf else panning.side
-    if is_wide(state):
-        _pan_wide(engine, panning, side, state.bus.width)
-    else:
-        _pan_point(engine, 0, panning.left, side, panning.front, panning.up)
+
+
+@logic
+def _heard_side(engine: Engine, panning: Panning) -> float:
+    return panning.stereo_side if engine.channels == 2 and not engine.commit.hrtf else panning.side
 
 
 @logic

@@ -3,6 +3,7 @@
 from ...dialect import logic
 from ...rows.engine import Engine
 from ...rows.mixing import FilterMemory, MixState
+from .sends import halve_sends
 
 
 @logic
@@ -16,8 +17,7 @@ def keep_one_channel(engine: Engine, snapshot: MixState, channel: int) -> None:
     width = snapshot.bus.width
     snapshot.width = width
     snapshot.left_share = 1.0 - channel
-    snapshot.send *= 0.5
-    snapshot.send_slope *= 0.5
+    halve_sends(snapshot)
     if channel:
         snapshot.memory += len(engine.states)
         for index in range(width):

@@ -92,10 +92,16 @@ def gain_at_distance(row: VoiceRow, distance: float) -> float:
 
 
 @logic
+def send_option(row: VoiceRow) -> float:
+    """That of a positioned voice."""
+    return 1.0 if row.send < 0.0 else row.send
+
+
+@logic
 def _send(row: VoiceRow, pose: Pose, direct: float, distance: float) -> float:
-    send = pose.in_zone * (1.0 if row.send < 0.0 else row.send)
-    if not send:
+    if not row.space.has_reverbs:
         return 0.0
+    send = send_option(row)
     return send * send_gain(direct, distance, row.ref_distance, send * send * pose.reverb_power)
 
 

@@ -63,9 +63,7 @@ def _rate_unplaced(pool: PoolRow, row: VoiceRow) -> None:
     panning.left = gain * row.left if row.placement == STEREO else gain
     panning.right = gain * row.right if row.placement == STEREO else gain
     panning.coefficient = occlusion_coefficient(pool, row.occlusion)
-    panning.send = 0.0
-    for listener in range(row.space.listeners):
-        panning.send = max(panning.send, gain * row.send * row.space.poses[listener].in_zone)
+    panning.send = gain * max(0.0, row.send) * row.space.has_reverbs
     row.in_range = 1
     row.distance_gain = 1.0
 

@@ -140,6 +140,7 @@ def _write_params(pool: PoolRow, row: VoiceRow, params: VoiceParams) -> None:
     params.kind = row.message
     params.slot = row.slot
     copy_row(params.panning, row.panning)
+    copy_row(params.routes, row.routes)
     params.panning.left *= row.copy_gain
     params.panning.right *= row.copy_gain
     params.panning.send *= row.copy_gain

@@ -1,7 +1,11 @@
 """Between a space's voices, in the game's units and axes, and the search, in tiles."""
 
+import math
+
 from ...dialect import entry, logic
+from ...rows.reverbs import MAX_REVERBS
 from ...rows.walls import OUT_OF_RANGE, UNTRACED, LevelRow, Point, Search, Way
+from ..attenuation import occlusion_gain
 from ..rows import INDEX_MASK, PoolRow, Pose, SpaceRow, VoiceRow
 from ..vectors import Vector
 from .grid import find_open, find_sides
@@ -27,8 +31,33 @@ def begin_frame(pool: PoolRow, space: SpaceRow) -> None:
 
 
 @logic
+def on_grid(level: LevelRow, point: Vector) -> tuple[float, float]:
+    x, y, z = point
+    return (x - level.origin_x) / level.tile, ((z if level.on_xz else y) - level.origin_y) / level.tile
+
+
+@logic
 def _on_grid(level: LevelRow, pose: Pose) -> tuple[float, float]:
-    return (pose.x - level.origin_x) / level.tile, ((pose.z if level.on_xz else pose.y) - level.origin_y) / level.tile
+    return on_grid(level, (pose.x, pose.y, pose.z))
+
+
+@logic
+def _kept_way(row: VoiceRow, listener: int) -> Way:
+    """A row with a negative handle is no voice, but stands for the tail of a reverb."""
+    search = row.space.level.searches[listener]
+    return search.ways[row.handle & INDEX_MASK] if row.handle > 0 else search.tail_ways[-row.handle % MAX_REVERBS]
+
+
+@logic
+def bend_gain(row: VoiceRow) -> float:
+    """The part of a voice's gain that its room's tail does not lose: half of the decibels that the bends take.
+
+    A tail fills its room, so it leaves by the door without the turn that the voice has to make there.
+    """
+    if not (row.walled and row.space.has_walls):
+        return 1.0
+    path = _kept_way(row, row.listener).first
+    return math.sqrt(occlusion_gain(path.occlusion) / occlusion_gain(max(0.0, path.occlusion - path.bend)))
 
 
 @logic
@@ -80,7 +109,7 @@ def _ask(row: VoiceRow, listener: int, offset: Vector) -> Search:
 def way_of(pool: PoolRow, row: VoiceRow, listener: int, offset: Vector) -> Way:
     """How a listener hears a voice at this offset."""
     search = _ask(row, listener, offset)
-    way = search.ways[row.handle & INDEX_MASK]
+    way = _kept_way(row, listener)
     if way.handle != row.handle:
         way.handle = row.handle
         way.kind = UNTRACED
@@ -102,7 +131,7 @@ def start_glide(pool: PoolRow, row: VoiceRow) -> None:
 def leave_range(row: VoiceRow) -> None:
     """Its ways go out of date unseen."""
     for listener in range(row.space.listeners):
-        way = row.space.level.searches[listener].ways[row.handle & INDEX_MASK]
+        way = _kept_way(row, listener)
         way.handle = row.handle
         way.kind = OUT_OF_RANGE
         way.waited = 0

@@ -2,7 +2,7 @@
 
 To add an effect, write its function, add it to KERNELS and `run_kernel`, and name it in a subclass of `Effect`. The
 function changes a chunk of `bus` in place. It returns the largest value that it still holds, so that it can sleep once
-that is silent. If `bus` is wider than `engine.width`, its last plane is the send to the reverbs of Zones.
+that is silent. If `bus` is wider than `engine.width`, the rest are its sends to the reverbs of rooms and Zones.
 """
 
 from collections.abc import Callable

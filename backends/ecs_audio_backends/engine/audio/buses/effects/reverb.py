@@ -12,6 +12,7 @@ from ....rows.common import Bus
 from ....rows.effects import EffectState
 from ....rows.engine import Engine
 from ....shared.ramps import level
+from ....shared.sleep import is_asleep
 from ...mix.blocks import add, butterfly, clear, peak, plane, scale_by
 from ...mix.runs import one_pole
 from .lines import line, put, tap
@@ -42,6 +43,8 @@ _STAGES = _BURSTS + 2
 STAGES_IN_A_LINE = 4
 MEMORY_LINES = _STAGES + 2
 
+SPARE_ROW = 1
+"""After a run, this row of the matrix holds one more channel of the tail, which no speaker was given."""
 _FIRST_OUTPUT = 2  # From this row of the matrix on, neighbours differ by alternate signs, so the sides are unlike.
 
 
@@ -60,7 +63,7 @@ def run_reverb(engine: Engine, effect: EffectState, bus: Bus, frames: int) -> fl
 def _follow_tuning(engine: Engine, effect: EffectState) -> None:
     """Begins a crossfade if the game has sent another tuning. It runs from tick to tick, so no chunk spans an end."""
     state = effect.state
-    waking = effect.quiet_frames >= effect.ring_frames
+    waking = is_asleep(effect)
     if not waking and (state[_FADE_LEFT] or engine.now % engine.ramp):
         return
     changed = False
@@ -99,7 +102,7 @@ def _padded(frames: int) -> int:
 
 
 @logic
-def _row(engine: Engine, index: int, frames: int) -> Floats:
+def matrix_row(engine: Engine, index: int, frames: int) -> Floats:
     start = index * _padded(frames)
     return engine.scratch[start : start + frames]
 
@@ -110,8 +113,8 @@ def _diffuse(engine: Engine, effect: EffectState, bus: Bus, frames: int) -> None
     padded = _padded(frames)
     clear(engine.scratch[0 : 2 * padded])
     for channel in range(engine.width):
-        add(_row(engine, channel % 2, frames), plane(bus, channel, frames), 1.0, 0.0)
-    delayed = _row(engine, 1, frames)
+        add(matrix_row(engine, channel % 2, frames), plane(bus, channel, frames), 1.0, 0.0)
+    delayed = matrix_row(engine, 1, frames)
     stage_frames = effect.line_frames // STAGES_IN_A_LINE
     for stage in range(DIFFUSER_STAGES):
         start = _STAGES * effect.line_frames + stage * stage_frames
@@ -121,7 +124,7 @@ def _diffuse(engine: Engine, effect: EffectState, bus: Bus, frames: int) -> None
         _add_tap(engine, effect, delayed, ring, _DIFFUSER_TAPS + 2 * stage)
         butterfly(engine.scratch[0:padded], engine.scratch[padded : 2 * padded])
     for side in range(2):
-        put(line(effect, _BURSTS + side), engine.now, _row(engine, side, frames))
+        put(line(effect, _BURSTS + side), engine.now, matrix_row(engine, side, frames))
 
 
 @logic
@@ -130,14 +133,14 @@ def _circulate(engine: Engine, effect: EffectState, frames: int) -> float:
     padded = _padded(frames)
     clear(engine.scratch[0 : LINES * padded])
     for index in range(LINES):
-        block = _row(engine, index, frames)
+        block = matrix_row(engine, index, frames)
         _add_tap(engine, effect, block, line(effect, _BURSTS + index // 2 % 2), _ENTRY_TAPS + 2 * index)
         _add_tap(engine, effect, block, line(effect, index), _LINE_TAPS + 2 * index)
         _damp(engine, effect, index, frames)
     _hadamard(engine.scratch[0 : LINES * padded])
     for index in range(LINES):
-        put(line(effect, index), engine.now, _row(engine, index, frames))
-    return peak(_row(engine, _FIRST_OUTPUT, frames))
+        put(line(effect, index), engine.now, matrix_row(engine, index, frames))
+    return peak(matrix_row(engine, _FIRST_OUTPUT, frames))
 
 
 @logic
@@ -146,10 +149,19 @@ def _damp(engine: Engine, effect: EffectState, index: int, frames: int) -> None:
     share, slope = _old_share(engine, effect)
     new = float(state[_NEW + _COEFFICIENTS + index])
     excess = float(state[_OLD + _COEFFICIENTS + index]) - new
-    block = engine.scratch[index * _padded(frames) : (index + 1) * _padded(frames)]
-    last = state[_FILTERED + index : _FILTERED + index + 2]
-    one_pole(block, block, 1, new + excess * share, excess * slope, last)
-    last[0] = block[frames - 1]
+    last = float(state[_FILTERED + index])
+    state[_FILTERED + index] = filter_row(engine, index, frames, new + excess * share, excess * slope, last)
+
+
+@logic
+def filter_row(engine: Engine, index: int, frames: int, coefficient: float, slope: float, last: float) -> float:
+    """Takes a row through a one-pole low-pass whose last output was `last`, and returns its new last output."""
+    padded = _padded(frames)
+    block = engine.scratch[index * padded : (index + 1) * padded]
+    memory = engine.scratch[LINES * padded : LINES * padded + 2]
+    memory[0] = last
+    one_pole(block, block, 1, coefficient, slope, memory)
+    return float(block[frames - 1])
 
 
 @logic
@@ -171,4 +183,4 @@ def _mix_output(engine: Engine, effect: EffectState, bus: Bus, frames: int) -> N
     for channel in range(engine.width):
         is_centre_or_subwoofer = engine.width >= 6 and channel // 2 == 1
         if not is_centre_or_subwoofer:
-            add(plane(bus, channel, frames), _row(engine, _FIRST_OUTPUT + channel, frames), wet, wet_slope)
+            add(plane(bus, channel, frames), matrix_row(engine, _FIRST_OUTPUT + channel, frames), wet, wet_slope)

@@ -1,0 +1,142 @@
+"""The places that each listener is in: its Zones, and then the room underfoot, which it glides into."""
+
+import math
+
+from ...dialect import copy_row, logic
+from ..vectors import Vector, clamp, length
+from ..walls.level import on_grid
+from .places import is_tuned_alike, is_zone
+from .rooms import describe_room, room_at
+from .rows import MAX_ROOMS_BLENDED, NOWHERE, AcousticsRow, Place, Surroundings
+from .zones import weigh_zones
+
+# From room to room, a listener's decay changes by under 3% and its wet level by 0.5 dB in a sixtieth of a second.
+_DECAY_RATE = 1.7  # Nepers a second, as is the next.
+_WET_RATE = 3.3
+_SHORTEST_GLIDE = 0.25
+_TELEPORT_METRES = 5.0
+# Tails of like rooms add up by their gains, and others by their powers. This lies between the two.
+_CROSSFADE_EXPONENT = 0.75
+_QUIETEST_SHARE = 0.05  # Of the level's `wet`. A glide out of a drier room than this takes no longer.
+
+
+@logic
+def follow_listener(acoustics: AcousticsRow, listener: int) -> None:
+    """Brings a listener's list of places up to date."""
+    pose = acoustics.space.poses[listener]
+    around = acoustics.surroundings[listener]
+    point = pose.x, pose.y, pose.z
+    count, rest = weigh_zones(acoustics, point, around.places)
+    if acoustics.has_rooms:
+        _follow_room(acoustics, listener, point)
+    else:
+        around.room_count = 0
+    for index in range(around.room_count if rest else 0):
+        copy_row(around.places[count], around.rooms[index])
+        around.places[count].share *= rest
+        around.places[count].feed = rest * math.pow(around.rooms[index].share, _CROSSFADE_EXPONENT)
+        count += 1
+    around.place_count = count
+
+
+@logic
+def _follow_room(acoustics: AcousticsRow, listener: int, point: Vector) -> None:
+    around = acoustics.surroundings[listener]
+    rooms = acoustics.maps[listener]
+    moved = length((point[0] - around.x, point[1] - around.y, point[2] - around.z))
+    if moved > _TELEPORT_METRES * acoustics.metre or around.ceiling_version != rooms.ceiling.version:
+        around.room_count = 0
+    around.x, around.y, around.z = point
+    around.ceiling_version = rooms.ceiling.version
+    x, y = on_grid(acoustics.space.level, point)
+    label = room_at(rooms, x, y)
+    if label == NOWHERE:  # Deep in a wall, it keeps the sound of where it was.
+        return
+    underfoot = acoustics.scratch[0]
+    describe_room(rooms, label, underfoot)
+    index = _list_room(around, underfoot)
+    _follow_settings(around.rooms[index], underfoot, acoustics.step)
+    _glide_into(around, index, acoustics.step, _QUIETEST_SHARE * rooms.ceiling.wet)
+
+
+@logic
+def _list_room(around: Surroundings, room: Place) -> int:
+    """Its index among the listener's rooms. In a full list, it takes over the least share."""
+    faintest = 0
+    for index in range(around.room_count):
+        if around.rooms[index].key == room.key:
+            return index
+        if around.rooms[index].share < around.rooms[faintest].share:
+            faintest = index
+    if around.room_count == MAX_ROOMS_BLENDED:
+        room.share = around.rooms[faintest].share
+        copy_row(around.rooms[faintest], room)
+        return faintest
+    room.share = 0.0 if around.room_count else 1.0
+    copy_row(around.rooms[around.room_count], room)
+    around.room_count += 1
+    return around.room_count - 1
+
+
+@logic
+def _follow_settings(heard: Place, room: Place, step: float) -> None:
+    """A room's own sound changes as a door opens, or as more of a huge one comes into the window."""
+    heard.size = room.size
+    heard.decay = _approach(heard.decay, room.decay, _DECAY_RATE * step)
+    heard.wet = _approach(heard.wet, room.wet, _WET_RATE * step)
+
+
+@logic
+def _approach(value: float, target: float, nepers: float) -> float:
+    if not (value and target):
+        return target
+    gap = math.log(target / value)
+    return target if abs(gap) <= nepers else value * math.exp(clamp(gap, nepers))
+
+
+@logic
+def _glide_into(around: Surroundings, entered: int, step: float, least_wet: float) -> None:
+    """Moves a part of the other rooms' shares to the one underfoot, and drops them when it has all."""
+    room = around.rooms[entered]
+    log_decay = 0.0
+    wet = 0.0
+    for index in range(around.room_count):
+        log_decay += around.rooms[index].share * math.log(around.rooms[index].decay)
+        wet += around.rooms[index].share * around.rooms[index].wet
+    seconds_left = max(_SHORTEST_GLIDE * (1.0 - room.share), abs(math.log(room.decay) - log_decay) / _DECAY_RATE)
+    if room.wet != wet:
+        seconds_left = max(seconds_left, abs(room.wet - wet) / max(wet, least_wet) / _WET_RATE)
+    if seconds_left <= step or around.room_count == 1:
+        room.share = 1.0
+        copy_row(around.rooms[0], room)
+        around.room_count = 1
+        return
+    part = step / seconds_left
+    for index in range(around.room_count):
+        around.rooms[index].share *= 1.0 - part
+    room.share += part
+
+
+@logic
+def weight_of(around: Surroundings, place: Place) -> float:
+    """How far a listener is in a place. Zones that have the same settings count as one place."""
+    weight = 0.0
+    for index in range(around.place_count):
+        other = around.places[index]
+        if other.key == place.key or _are_like_zones(other, place):
+            weight += other.feed
+    return min(1.0, weight)
+
+
+@logic
+def _are_like_zones(one: Place, other: Place) -> bool:
+    return is_zone(one) and is_zone(other) and is_tuned_alike(one, other) and one.wet == other.wet
+
+
+@logic
+def reverb_power(around: Surroundings) -> float:
+    """The most power that a listener's reverbs can give back, for a send of 1."""
+    gain = 0.0
+    for index in range(around.place_count):
+        gain += around.places[index].feed * around.places[index].wet
+    return gain * gain
