@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from ecs_audio.options import DEFAULTS, OPTION_TYPES, Name, Seconds, checked, first_good, parse_options
+from ecs_audio.options import DEFAULTS, OPTION_TYPES, Name, Seconds, checked, parse_options
 from ecs_audio.world.playback import Playback
 from ecs_audio.world.sound_fields import CONTROLS, NUMBERS
 
@@ -56,10 +56,10 @@ def number_problem(sound: Any, names: tuple[str, ...]) -> str | None:
 
 def good_number(sound: Any, playback: Playback, name: str) -> float:
     """A polled number if it is good, and otherwise its last good value."""
-    with contextlib.suppress(Exception):  # It runs the game's own properties.
-        for number in first_good(OPTION_TYPES[name], getattr(sound, name)):
-            return float(number)
-    return float(playback.last_good.get(name, DEFAULTS[name]))
+    try:
+        return float(checked(name, getattr(sound, name), OPTION_TYPES[name]))
+    except Exception:  # It runs the game's own properties.
+        return float(playback.last_good.get(name, DEFAULTS[name]))
 
 
 def good_options(playback: Playback) -> dict[str, Any]:

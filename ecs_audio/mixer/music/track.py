@@ -74,7 +74,8 @@ class Track:
         self._before_jump = before_jump
 
         # What was asked for.
-        self.given = {name: getattr(settings, name) if name in SETTING_TYPES else given[name] for name in given}
+        self.given = {name: getattr(settings if name in SETTING_TYPES else request.options, name) for name in given}
+        """The keywords of the call, as they were checked."""
         self.request = request
         self.settings = settings
         self.variation = variation

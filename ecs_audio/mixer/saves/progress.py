@@ -10,12 +10,11 @@ from ecs_audio.mixer.saves.schema import SavedDraw, SavedFade, SavedOptions, Sav
 from ecs_audio.mixer.voices.capture import FULL_LEVEL
 from ecs_audio.mixer.voices.requests import Variation
 from ecs_audio.mixer.voices.voice import Start
-from ecs_audio.options import storable
 
 
 def save_options(given: Mapping[str, Any]) -> SavedOptions:
-    """Raises ValueError or TypeError for options that `restore` would refuse."""
-    return SavedOptions(**storable(given))
+    """The values must be as a check gave them. A snapshot equals its own JSON, so tuples become lists."""
+    return SavedOptions(**{name: list(value) if type(value) is tuple else value for name, value in given.items()})
 
 
 def save_variation(variation: Variation) -> SavedDraw:

@@ -59,10 +59,10 @@ def _restore(world: WorldAudio, data: Any, entities: Mapping[int, int] | None, c
     _remove_components(converter.kinds.values())
     if given is None:
         esper_private.recreate(built)
-    world.sweep(fades=False)
     for saved_id, entity in mapping.items():
         for kind, component in built[saved_id]:
             esper.add_component(entity, component, kind)
+    world.sweep(fades=False)
     world.listeners.restore(hearing, resting)
     world.listeners.follow()
     for handle, entity in restore_mixer(present_id).items():

@@ -6,7 +6,7 @@ from typing import Any, get_type_hints
 
 from ecs_audio.mixer.link import BAD_DATA, Progress, load_progress, save_options, save_progress
 from ecs_audio.options import DEFAULTS, given_options
-from ecs_audio.world.checks import check, good_control, good_number, good_options
+from ecs_audio.world.checks import check, good_number, good_options
 from ecs_audio.world.components import Sound, fill, playback_of, sound_types
 from ecs_audio.world.playback import Tracked
 from ecs_audio.world.saves.fields import Converter
@@ -35,9 +35,11 @@ class SoundSaver:
         playback = tracked.playback
         check(playback)
         numbers = self._numbers(tracked)
-        options = good_options(playback) | {name: value for name, value in numbers.items() if value != DEFAULTS[name]}
-        controls = {name: value for name in CONTROLS if (value := good_control(playback, name)) != CONTROLS[name]}
-        saved = SavedSound(clip=controls.pop("clip", None), options=save_options(options), **controls)
+        options = good_options(playback)
+        options.update((name, value) for name, value in numbers.items() if value != DEFAULTS[name])
+        saved = SavedSound(clip=None, options=save_options(options))
+        for name in playback.last_good.keys() & CONTROLS:
+            setattr(saved, name, playback.last_good[name])
         saved.placed = playback.placed and not (numbers["x"] or numbers["y"] or numbers["z"])
         if progress := self._progress(tracked):
             save_progress(progress, saved)
@@ -52,7 +54,9 @@ class SoundSaver:
         numbers = dict(zip(NUMBERS, emitters.numbers(tracked), strict=True))
         # The pass has not read the own place of a Sound that follows a component.
         unread = NUMBERS if emitters.has_bad_number(tracked) else NUMBERS[:3] if tracked.follows else ()
-        return numbers | {name: good_number(tracked.sound, tracked.playback, name) for name in unread}
+        for name in unread:
+            numbers[name] = good_number(tracked.sound, tracked.playback, name)
+        return numbers
 
     def _progress(self, tracked: Tracked) -> Progress | None:
         if tracked.phase == "ended" and not tracked.announced:
