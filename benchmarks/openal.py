@@ -97,6 +97,19 @@ class OpenAL:
         assert _library.alGetError() == 0
         return source
 
+    def widen(self, sources: list[Any], radius: float) -> None:
+        """Gives each source a size, and has it placed even if it is stereo."""
+        for source in sources:
+            _library.alSourcei(source.id, _enum("AL_SOURCE_SPATIALIZE_SOFT"), 1)
+            _library.alSourcef(source.id, _enum("AL_SOURCE_RADIUS"), ctypes.c_float(radius))
+        assert _library.alGetError() == 0
+
+    def move_together(self, source: Any, velocity: tuple[float, float, float]) -> None:
+        """Gives a source and the listener one velocity."""
+        _library.alSource3f(source.id, _enum("AL_VELOCITY"), *map(ctypes.c_float, velocity))
+        _library.alListener3f(_enum("AL_VELOCITY"), *map(ctypes.c_float, velocity))
+        assert _library.alGetError() == 0
+
     def low_pass(self, sources: list[Any]) -> None:
         """Filters the direct path of each source."""
         low_pass = _generate("Filter")

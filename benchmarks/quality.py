@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks import reverb_quality
+from benchmarks import reverb_quality, space_quality
 from benchmarks.measure import RATE, Row, print_rows
 from benchmarks.openal import OpenAL
 from ecs_audio import Audio, OfflineBackend
@@ -113,6 +113,7 @@ def rows() -> list[Row]:
         *treble_rows(),
         *(hrtf_rows() if measures.KEMAR_SOFA.exists() else ()),
         *reverb_quality.rows(),
+        *space_quality.rows(),
     ]
 
 

@@ -16,6 +16,7 @@ from benchmarks.openal import OpenAL
 from ecs_audio import Audio, OfflineBackend, Zone
 
 LOW_PASS_HZ = 1300  # It takes about 12 dB off 5 kHz, as the filter that OpenAL Soft is given does.
+WIDTH = 8.0  # Of a wide voice, in metres.
 FRAME = RATE // 60
 
 
@@ -41,7 +42,7 @@ def _noise(shape: Shape, rate: int, frames: int | None, channels: int) -> list[N
 
 @dataclass(frozen=True)
 class Scene:
-    """What both mixers play. Mono voices are positioned. Stereo ones are not, as OpenAL does not place them."""
+    """What both mixers play. Mono voices are positioned. Stereo ones are not, unless they are `wide`."""
 
     voices: int
     pitched: bool = True
@@ -51,6 +52,7 @@ class Scene:
     block: int = 256
     moving: bool = False
     hrtf: bool = False
+    wide: bool = False  # Each has an extent, or in OpenAL Soft a radius.
     low_pass: bool = False
     reverb: bool = False
     sinc: bool = False
@@ -131,7 +133,9 @@ class Ours(Contender):
         clips = [mixer.load_samples(f"clip {index}", clip, scene.clip_rate) for index, clip in enumerate(scene.clips)]
         handles = []
         for index, (pitch, place, start) in enumerate(zip(*scene.voice_settings(), strict=True)):
-            options: Any = dict(zip("xyz", place, strict=True)) if scene.channels == 1 else {}
+            options: Any = dict(zip("xyz", place, strict=True)) if scene.channels == 1 or scene.wide else {}
+            if scene.wide:
+                options["extent"] = (WIDTH, WIDTH)
             if scene.low_pass:
                 options["low_pass"] = LOW_PASS_HZ
             if scene.groups:
@@ -168,6 +172,8 @@ class Theirs(Contender):
             self.openal.play(buffers[index % scene.shape.clips], pitch, place, start, scene.sinc)
             for index, (pitch, place, start) in enumerate(zip(*scene.voice_settings(), strict=True))
         ]
+        if scene.wide:
+            self.openal.widen(self._sources, WIDTH / 2)
         if scene.low_pass:
             self.openal.low_pass(self._sources)
         if scene.reverb:

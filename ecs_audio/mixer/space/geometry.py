@@ -12,6 +12,7 @@ REF_METRES = 1.0
 MAX_METRES = 50.0
 SCREEN_PAN_METRES = 10.0
 SCREEN_SCALE = 32.0
+_PARALLEL = 1e-6  # Two directions whose cross product is shorter than this count as parallel.
 # Ahead and up. On a screen, ahead is the top edge and up is towards the player.
 _AT_REST: dict[str, tuple[Point, Point]] = {
     "y_up": ((0, 0, -1), (0, 1, 0)),
@@ -21,6 +22,7 @@ _AT_REST: dict[str, tuple[Point, Point]] = {
 
 
 def unit(vector: tuple[float, ...], least: float = 0.0) -> Point | None:
+    """The direction of a vector of two or three numbers, or None if it is no longer than `least`."""
     x, y, z = (*vector, 0.0)[:3]
     length = math.hypot(x, y, z)
     return (x / length, y / length, z / length) if length > least else None
@@ -42,7 +44,7 @@ class Geometry:
         self._far = MAX_METRES * self.scale
 
     def distances(self, options: PlayOptions) -> tuple[float, float]:
-        """Those between which a voice fades. Raises ValueError if they are the wrong way round."""
+        """A voice's `ref_distance` and `max_distance`. Raises ValueError if they are the wrong way round."""
         near = options.ref_distance or self._near
         far = options.max_distance or self._far
         if near >= far:
@@ -59,7 +61,9 @@ class Geometry:
         """A listener's right, up and front."""
         rest_front, rest_up = _AT_REST[self.axes]
         front = forward or rest_front
-        # Looking straight up or down, the ears stay where they are at rest.
-        rights = (unit(_cross(front, top), 1e-6) for top in (up or rest_up, rest_up))
-        right = next(filter(None, rights), _cross(rest_front, rest_up))
+        right = unit(_cross(front, up or rest_up), _PARALLEL)
+        if right is None:  # The game's `up` lies along its `forward`.
+            right = unit(_cross(front, rest_up), _PARALLEL)
+        if right is None:  # It looks straight up or down, so the ears stay where they are at rest.
+            right = _cross(rest_front, rest_up)
         return right, _cross(right, front), front

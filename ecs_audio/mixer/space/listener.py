@@ -29,11 +29,12 @@ class Listener:
         checked_pose(self.x, self.y, self.z, self.forward, self.up)
 
 
-for _name in ("position", "pos"):
+for _name in ("position", "pos"):  # A write to one of these would be lost in silence, so it raises.
     setattr(Listener, _name, WrongName(Listener, _name, ("x",)))
 
 
 def checked_pose(x: Any, y: Any, z: Any, forward: Any, up: Any) -> tuple[Point, Point | None, Point | None]:
+    """A listener's place, and its two directions as unit vectors. Raises ValueError for a bad value."""
     place = checked("x", x, Coordinate), checked("y", y, Coordinate), checked("z", z, Coordinate)
     return (
         place,

@@ -17,7 +17,7 @@ from ecs_audio_backends.engine.dialect import new, table
 log = logging.getLogger("ecs_audio")
 
 _MOST_MARKERS = 1 << 16
-AIR_DECIBELS = 0.16  # A metre, at 10 kHz.
+AIR_DECIBELS = 0.16  # What real air takes off 10 kHz in each metre.
 Reading = tuple[Any, Any, Any, Any, Any]
 """A listener's x, y, z, forward and up, unchecked."""
 
@@ -51,7 +51,7 @@ class Space:
 
     @property
     def last_good(self) -> list[Reading]:
-        """What each listener is heard from."""
+        """The last reading of each listener that had no bad value."""
         return self._seen
 
     def distance_from(self, earlier: list[Reading]) -> float:
@@ -71,7 +71,7 @@ class Space:
 
     @property
     def plane(self) -> str:
-        """The axes of its walls, else of the ground."""
+        """The two axes that its walls lie along. With no walls, they are those of the ground."""
         return (self.walls and self.walls.plane) or self._geometry.ground
 
     def on_plane(self, place: Point) -> tuple[float, float]:
@@ -86,6 +86,7 @@ class Space:
         return (self.level and self.level.route(handle, row.listener)) or straight
 
     def follow(self, readings: list[Reading], walls: Walls | None) -> None:
+        """Takes up where the listeners are now, and which Walls there are."""
         try:
             moved = readings != self._seen
         except ValueError:  # An array does not compare as one value.
@@ -106,25 +107,28 @@ class Space:
                 log.warning("The listener stays where it was: %s", error)
             self._complained = True
             return
-        # The game may change its vectors in place.
-        seen = [
-            (*place, _copy(reading[3]), _copy(reading[4]))
-            for reading, (place, _, _) in zip(readings, poses, strict=True)
-        ]
         self._complained = False
+        seen: list[Reading] = [
+            (*place, _copy(forward), _copy(up))  # The game may change its vectors in place.
+            for (*_, forward, up), (place, _, _) in zip(readings, poses, strict=True)
+        ]
         if seen == self._seen:
             return
+        self._pool.rate_places()
         for index, (place, forward, up) in enumerate(poses):
             pose = self.row.poses[index]
             pose.x, pose.y, pose.z = place
-            if index >= len(self._seen) or seen[index][3:] != self._seen[index][3:]:
-                right, top, front = self._geometry.head_axes(forward, up)
-                pose.right_x, pose.right_y, pose.right_z = right
-                pose.up_x, pose.up_y, pose.up_z = top
-                pose.front_x, pose.front_y, pose.front_z = front
+            has_turned = index >= len(self._seen) or seen[index][3:] != self._seen[index][3:]
+            if has_turned:
+                self._turn(pose, forward, up)
         self.row.listeners = len(poses)
         self._seen = seen
-        self._pool.rate_places()
+
+    def _turn(self, pose: Pose, forward: Point | None, up: Point | None) -> None:
+        right, top, front = self._geometry.head_axes(forward, up)
+        pose.right_x, pose.right_y, pose.right_z = right
+        pose.up_x, pose.up_y, pose.up_z = top
+        pose.front_x, pose.front_y, pose.front_z = front
 
 
 def _copy(vector: Any) -> tuple[float, ...] | None:
@@ -144,7 +148,7 @@ class Spaces:
         self.listener = Listener()
         """For games with no world, and worlds with no Listener."""
         self.walls: Walls | None = None
-        """Likewise."""
+        """For games with no world, and worlds with no Walls."""
         self.default = self.make()
         self.worlds: Worlds[Space] = Worlds()
 
