@@ -27,6 +27,13 @@ def test_at_worst_the_call_is_lost(name, folder):
         assert sum(reached) >= POINTS - 1
 
 
+@pytest.mark.parametrize("name", ["play", "play in a full pool", "stop"])
+def test_the_pool_recovers_when_the_engine_runs_as_python(name, folder, monkeypatch):
+    monkeypatch.setattr(interruptions.Scene, "compiled", False)
+    points = random.Random(name).sample(range(interruptions.count_points(name, folder)), 3)
+    assert all(interruptions.interrupt(name, point, folder) for point in points)
+
+
 class Enemy:
     """It is in a cycle, so only the collector frees it."""
 

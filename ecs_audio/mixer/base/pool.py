@@ -9,7 +9,7 @@ import numpy as np
 
 from ecs_audio.options import MAX_COORDINATE, MAX_GAIN
 from ecs_audio_backends.controller import Controller
-from ecs_audio_backends.engine.control.pool import allocator, flush, opening, playheads, queries, setters
+from ecs_audio_backends.engine.control.pool import allocator, flush, opening, playheads, queries, repair, setters
 from ecs_audio_backends.engine.control.rows import (
     EVENT_WORDS,
     INDEX_BITS,
@@ -47,8 +47,6 @@ class Pool:
         self.compiled = controller.compiled
         self.no_key = new(KeyRow)
         self.row = _empty_pool(controller, self.no_key)
-        self.size = 0
-        """How many rows there are for voices, in use or not."""
         self.side_tables: weakref.WeakSet[SideTable] = weakref.WeakSet()
         self.grow()
 
@@ -59,6 +57,7 @@ class Pool:
         self.most_messages = entry(flush.most_messages)
         self.settle = entry(flush.settle)
         self.post = entry(flush.post)
+        self.rebuild_lists = entry(repair.rebuild_lists)
 
         self.open_voice = entry(opening.open_voice)
         self.close_voice = entry(opening.close_voice)
@@ -110,6 +109,11 @@ class Pool:
         return bind(function, self.compiled, self.row)
 
     @property
+    def size(self) -> int:
+        """How many rows there are for voices, in use or not."""
+        return len(self.row.rows)
+
+    @property
     def in_use(self) -> int:
         """How many slots have a voice."""
         return self.capacity - self.row.free_slot_count
@@ -141,7 +145,6 @@ class Pool:
         for side_table in self.side_tables:
             side_table.grow(size)
         row.rows = grown(row.rows, size)  # Last, since the engine takes its length for that of all the others.
-        self.size = size
 
     def take_events(self) -> list[int]:
         """Three numbers for each event: its kind, the handle, and the slot or the time."""

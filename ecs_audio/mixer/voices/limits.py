@@ -50,6 +50,13 @@ class Limits:
             self._rows.pop(key, None)  # Only now does no voice point at it.
         self._pool.rate_all()
 
+    def empty_lists(self) -> None:
+        """Forgets which voices count against each key, for the pool to list them again."""
+        for row in self._rows.values():
+            row.count = 0
+            row.first = NONE
+            row.last = NONE
+
     def cooldowns(self) -> dict[str, tuple[float, float]]:
         """For each key that is cooling down, the age and the loudness of the start that began it."""
         now = self._pool.row.game_time

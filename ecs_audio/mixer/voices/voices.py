@@ -103,7 +103,8 @@ class Voices:
     def repair(self) -> None:
         """After an interruption: a voice that has both a row and a place in `live` goes on, and any other ends."""
         pool = self._pool
-        pool.take_events()  # Some may be lost, so the rows are compared instead.
+        self.limits.empty_lists()
+        pool.rebuild_lists()  # It drops the events, since some may be lost. The rows are compared instead.
         for handle in pool.handles():
             if handle not in self.live:
                 pool.close_voice(handle)

@@ -44,6 +44,14 @@ def mark_pending(pool: PoolRow, row: VoiceRow) -> None:
 
 
 @logic
+def mark_vacated(pool: PoolRow, slot: int) -> None:
+    if not pool.slots[slot].vacated:
+        pool.slots[slot].vacated = 1
+        pool.vacated[pool.vacated_count] = slot
+        pool.vacated_count += 1
+
+
+@logic
 def add_event(pool: PoolRow, kind: int, row: VoiceRow, detail: int) -> None:
     at = EVENT_WORDS * pool.event_count
     pool.events[at] = kind
@@ -109,11 +117,11 @@ def take_slot(pool: PoolRow, row: VoiceRow) -> None:
     """Gives a voice a slot. The caller has made sure that one is free."""
     pool.free_slot_count -= 1
     slot = pool.free_slots[pool.free_slot_count]
-    row.slot = slot
-    pool.slots[slot].index = row.handle & INDEX_MASK
     pool.slots_used = max(pool.slots_used, slot + 1)
     row.message = START
     row.has_source = 0
+    row.slot = slot
+    pool.slots[slot].index = row.handle & INDEX_MASK
     join_keys(pool, row)
     mark_pending(pool, row)
     rank_slot(pool, slot)
@@ -130,10 +138,7 @@ def free_slot(pool: PoolRow, row: VoiceRow) -> None:
     pool.free_slots[pool.free_slot_count] = slot
     pool.free_slot_count += 1
     pool.unbalanced = 1
-    if not pool.slots[slot].vacated:
-        pool.slots[slot].vacated = 1
-        pool.vacated[pool.vacated_count] = slot
-        pool.vacated_count += 1
+    mark_vacated(pool, slot)
     rank_slot(pool, slot)
 
 
