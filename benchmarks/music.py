@@ -15,6 +15,7 @@ from tests.support import games, soundcard
 
 LAYERS = 8
 FRAME = RATE // 60
+Step = Callable[[ecs_audio.Audio], object]
 
 
 def write_layers(folder: Path, seconds: float) -> None:
@@ -49,7 +50,33 @@ def beside_a_busy_game(folder: str, seconds: float, load: str, bars: int | None)
         return {"start": start, "played": played, "starvations": mixer.monitor.voice_accounting().starvations}
 
 
-def _frame_times(folder: Path, prepare: Callable[[ecs_audio.Audio], object], asks: bool) -> tuple[float, float]:
+def _nothing(mixer: ecs_audio.Audio) -> None:
+    pass
+
+
+def _ask_for_a_change(mixer: ecs_audio.Audio) -> None:
+    mixer.music.play("1.ogg", on=16, bpm=135)
+    mixer.play(None, at=mixer.music.next("beat"), gain=(mixer.music.beat or 0) % 1)
+
+
+def _wait_with_stingers(mixer: ecs_audio.Audio, count: int) -> None:
+    play_layers(mixer, 4)
+    mixer.load_samples("hit", [0.1] * 100, RATE)
+    for index in range(count):
+        mixer.music.stinger("hit", on=8 + index / 4)
+
+
+def _queue_tracks(mixer: ecs_audio.Audio, count: int) -> None:
+    for index in range(count):
+        mixer.music.queue(f"{index % LAYERS}.ogg")
+
+
+def _swap_tracks(mixer: ecs_audio.Audio) -> None:
+    """Each comes back while it fades out."""
+    mixer.music.play("1.ogg" if mixer.music.playing == "0.ogg" else "0.ogg", resume=True)
+
+
+def _frame_times(folder: Path, prepare: Step, each_frame: Step) -> tuple[float, float]:
     """The mean and the worst of the game thread's work in a frame, each the best of five rounds."""
     rounds = []
     for _ in range(5):
@@ -59,9 +86,7 @@ def _frame_times(folder: Path, prepare: Callable[[ecs_audio.Audio], object], ask
             prepare(mixer)
             for _ in range(90):
                 began = time.thread_time()
-                if asks:
-                    mixer.music.play("1.ogg", on=16, bpm=135)
-                    mixer.play(None, at=mixer.music.next("beat"), gain=(mixer.music.beat or 0) % 1)
+                each_frame(mixer)
                 esper.process(1 / 60)
                 mixer.update(1 / 60)
                 times.append(time.thread_time() - began)
@@ -96,13 +121,19 @@ def rows() -> list[Row]:
         folder = Path(name)
         result = []
         write_layers(folder, 8)
-        for work, prepare, asks in [
-            ("no music", lambda mixer: None, False),
-            ("music with no grid", lambda mixer: mixer.music.play("0.ogg"), False),
-            (f"a grid and {LAYERS} layers", lambda mixer: play_layers(mixer, 4), False),
-            ("the same, asking for a change, `next` and `beat`", lambda mixer: play_layers(mixer, 4), True),
-        ]:
-            mean, worst = _frame_times(folder, prepare, asks)
+        cases: list[tuple[str, Step, Step]] = [
+            ("no music", _nothing, _nothing),
+            ("music with no grid", lambda mixer: mixer.music.play("0.ogg"), _nothing),
+            (f"a grid and {LAYERS} layers", lambda mixer: play_layers(mixer, 4), _nothing),
+            ("the same, asking for a change and the beat", lambda mixer: play_layers(mixer, 4), _ask_for_a_change),
+            ("the same, with a stinger waiting", lambda mixer: _wait_with_stingers(mixer, 1), _nothing),
+            ("the same, with 10 stingers waiting", lambda mixer: _wait_with_stingers(mixer, 10), _nothing),
+            ("a queue of 10 tracks", lambda mixer: _queue_tracks(mixer, 10), _nothing),
+            ("a queue of 100 tracks", lambda mixer: _queue_tracks(mixer, 100), _nothing),
+            ("going back to the last track on every frame", _nothing, _swap_tracks),
+        ]
+        for work, prepare, each_frame in cases:
+            mean, worst = _frame_times(folder, prepare, each_frame)
             result.append(Row(f"a frame: {work}", 1e6 * mean, None, "us", note=f"worst {1e6 * worst:.0f}"))
         return [*result, _mixing(folder)]
 

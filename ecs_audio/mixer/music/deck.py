@@ -41,8 +41,8 @@ class Deck:
         self.lineup = Lineup(parts)
         self.stingers = Stingers(parts, self.lineup)
         self._planner = Planner(parts, self.lineup)
-        self._last_play = LastCall(parts)
-        self._last_queue = LastCall(parts)
+        self.last_play = LastCall(parts, self.lineup)
+        self.last_queue = LastCall(parts, self.lineup)
         self.needs_flush = False
         """The last call planned something for a boundary or called it off, which must not wait for a late update."""
         guard.add_repair(self.repair)
@@ -65,9 +65,14 @@ class Deck:
         resume: bool,
     ) -> int:
         request, settings = resolve_track(self.parts, clip, given)
-        track = None if restart else self._keep_or_bring_back(request.name, fade)
+        name = request.name
+        self.catch_up()
+        is_repeat = not restart and self.last_play.repeat(name)
+        if is_repeat and self.last_play.has_finished:  # Asking on every frame must not start it again.
+            return 0
+        track = None if restart else self._keep_or_bring_back(name, fade)
         if track is None:
-            point = self.lineup.resume_point(request.name) if resume and not restart else None
+            point = self.lineup.resume_point(name) if resume and not restart else None
             variation = point.variation if point else self.parts.resolver.vary(request)
             track = self.make_track(given, request, settings, variation, Change())
             if not self._load(track, clip):
@@ -78,8 +83,8 @@ class Deck:
                 resume_from(point, track, on_bar=on is not None)
             if not self._put_on(track):
                 return 0
-        if track is not self._last_play.repeated(request.name):
-            self._last_play.note(track)
+        if not (is_repeat and track is self.last_play.track):
+            self.last_play.note(name, track)
         return track.handle
 
     def _load(self, track: Track, clip: ClipLike) -> bool:
@@ -89,12 +94,8 @@ class Deck:
     def _keep_or_bring_back(self, name: str, fade: float | None) -> Track | None:
         """The track of this name that will do for a call, if there is one."""
         lineup = self.lineup
-        self.catch_up()
         if lineup.newest and lineup.newest.name == name:
             return lineup.newest
-        # A game that asks on every frame does not want a track again that has ended, or handed over to the queue.
-        if (last := self._last_play.repeated(name)) and last.is_finished:
-            return last
         self.catch_up(commits=True)
         if lineup.playing and lineup.playing.name == name:
             if lineup.pending:
@@ -222,8 +223,8 @@ class Deck:
         lineup = self.lineup
         request, settings = resolve_track(self.parts, clip, given)
         self.catch_up(commits=True)
-        if last := self._last_queue.repeated(request.name):
-            return last.handle
+        if self.last_queue.repeat(request.name):
+            return self.last_queue.track.handle if self.last_queue.track else 0
         if len(lineup.tracks) > MAX_QUEUED:
             raise ValueError(f"the music's queue holds at most {MAX_QUEUED:,} tracks")
         track = self.make_track(given, request, settings, self.parts.resolver.vary(request), QUEUED)
@@ -237,7 +238,7 @@ class Deck:
             track.change = Change()
             if not self._put_on(track):
                 return 0
-        self._last_queue.note(track)
+        self.last_queue.note(track.name, track)
         return track.handle
 
     def stinger(self, clip: ClipLike, given: Mapping[str, Any], on: Boundary | None) -> int:
@@ -265,8 +266,8 @@ class Deck:
     def stop(self, fade: float) -> None:
         lineup = self.lineup
         self.catch_up(commits=True)
-        self._last_play.note(None)
-        self._last_queue.note(None)
+        self.last_play.forget()
+        self.last_queue.forget()
         lineup.previous = None
         lineup.replace(0, len(lineup.tracks), [])
         self._voices.stop_each(self.parts.scope.voices.values(), fade)
@@ -355,8 +356,10 @@ class Deck:
     # Keeping up with the engine
 
     def end_frame(self) -> None:
-        self._last_play.end_frame()
-        self._last_queue.end_frame()
+        # A game that asked for an intro and its loop on every frame, and now asks for neither, is in a pause menu.
+        if not (self.last_play.is_left_off and self.last_queue.is_left_off):
+            self.last_play.end_frame()
+            self.last_queue.end_frame()
 
     def before_send(self) -> None:
         self.needs_flush = False

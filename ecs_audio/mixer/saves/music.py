@@ -9,6 +9,7 @@ from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.music.fader import Fader, Move
 from ecs_audio.mixer.music.loading import resolve_track
 from ecs_audio.mixer.music.plan import FadeOut
+from ecs_audio.mixer.music.repeats import LastCall
 from ecs_audio.mixer.music.resuming import ResumePoint
 from ecs_audio.mixer.music.track import Change, Track
 from ecs_audio.mixer.saves.blame import blaming
@@ -31,6 +32,11 @@ from ecs_audio.mixer.voices.voice import Start
 from ecs_audio.options import MAX_SECONDS, given_options
 
 
+def _standing(call: LastCall) -> str | None:
+    was_stopped = call.track is not None and call.track.is_over and not call.has_finished
+    return call.name if call.is_standing and not was_stopped else None
+
+
 class MusicSaver:
     """Saves the music into one snapshot. Without `positions`, it is saved as if from the top."""
 
@@ -47,6 +53,8 @@ class MusicSaver:
         self._deck.stingers.follow_changes()
         outgoing = [track for track in lineup.outgoing if track.has_begun and self._positions]
         into.music = self._music(outgoing, lineup.tracks)
+        into.standing_play = _standing(self._deck.last_play)
+        into.standing_queue = _standing(self._deck.last_queue)
         if self._positions:
             into.stingers = self._stingers([*outgoing, *lineup.ready])
             into.beats = [SavedBeat(beat.beat, beat.bar) for beat in self._deck.beats_since(last_beat)]
@@ -159,6 +167,8 @@ class MusicRestore:
         deck = self._deck
         hosts = [*self._outgoing, *self._tracks]
         deck.restore(self._outgoing, self._tracks)
+        self._restore_standing(deck.last_play, self._saved.standing_play, deck.lineup.newest)
+        self._restore_standing(deck.last_queue, self._saved.standing_queue, next(reversed(deck.lineup.tracks), None))
         deck.lineup.resume_points.by_name = {
             name: ResumePoint(self._frame(point.position), load_variation(point.draw), point.layers)
             for name, point in self._saved.resume_points.items()
@@ -170,6 +180,11 @@ class MusicRestore:
             host = None if saved.track is None else hosts[saved.track]
             if voice and host and host.voice and host.arrangement:
                 deck.stingers.wait_for(voice, saved.on, host, self._frame(saved.at))
+
+    @staticmethod
+    def _restore_standing(call: LastCall, name: str | None, track: Track | None) -> None:
+        if name is not None:
+            call.note(name, track if track and track.name == name else None, is_standing=True)
 
     def _frame(self, seconds: float) -> float:
         return round(seconds * self._rate, 6)

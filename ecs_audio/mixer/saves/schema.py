@@ -230,6 +230,9 @@ class SavedMixer(Saved, kw_only=True):
     random: SavedRandom
     music: SavedMusic | None
     stingers: list[SavedStinger] = field(default_factory=list)
+    standing_play: Name | None = None
+    """The track that the game asks `music.play` for on every frame."""
+    standing_queue: Name | None = None
     beats: list[SavedBeat] = field(default_factory=list)
     resume_points: Annotated[dict[Name, SavedResumePoint], Meta(max_length=MAX_RESUME_POINTS)] = field(
         default_factory=dict

@@ -58,6 +58,16 @@ def test_an_intro_and_its_loop_may_both_be_asked_for_on_every_frame(make_rig):
     assert rig.mixer.music.queued == []
 
 
+def test_a_call_that_was_made_once_starts_its_track_again_after_the_queue_has_moved_on(make_rig):
+    rig = make_rig()
+    for _ in range(2):
+        rig.mixer.music.play("blip", 0)
+        rig.mixer.music.queue("sine")
+        assert rig.mixer.music.playing == "blip"
+        each_frame(rig, lambda: None, 3)
+        assert rig.mixer.music.playing == "sine"
+
+
 def test_a_track_is_queued_again_in_the_same_frame_or_after_a_frame_without(make_rig):
     rig = make_rig()
     music = rig.mixer.music

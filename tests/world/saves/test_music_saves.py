@@ -63,6 +63,30 @@ def test_without_positions_the_music_starts_again_with_all_that_was_asked_of_it(
     assert (heard[67_200:] == 0.5).all()
 
 
+@pytest.mark.parametrize("frames", [3, 9])
+def test_an_intro_that_is_asked_for_on_every_frame_plays_once_through_a_pause_menu_and_a_load(make_rig, frames):
+    def play_on(rig, frames):
+        for _ in range(frames):
+            rig.mixer.music.play("intro")
+            rig.mixer.music.queue("ramp")
+            heard = rig.frame()
+        return heard[-1, 0]
+
+    rig = make_rig(world=True)
+    rig.add("intro", np.full(5000, 0.25))
+    play_on(rig, frames)
+    rig.mixer.music.pause()
+    rig.frames(3, RATE)
+    saved = snapshot(positions=True)
+    esper.switch_world("later")
+    later = make_rig(world=True)
+    later.add("intro", np.full(5000, 0.25))
+    restore(saved)
+    later.frames(3, RATE)
+    later.mixer.music.resume()
+    assert play_on(later, 12 - frames) == pytest.approx(4599 / RATE) and later.mixer.music.queued == []
+
+
 @pytest.mark.parametrize("bpm", [600, 600.01])
 @pytest.mark.parametrize("frames", [4799, 4800, 4801, 4900])
 def test_each_beat_comes_once_through_a_save_and_a_load(make_rig, frames, bpm):
