@@ -110,7 +110,7 @@ class Playhead:
             transport.pitch.end += waited * bool(transport.pitch.end)
         while True:
             pitch, until = pitch_span(transport, int(time), tick)
-            speed = step_of(pitch * row.rate) / ONE
+            speed = step_of(pitch) / ONE
             if until == NEVER or (until - time) * speed >= frames:
                 return time + frames / speed
             frames -= (until - time) * speed

@@ -154,7 +154,8 @@ class Track:
         if not self.voice:
             return self.playhead.speed
         row = self._parts.pool.inspect(self._handle)
-        return step_of(row.transport.pitch.target * row.transport.group_pitch.target * row.rate) / ONE
+        transport = row.transport
+        return step_of(transport.pitch.target * transport.group_pitch.target * transport.rate.target) / ONE
 
     @property
     def soonest(self) -> float:

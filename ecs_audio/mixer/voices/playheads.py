@@ -209,7 +209,7 @@ class Playheads:
     def speed(self, voice: Voice) -> float:
         """Frames of its clip for each frame of the mix, whenever it runs."""
         row = self._pool.inspect(voice.handle)
-        return step_of(pitch_span(row.transport, row.time, 1)[0] * row.rate) / ONE
+        return step_of(pitch_span(row.transport, row.time, 1)[0]) / ONE
 
     def _reported(self, voice: Voice, slot: int) -> tuple[float, int]:
         controller = self._controller

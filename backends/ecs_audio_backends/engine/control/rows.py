@@ -205,7 +205,6 @@ class VoiceRow(Row):
     time: int  # The clock at which `frame` and `transport` hold.
     frame: float
     limit: int  # The frame at which it ends.
-    rate: float  # What multiplies its pitch, as last sent.
     transport: Transport
     commands: Commands
     routes: SendRoutes

@@ -8,6 +8,7 @@ MAX_CHUNK = 256
 STRIDE = MAX_CHUNK + 16  # Room for kernels that round their work up.
 MIN_PITCH = 1 / 256
 MAX_PITCH = 16.0
+MAX_GLIDE_SECONDS = 0.05  # The longest that a voice takes to follow one move of itself or its listener.
 METER_FRAMES = 1024
 AMBISONIC_WIDTH = 16  # Third-order ambisonics.
 

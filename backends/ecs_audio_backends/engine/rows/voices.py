@@ -44,7 +44,8 @@ class Transport(Row):
     envelope: Ramp  # The fade in, and the fade out of a stop.
     pitch: Ramp
     low_pass: Ramp  # A one-pole's coefficient.
-    group_pitch: Ramp  # It goes on through a pause.
+    group_pitch: Ramp  # It goes on through a pause, as does the next.
+    rate: Ramp  # What else multiplies its pitch: a catalogue's, the variance and Doppler.
 
 
 @row
@@ -72,6 +73,7 @@ class Commands(Row):
     low_pass_from: float
     low_pass_frames: int
     group_pitch: Ramp
+    rate: Ramp
 
 
 @row
@@ -88,7 +90,6 @@ class Panning(Row):
     width: float  # The angle that its extent takes up, in half turns.
     coefficient: float  # Of the one-pole for occlusion and air; 1 is no filter.
     send: float
-    rate: float  # What multiplies its pitch: a catalogue's, the variance and Doppler.
     glide: int  # The least frames to take over the change.
 
 
@@ -162,7 +163,6 @@ class Slot(Row):
     group: Ref[GroupBus]
     panning: Panning
     transport: Transport
-    rate: Ramp
     coefficient: Ramp
     glide: Ramp
     has_sent: int  # Since it was last set going. Until then, its sends cost it nothing.

@@ -34,6 +34,7 @@ def take_commands(transport: Transport, commands: Commands, now: int) -> bool:
         transport.next_gain = commands.next_gain
         transport.next_gain_frames = commands.next_gain_frames
     copy_row(transport.group_pitch, commands.group_pitch)
+    copy_row(transport.rate, commands.rate)
     time = ramp_time(transport, now)
     _fade(transport.pitch, time, commands.pitch_from, commands.pitch, commands.pitch_frames)
     _fade(transport.low_pass, time, commands.low_pass_from, commands.low_pass, commands.low_pass_frames)
@@ -150,17 +151,20 @@ def pitch_span(transport: Transport, now: int, tick: int) -> tuple[float, int]:
     """The pitch, and until when it holds. A fade is a step on each tick, so it is the same however it is cut up."""
     own = transport.pitch
     group = transport.group_pitch
+    rate = transport.rate
     if not transport.running:
-        return level(own, transport.halted_at) * level(group, now), NEVER
-    if now >= own.end and now >= group.end:
-        return own.target * group.target, NEVER
-    corner = min(next_corner(own, now), next_corner(group, now))
-    first = max(
-        now & -tick, max(own.begin if now < own.end else own.end, group.begin if now < group.end else group.end)
-    )
-    until = min((now | (tick - 1)) + 1, corner)
+        return level(own, transport.halted_at) * level(group, now) * level(rate, now), NEVER
+    if now >= max(own.end, group.end, rate.end):
+        return own.target * group.target * rate.target, NEVER
+    first = max(now & -tick, _last_corner(own, now), _last_corner(group, now), _last_corner(rate, now))
+    until = min((now | (tick - 1)) + 1, next_corner(own, now), next_corner(group, now), next_corner(rate, now))
     middle = (first + until) >> 1
-    return level(own, middle) * level(group, middle), until
+    return level(own, middle) * level(group, middle) * level(rate, middle), until
+
+
+@logic
+def _last_corner(ramp: Ramp, now: int) -> int:
+    return ramp.begin if now < ramp.end else ramp.end
 
 
 @logic

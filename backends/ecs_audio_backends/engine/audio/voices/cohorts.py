@@ -32,7 +32,7 @@ def _holds_up(engine: Engine, slot: Slot, state: MixState) -> bool:
     transport = slot.transport
     if source.layer_count:
         gather_layers(source, state.frame)
-    step = step_of(transport.pitch.target * transport.group_pitch.target * slot.panning.rate)
+    step = step_of(transport.pitch.target * transport.group_pitch.target * transport.rate.target)
     wanted = state.frame + MAX_TAPS + max(int(LEAD_SECONDS * engine.frequency), (4 * engine.ramp * step) >> 32)
     return source.written < min(source.limit, wanted) and not source.stalled and engine.now < slot.cohort_until
 

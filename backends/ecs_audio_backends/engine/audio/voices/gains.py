@@ -1,7 +1,7 @@
 """The straight lines along which a slot's gains, send and low-pass move."""
 
 from ...dialect import logic
-from ...rows.common import NEVER
+from ...rows.common import MAX_GLIDE_SECONDS, NEVER
 from ...rows.engine import Engine
 from ...rows.mixing import MixState
 from ...rows.voices import Slot
@@ -11,7 +11,6 @@ from ...shared.transport import gain_at
 from .panning import find_pan
 from .sends import aim_sends, have_sends_moved, start_sends, turn_sends
 
-MAX_GLIDE_SECONDS = 0.05
 RETURN_SECONDS = 0.05
 STILL_SECONDS = 0.25  # A move after this long at rest is a jump, not part of a path.
 
@@ -60,7 +59,6 @@ def aim_pan(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
         turn_sends(slot, state, progress)
         aim(slot.glide, now, 0.0, 1.0, frames)
         slot.moved_at = now
-    steer(slot.rate, now, panning.rate, frames)
     steer(slot.coefficient, now, panning.coefficient, frames)
 
 

@@ -7,7 +7,6 @@ from ...rows.mixing import JOINS_IN, JOINS_OUT, MixState
 from ...rows.resampling import MAX_TAPS
 from ...rows.sources import FEED, WHOLE
 from ...rows.voices import CROSSFADE, NO_SWAP, OVER_EXTENT, Slot
-from ...shared.ramps import level, set_level
 from ...shared.storage import wrap
 from ...shared.transport import (
     halt_transport,
@@ -38,7 +37,7 @@ def update_voice(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
         slot.settle = now + engine.ramp
     if slot.swap != NO_SWAP:
         _swap_source(engine, slot, state, now)
-    step = _present_step(engine, slot, state, now)
+    step = step_of(pitch_span(transport, now, engine.ramp)[0])
     resume_at = _follow_schedule(engine, slot, state, now, step)
     may_run = resume_at <= now
     _follow_source(engine, slot, state, now, step, may_run)
@@ -84,13 +83,6 @@ def _swap_source(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
         state.source = source
         state.frame = frame
         slot.swap = NO_SWAP
-
-
-@logic
-def _present_step(engine: Engine, slot: Slot, state: MixState, now: int) -> int:
-    if not state.moving:  # A halted voice takes a new rate at once.
-        set_level(slot.rate, slot.panning.rate)
-    return step_of(pitch_span(slot.transport, now, engine.ramp)[0] * level(slot.rate, now))
 
 
 @logic
@@ -159,11 +151,10 @@ def _play(engine: Engine, slot: Slot, state: MixState, now: int) -> int:
         state.joins |= JOINS_OUT
     if slot.stale:
         aim_pan(engine, slot, state, now)
-    tick = _next_tick(engine, now)
-    gains_until = aim_gains(engine, slot, state, now, tick)
+    gains_until = aim_gains(engine, slot, state, now, _next_tick(engine, now))
     pitch, pitch_until = pitch_span(slot.transport, now, engine.ramp)
-    state.step = step_of(pitch * level(slot.rate, (now + tick) >> 1))
-    return min(gains_until, pitch_until, tick if now < slot.rate.end else NEVER)
+    state.step = step_of(pitch)
+    return min(gains_until, pitch_until)
 
 
 @logic

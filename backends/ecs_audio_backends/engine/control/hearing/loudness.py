@@ -27,7 +27,6 @@ def rate_voice(pool: PoolRow, row: VoiceRow) -> None:
     panning.glide = row.glide_until - pool.now
     panning.stereo_side = pool.pan_width * panning.side
     panning.positioned = 0 if row.placement != POSITIONED else OVER_EXTENT if has_extent(row) else AT_POINT
-    panning.rate = row.pitch_factor * row.doppler
     row.loudness = row.peak_gain * max(panning.left, panning.right) * row.group.gain
 
 

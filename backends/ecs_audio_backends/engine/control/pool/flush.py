@@ -133,6 +133,7 @@ def _clear_commands(pool: PoolRow, row: VoiceRow) -> None:
     copy_row(commands, pool.blank.commands)
     commands.paused = transport.paused
     copy_row(commands.group_pitch, transport.group_pitch)
+    copy_row(commands.rate, transport.rate)
 
 
 @logic

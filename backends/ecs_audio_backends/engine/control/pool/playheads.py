@@ -39,7 +39,7 @@ def set_frame(pool: PoolRow, handle: int, frame: float, time: int) -> None:
     """Corrects the game's reckoning of where a voice is, by where it was at a time of the clock."""
     row = pool.rows[handle & INDEX_MASK]
     transport = row.transport
-    row.frame = max(0.0, frame + (row.time - time) * transport.running * transport.pitch.target * row.rate)
+    row.frame = max(0.0, frame + (row.time - time) * transport.running * transport.pitch.target * transport.rate.target)
 
 
 @entry

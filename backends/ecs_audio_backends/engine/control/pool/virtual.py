@@ -1,8 +1,8 @@
 """Keeping a voice's time on the game's side, so that one with no slot comes back as if it had never left."""
 
 from ...dialect import logic
-from ...rows.common import NEVER, ONE
-from ...shared.ramps import level
+from ...rows.common import MAX_GLIDE_SECONDS, NEVER, ONE, Ramp
+from ...shared.ramps import level, steer
 from ...shared.transport import (
     halt_transport,
     next_scheduled,
@@ -15,7 +15,7 @@ from ...shared.transport import (
     take_lateness,
     take_scheduled,
 )
-from ..rows import NONE, PoolRow, VoiceRow
+from ..rows import NONE, POSITIONED, PoolRow, VoiceRow
 
 _LONG_TICKS = 16  # Over this many ticks, a single fade of the pitch is summed in one step.
 
@@ -35,7 +35,7 @@ def advance_row(pool: PoolRow, row: VoiceRow) -> None:
             halt_transport(transport, time)
             time = min(until, resume)
             continue
-        row.frame += take_lateness(transport, time) * _speed(row, pitch_span(transport, time, tick)[0])
+        row.frame += take_lateness(transport, time) * _speed(pitch_span(transport, time, tick)[0])
         if not transport.running:
             run_transport(transport, time)
         long = _LONG_TICKS * tick
@@ -44,29 +44,39 @@ def advance_row(pool: PoolRow, row: VoiceRow) -> None:
             holds_until != time + long
             or holds_until > until
             or time < min(transport.pitch.end, transport.group_pitch.end)
+            or time < transport.rate.end
         ):
             pitch, holds_until = pitch_span(transport, time, tick)
         until = min(until, holds_until)
-        row.frame += (until - time) * _speed(row, pitch)
+        row.frame += (until - time) * _speed(pitch)
         time = until
     row.time = max(time, now)
 
 
 @logic
-def _speed(row: VoiceRow, pitch: float) -> float:
-    return step_of(pitch * row.rate) / ONE
+def _speed(pitch: float) -> float:
+    return step_of(pitch) / ONE
 
 
 @logic
 def apply_commands(pool: PoolRow, row: VoiceRow) -> None:
     """Does to the game's copy of a voice what the audio thread does to its own."""
     advance_row(pool, row)
+    _aim_rate(pool, row)
     take_commands(row.transport, row.commands, pool.now)
     if row.commands.seek >= 0.0:
         row.frame = row.commands.seek
-    row.rate = row.pitch_factor * row.doppler
     row.flushed = 1
     row.commanded = 0
+
+
+@logic
+def _aim_rate(pool: PoolRow, row: VoiceRow) -> None:
+    """Doppler glides over the time since it last changed, so that the pitch is smooth at any frame rate."""
+    rate = row.commands.rate
+    longest = int(MAX_GLIDE_SECONDS * pool.engine.frequency) if row.placement == POSITIONED else 0
+    frames = max(pool.engine.ramp, min(pool.now - rate.begin, longest))
+    steer(rate, pool.now, row.pitch_factor * row.doppler, frames if row.transport.running else 0)
 
 
 @logic
@@ -97,6 +107,12 @@ def next_wake(pool: PoolRow, row: VoiceRow) -> int:
         if start < NEVER and row.limit < NEVER:
             own = transport.pitch
             group = transport.group_pitch
-            fastest = max(level(own, time), own.target) * max(level(group, pool.now), group.target)
-            wake = min(wake, start + int((row.limit - row.frame) / _speed(row, fastest)))
+            fastest = _highest(own, time) * _highest(group, pool.now) * _highest(transport.rate, pool.now)
+            wake = min(wake, start + int((row.limit - row.frame) / _speed(fastest)))
     return max(wake, pool.now + 1)
+
+
+@logic
+def _highest(ramp: Ramp, time: int) -> float:
+    """The highest that a ramp will be from this time on."""
+    return max(level(ramp, time), ramp.target)
