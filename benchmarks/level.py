@@ -1,4 +1,4 @@
-"""What walls add to a frame: 1,000 looping Sounds and a walking listener, beside the same world with no walls."""
+"""What walls and rooms add to a frame of 1,000 looping Sounds and a walking listener, beside one with no walls."""
 
 import math
 import time
@@ -16,6 +16,7 @@ SOUNDS = 1000
 AREA = 256
 TILE = 32
 RANGE = 64
+CEILING = 3.0
 FRAMES = 360
 DOOR_EVERY = 90
 ROUNDS = 5
@@ -48,13 +49,20 @@ def dense_pillars(side: int) -> np.ndarray:
     return np.random.default_rng(0).random((side, side), np.float32) < 0.2
 
 
-def frame_times(grid: np.ndarray, walled: bool) -> np.ndarray:
-    """Of the game's thread. The listener walks in a circle, through whatever is there, and a tile near it changes."""
+def finer(grid: np.ndarray, split: int) -> np.ndarray:
+    return grid.repeat(split, 0).repeat(split, 1)
+
+
+def frame_times(grid: np.ndarray, walled: bool, split: int = 1, ceiling: float | None = None) -> np.ndarray:
+    """Of the game's thread. The listener walks in a circle, through whatever is there, and a tile near it changes.
+
+    Each tile of the grid is given as `split` by `split` smaller ones.
+    """
     esper.switch_world("level")
     mixer = ecs_audio.install(backend=OfflineBackend(), axes="screen")
     rng = np.random.default_rng(1)
     centre = len(grid) // 2
-    walls = Walls(grid, TILE)
+    walls = Walls(finer(grid, split), TILE / split, ceiling=ceiling)
     mixer.load_samples("hum", rng.uniform(-0.1, 0.1, RATE), RATE)
     if walled:
         esper.create_entity(walls)
@@ -71,7 +79,8 @@ def frame_times(grid: np.ndarray, walled: bool) -> np.ndarray:
         ears.x = x * TILE
         ears.y = y * TILE
         if walled and frame % DOOR_EVERY == DOOR_EVERY // 2:
-            walls[int(y), int(x) - 3] = 1 - walls[int(y), int(x) - 3]
+            door = np.s_[split * int(y) : split * int(y + 1), split * int(x - 3) : split * int(x - 2)]
+            walls[door] = 1 - walls[door]
         esper.process(1 / 60)
         mixer.update(1 / 60)
         times.append(time.thread_time() - began)
@@ -83,12 +92,12 @@ def frame_times(grid: np.ndarray, walled: bool) -> np.ndarray:
     return np.array(times[10:])
 
 
-def dijkstra_time(grid: np.ndarray) -> float:
+def dijkstra_time(grid: np.ndarray, reach: int) -> float:
     """In eight directions, over the open tiles within range."""
     centre = len(grid) // 2
-    window = np.s_[centre - RANGE : centre + RANGE + 1]
-    distances = np.hypot(*np.mgrid[-RANGE : RANGE + 1, -RANGE : RANGE + 1])
-    is_open = ~grid[window, window] & (distances <= RANGE)
+    window = np.s_[centre - reach : centre + reach + 1]
+    distances = np.hypot(*np.mgrid[-reach : reach + 1, -reach : reach + 1])
+    is_open = ~grid[window, window] & (distances <= reach)
     nodes = np.cumsum(is_open).reshape(is_open.shape) - 1
     ends = []
     weights = []
@@ -104,20 +113,26 @@ def dijkstra_time(grid: np.ndarray) -> float:
     return race(lambda: dijkstra(graph, indices=starts, min_only=True))[0]
 
 
+def map_rows(name: str, grid: np.ndarray, split: int = 1) -> list[Row]:
+    # Each round does the same work, so the best of each frame leaves out only the machine's noise.
+    kinds = [(False, split), (True, split), (True, split, CEILING)]
+    rounds = [[frame_times(grid, *kind) for kind in kinds] for _ in range(ROUNDS)]
+    plain, walled, roofed = 1e6 * np.min(rounds, axis=0)
+    search = 1e6 * dijkstra_time(finer(grid, split), RANGE * split)
+    return [
+        Row(f"mean frame: {name}", walled.mean(), plain.mean(), "µs", "no walls", 1 / 2),
+        Row(f"most added: {name}", (walled - plain).max(), search, "µs", "scipy", 1),
+        Row(f"mean frame with a ceiling: {name}", roofed.mean(), plain.mean(), "µs", "no walls", 1 / 3),
+        Row(f"most added with a ceiling: {name}", (roofed - plain).max(), search, "µs", "scipy", 1),
+    ]
+
+
 def rows() -> list[Row]:
     found = []
     for side in AREA, 4096:
         for make in rooms, maze, pillars, dense_pillars:
-            grid = make(side)
-            name = f"{make.__name__.replace('_', ' ')}, {side:,} a side"
-            # Each round does the same work, so the best of each frame leaves out only the machine's noise.
-            rounds = [[frame_times(grid, walled) for walled in (True, False)] for _ in range(ROUNDS)]
-            walled, plain = 1e6 * np.min(rounds, axis=0)
-            found += [
-                Row(f"mean frame: {name}", walled.mean(), plain.mean(), "µs", "no walls", 0.5),
-                Row(f"most added: {name}", (walled - plain).max(), 1e6 * dijkstra_time(grid), "µs", "scipy", 1),
-            ]
-    return found
+            found += map_rows(f"{make.__name__.replace('_', ' ')}, {side:,} a side", make(side))
+    return found + map_rows("rooms, tiles of 8 px", rooms(AREA), split=4)
 
 
 if __name__ == "__main__":

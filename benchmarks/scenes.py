@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from benchmarks.measure import RATE
 from benchmarks.openal import OpenAL
-from ecs_audio import Audio, OfflineBackend, Zone
+from ecs_audio import Audio, OfflineBackend, Walls, Zone
 
 LOW_PASS_HZ = 1300  # It takes about 12 dB off 5 kHz, as the filter that OpenAL Soft is given does.
 WIDTH = 8.0  # Of a wide voice, in metres.
@@ -55,6 +55,7 @@ class Scene:
     wide: bool = False  # Each has an extent, or in OpenAL Soft a radius.
     low_pass: bool = False
     reverb: bool = False
+    rooms: bool = False  # With `reverb`: ours has four rooms that all ring, in place of one Zone.
     sinc: bool = False
     groups: int = 0
     states: float | None = None  # The weight of a state for each group, which turns it down and muffles it. Only ours.
@@ -75,6 +76,14 @@ class Scene:
             random.uniform(-10, 10, (self.voices, 3)),
             random.integers(0, np.resize(latest, self.voices).astype(int)),
         )
+
+
+def _four_rooms() -> Walls:
+    """Round the origin, with a door between each pair."""
+    grid = np.pad(np.zeros((23, 23)), 1, constant_values=1)
+    grid[14, :] = grid[:, 14] = 1
+    grid[14, [7, 19]] = grid[[7, 19], 14] = 0
+    return Walls(grid, tile=1, origin=(-12.5, -12.5), ceiling=3)
 
 
 class Contender:
@@ -124,7 +133,9 @@ class Ours(Contender):
         backend = OfflineBackend(compiled)
         quality = "high" if scene.sinc else "cubic"
         self.mixer = mixer = Audio(max_voices=scene.voices, backend=backend, hrtf=scene.hrtf, quality=quality)
-        if scene.reverb:
+        if scene.rooms:
+            mixer.walls = _four_rooms()
+        elif scene.reverb:
             mixer.zones = [Zone(radius=100)]
         for index in range(scene.groups if scene.states is not None else 0):
             group = f"group {index}"
@@ -154,7 +165,8 @@ class Ours(Contender):
         self.mixer.update(1 / 60)
 
     def stop(self) -> None:
-        self.mixer.stop_all()
+        for handle in self._handles.tolist():  # `stop_all` would end the reverb too.
+            self.mixer.stop(handle)
         self.mixer.update(0)
 
     def close(self) -> None:

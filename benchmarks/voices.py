@@ -32,6 +32,7 @@ WORK = {
     "low-passed, to a reverb": (Scene(0, low_pass=True, reverb=True), 4.0),
     "low-passed, to a reverb, HRTF": (Scene(0, low_pass=True, reverb=True, hrtf=True), 6.0),
     "low-passed, to a reverb, moving": (Scene(0, low_pass=True, reverb=True, moving=True), FLOOR),
+    "low-passed, in four rooms, the peer in one": (Scene(0, low_pass=True, reverb=True, rooms=True), FLOOR),
     "HRTF": (Scene(0, hrtf=True), 3.0),
     "wide stereo, pitched": (Scene(0, channels=2, wide=True), 2.0),
     "wide stereo, unpitched": (Scene(0, pitched=False, channels=2, wide=True), 2.0),

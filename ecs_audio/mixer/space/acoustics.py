@@ -7,7 +7,7 @@ from ecs_audio.mixer.base.guard import Guard
 from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.space.ceiling import RoomSettings
 from ecs_audio.mixer.space.geometry import Geometry
-from ecs_audio.mixer.space.reverb_bank import ReverbBank
+from ecs_audio.mixer.space.reverb_bank import ReverbTuner
 from ecs_audio.mixer.space.rooms import Room, has_ceiling, prepare_map
 from ecs_audio.mixer.space.space import Space
 from ecs_audio.mixer.space.walls import Walls, room_settings_of
@@ -41,7 +41,7 @@ class Acoustics:
         self._pool = pool
         self._zones = zones
         self._row = _empty_row(controller, geometry)
-        self._bank = ReverbBank(controller, self._row)
+        self._tuner = ReverbTuner(controller, self._row)
         self._follow_listeners = pool.bind(frame.follow_listeners)
         self._find_nearby_zones = pool.bind(frame.find_nearby_zones)
         self._follow_voices = pool.bind(frame.follow_voices)
@@ -174,7 +174,7 @@ class Acoustics:
         if self._space is not None:
             self._nearby_zones(True)
             if self._follow_voices(row):
-                self._bank.tune()
+                self._tuner.tune()
             is_ringing = self._find_mixes(row)
             if not (is_ringing or self._has_places(self._space)):
                 self._let_go(0.0)

@@ -1,4 +1,4 @@
-"""The memory of the few reverbs that all rooms and Zones share."""
+"""Making and tuning the few reverbs that all rooms and Zones share."""
 
 from ecs_audio.effects import Reverb
 from ecs_audio.mixer.base.effect_chain import RunningEffect
@@ -17,7 +17,7 @@ REVERBS_A_LISTENER = 2
 _SPEAKER_GAINS = {1: 2**0.5, 2: 2**-0.5, 4: 4**-0.5, 6: 4**-0.5, 8: 6**-0.5}
 
 
-class ReverbBank:
+class ReverbTuner:
     """Makes and tunes the reverbs that the engine asks for. Each takes up memory only once it has been needed."""
 
     def __init__(self, controller: Controller, row: AcousticsRow) -> None:

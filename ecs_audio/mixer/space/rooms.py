@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ecs_audio.mixer.space.walls import Walls, grid_of, room_settings_of
 from ecs_audio_backends.engine.control.acoustics import rooms
-from ecs_audio_backends.engine.control.acoustics.rows import Contact, Place, Region, RoomMap
+from ecs_audio_backends.engine.control.acoustics.rows import Contact, Place, RoomMap, TileRegion
 from ecs_audio_backends.engine.dialect import table
 from ecs_audio_backends.library import bind
 
@@ -53,7 +53,7 @@ def prepare_map(room_map: RoomMap, walls: Walls, metre: float, reach: int | None
     room_map.upper_doorways = np.zeros(with_border, np.int16)
     room_map.labels = np.empty(with_border, np.int64)
     # These two are for the worst map there could be. Only the pages that are used take up memory.
-    room_map.regions = table(Region, rows * columns, stable=False, lazy=True)
+    room_map.regions = table(TileRegion, rows * columns, stable=False, lazy=True)
     room_map.contacts = table(Contact, 2 * rows * columns, stable=False, lazy=True)
     room_map.columns = columns
     room_map.rows = rows

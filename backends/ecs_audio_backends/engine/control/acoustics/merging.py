@@ -5,7 +5,7 @@ Every rule compares one length with another, so none depends on the size of a ti
 
 from ...dialect import logic
 from .regions import root_of, unite
-from .rows import Contact, Region, RoomMap
+from .rows import Contact, RoomMap, TileRegion
 
 # A doorway parts two regions if it is narrower than this share of the narrower one's width, as a door is.
 _DOOR_SHARE = 0.6
@@ -74,7 +74,7 @@ def _drop_inner_contacts(rooms: RoomMap) -> None:
 
 
 @logic
-def _begin_round(region: Region) -> None:
+def _begin_round(region: TileRegion) -> None:
     region.first_contact = -1
     region.last_contact = -1
     region.partner = -1
@@ -100,7 +100,7 @@ def _sum_list(rooms: RoomMap, index: int) -> None:
 
 
 @logic
-def _measure_width(region: Region) -> None:
+def _measure_width(region: TileRegion) -> None:
     """Three quarters of a square's side, and one and a half times a long corridor's width."""
     region.width = max(region.width, 3.0 * region.area / region.perimeter)
 
@@ -127,13 +127,13 @@ def _choose_partners(rooms: RoomMap, takes_alcoves: int) -> None:
 
 
 @logic
-def _is_alcove(contact: Contact, first: Region, second: Region) -> bool:
+def _is_alcove(contact: Contact, first: TileRegion, second: TileRegion) -> bool:
     perimeter = first.perimeter if first.area < second.area else second.perimeter
     return contact.length >= _ALCOVE_SHARE * perimeter
 
 
 @logic
-def _offer(region: Region, partner: int, doorway: float, likeness: float) -> None:
+def _offer(region: TileRegion, partner: int, doorway: float, likeness: float) -> None:
     if doorway > region.partner_doorway or (doorway == region.partner_doorway and likeness > region.partner_likeness):
         region.partner = partner
         region.partner_doorway = doorway
@@ -161,7 +161,7 @@ def _merge_partners(rooms: RoomMap) -> bool:
 
 
 @logic
-def _may_join(region: Region, partner: Region) -> bool:
+def _may_join(region: TileRegion, partner: TileRegion) -> bool:
     """The smaller joins the larger, so a doorway never joins the rooms on both of its sides.
 
     It waits while the larger has a wider doorway to merge across, since that may be only a strip of a wide room.

@@ -2,7 +2,7 @@
 
 from ...dialect import Shorts, logic
 from ..walls.grid import SOLID
-from .rows import BEYOND_WINDOW, OFF_GRID, OPEN_SKY, ROOFED, SOLID_TILE, Ceiling, Region, RoomMap
+from .rows import BEYOND_WINDOW, OFF_GRID, OPEN_SKY, ROOFED, SOLID_TILE, Ceiling, RoomMap, TileRegion
 
 WIDEST_DOORWAY = 6.0  # Metres.
 
@@ -164,7 +164,7 @@ def _add_region(rooms: RoomMap, kind: int, key: int) -> int:
 
 
 @logic
-def _add_side(region: Region, kind: int, neighbour: int) -> None:
+def _add_side(region: TileRegion, kind: int, neighbour: int) -> None:
     if neighbour == kind:
         return
     region.perimeter += 1.0

@@ -6,7 +6,7 @@ from ...dialect import Floats, entry, logic
 from ..walls.grid import floor
 from .merging import merge_regions
 from .regions import find_regions, index_in, root_of
-from .rows import NOWHERE, OPEN_SKY, OUTDOORS, ROOFED, Place, Region, RoomMap
+from .rows import NOWHERE, OPEN_SKY, OUTDOORS, ROOFED, Place, RoomMap, TileRegion
 
 WINDOW_METRES = 72.0  # From the centre of a window to its edge.
 _KEPT_SHARE = 0.72  # A window moves once less than this share of its reach is left on some side: 52 m.
@@ -109,7 +109,7 @@ def describe_room(rooms: RoomMap, label: int, place: Place) -> None:
 
 
 @logic
-def _describe_region(rooms: RoomMap, region: Region, place: Place) -> None:
+def _describe_region(rooms: RoomMap, region: TileRegion, place: Place) -> None:
     metres = rooms.tile_metres
     has_sky = region.kind == OPEN_SKY
     area = region.area * metres * metres

@@ -59,7 +59,7 @@ class Ceiling(Row):
 
 
 @row
-class Region(Row):
+class TileRegion(Row):
     """Some open tiles of one kind. Regions merge until each is a room. Lengths and areas are in tiles."""
 
     parent: int  # Its own index, until it is merged into another.
@@ -110,7 +110,7 @@ class RoomMap(Row):
     left_doorways: Shorts
     upper_doorways: Shorts
     labels: Ints
-    regions: list[Region]
+    regions: list[TileRegion]
     region_count: int
     contacts: list[Contact]
     contact_count: int
