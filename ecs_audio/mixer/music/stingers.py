@@ -10,7 +10,7 @@ from ecs_audio.mixer.music.plan import StingerStart
 from ecs_audio.mixer.music.track import Track
 from ecs_audio.mixer.voices.requests import ClipLike, Request
 from ecs_audio.mixer.voices.voice import Scope, Start, Voice
-from ecs_audio.options import MAX_PRIORITY
+from ecs_audio.options import MAX_PRIORITY, MAX_SECONDS
 from ecs_audio_backends.engine.control.rows import NONE
 from ecs_audio_backends.engine.rows.common import NEVER
 
@@ -83,17 +83,26 @@ class Stingers:
         return True
 
     def follow_changes(self) -> None:
-        """Keeps each stinger on its boundary at the present pitch, or moves it if another track takes over first."""
-        lineup = self._lineup
-        followers = dict(with_followers(lineup.ready))
+        """Keeps each stinger on a boundary, whatever has been done to it or to the music."""
+        followers = dict(with_followers(self._lineup.ready))
         for track in self._hosts():
             for voice, start in self.waiting_on(track):
-                is_too_late = track.voice is not None and track.has_begun and start.frame < track.soonest + 0.5
                 is_overtaken = track not in followers or is_after_switch(start.frame, followers[track])
-                if is_overtaken and not is_too_late and lineup.tracks:
-                    self._move(voice, start.on, track)
-                elif start != track.stinger_start(start.on, start.frame):
-                    self.wait_for(voice, start.on, track, start.frame)
+                self._follow_change(voice, start, track, is_overtaken and bool(followers))
+
+    def _follow_change(self, voice: Voice, start: StingerStart, track: Track, is_overtaken: bool) -> None:
+        voices = self._parts.voices
+        never = voices.frames(MAX_SECONDS)
+        if track.voice and track.has_begun and start.frame < track.soonest + 0.5:
+            return  # It is too late to call it off.
+        frame = start.frame
+        if track.voice and voices.is_paused(voice) and not voices.is_paused(track.voice):
+            frame = never  # It is paused while the music goes on, so it takes a boundary once it is resumed.
+        elif is_overtaken or frame >= never:
+            self._move(voice, start.on, track)
+            return
+        if start != track.stinger_start(start.on, frame):  # The pitch matters too.
+            self.wait_for(voice, start.on, track, frame)
 
     def _move(self, voice: Voice, on: Boundary, old: Track) -> None:
         del old.plan.stingers[voice.handle]

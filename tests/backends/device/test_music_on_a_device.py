@@ -57,6 +57,7 @@ def changes():
             run(mixer, 0.1, "idle")
         run(mixer, 0.1, "idle")
         mixer.play("click", at=mixer.music.next("bar"), gain=0.5, **RIGHT)
+        mixer.music.stinger("click", "bar", gain=0.25, **RIGHT)
         mixer.music.play("click", on="bar", restart=True, loop=False, **RIGHT)
         time.sleep(0.6)  # No update.
 
@@ -68,7 +69,25 @@ def test_a_change_and_a_stinger_land_on_the_bar_with_no_update(card):
     card.launch(changes).result()
     left, right = recorder.stop().T
     (landed,) = np.flatnonzero(np.abs(right) > 0.01)
-    assert right[landed] == 0.75 and left[landed] == pytest.approx(0.5, abs=0.01)
+    assert right[landed] == pytest.approx(0.875) and left[landed] == pytest.approx(0.5, abs=0.01)
+
+
+def comes_back():
+    with ecs_audio.Audio(limiter=False, backend=ecs_audio.PortAudioBackend(latency=0.08)) as mixer:
+        for name in ("calm", "battle"):
+            mixer.load_samples(name, np.full(RATE, 0.5), RATE)
+        handle = mixer.music.play("calm", bpm=600, **LEFT)
+        run(mixer, 0.3, "idle")
+        mixer.music.play("battle", 30, on="beat", **RIGHT)
+        run(mixer, 0.4, "idle")
+        same = mixer.music.play("calm", 0.1) == handle
+        run(mixer, 0.4, "idle")
+        return same, mixer.music.playing, mixer.sounding()
+
+
+@pytest.mark.device
+def test_a_track_comes_back_from_a_fade_that_the_audio_thread_began(card):
+    assert card.launch(comes_back).result() == [True, "calm", 1]
 
 
 def test_the_grid_and_a_change_hold_through_a_lost_device(provider):

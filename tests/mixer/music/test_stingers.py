@@ -56,6 +56,16 @@ def test_a_stinger_stays_on_its_boundary_through_any_pitch_pause_or_hold(make_ri
     assert abs(np.argmax(left > 0.25) - np.argmax(right > 0.25)) <= 2 and right.any()
 
 
+@pytest.mark.parametrize(("held", "frame"), [(1000, 2800), (12_000, 1400)])
+def test_a_stinger_that_is_held_while_the_music_goes_on_takes_the_next_boundary(rig, held, frame):
+    rig.mixer.music.play("hush", bpm=600)
+    rig.render(1000)
+    rig.mixer.music.stinger("blip", group="sfx")
+    with rig.mixer.hold(keep="music"):
+        assert not rig.render(held).any()
+    assert onsets(rig.left(9000)) == [frame]
+
+
 def test_with_no_grid_a_stinger_plays_at_once_in_the_group_music(rig):
     rig.mixer.volumes["music"] = 0.5
     rig.render(800)
