@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import signal
 
-from ecs_audio import Reverb, Sound, observe, restore, snapshot, why_silent
+from ecs_audio import Listener, Reverb, Sound, Zone, observe, restore, snapshot, why_silent
 from tests.support.rig import CLICK, RATE, decibels, fit, largest_step, tone
 
 
@@ -283,3 +283,40 @@ def test_a_low_pass_filters_every_speaker_at_any_rate(make_rig, config):
 
     (plain, rate), (muffled, _) = heard(0), heard(0.5)
     assert_allclose(muffled, signal.lfilter(*signal.butter(2, 2000, fs=rate), plain, axis=0), atol=1e-5)
+
+
+def test_a_zone_raises_a_state_by_how_far_the_listener_is_in_it(world):
+    states = world.mixer.states
+    states.define("indoors", fade=0.02, gain={"rain": 0})
+    world.dc(group="rain")
+    ears = Listener(x=100)
+    esper.create_entity(ears)
+    zone = esper.create_entity(Zone(radius=5, fade=4, state="indoors", reverb=None))
+    parts = []
+    for x, written, weight in [(100, 0, 0), (7, 0, 0.5), (7, 0.75, 0.75), (0, 0.25, 1), (100, 0.25, 0.25), (0, 0, 1)]:
+        ears.x, states["indoors"] = x, written
+        parts.append(world.frames(3)[:, 0])
+        assert parts[-1][-1] == pytest.approx(0.5 * (1 - weight)) and states["indoors"] == written
+    esper.delete_entity(zone)
+    parts.append(world.frames(3)[:, 0])
+    assert parts[-1][-1] == 0.5 and largest_step(*parts) < CLICK and observe().room is None
+
+
+def test_a_world_that_is_left_lets_go_of_its_zones_states(make_rig):
+    rig = make_rig(world=True)
+    rig.mixer.states.define("indoors", fade=0, gain={"master": 0.5})
+    rig.dc()
+    esper.create_entity(Zone(radius=5, state="indoors"))
+    assert rig.frames(2)[-1, 0] == 0.25
+    esper.switch_world("menu")
+    assert rig.frames(30)[-1, 0] == 0.5
+
+
+def test_a_zones_unknown_state_is_logged_once_and_acts_when_it_is_defined(make_rig, caplog):
+    rig = make_rig(world=True)
+    rig.mixer.states.define("indoor")
+    rig.dc()
+    esper.create_entity(Zone(radius=5, state="indoors", reverb=None))
+    assert rig.frames(3)[-1, 0] == 0.5 and len(caplog.records) == 1 and "`indoor`" in caplog.text
+    rig.mixer.states.define("indoors", fade=0, gain={"master": 0.5})
+    assert rig.frames(2)[-1, 0] == 0.25
