@@ -21,6 +21,7 @@ MIN_PITCH = 1 / 256
 MAX_PITCH = 16.0
 MAX_COORDINATE = 1e9
 MAX_SECONDS = 1e8
+MIN_INTERVAL = 0.01
 MAX_PRIORITY = 1e9
 MAX_NAME = 4096
 MASTER = "master"
@@ -31,6 +32,8 @@ Pitch = Annotated[float, Meta(ge=MIN_PITCH, le=MAX_PITCH)]
 Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 Distance = Annotated[float, Meta(ge=1e-9, le=MAX_COORDINATE)]
 Seconds = Annotated[float, Meta(ge=0, le=MAX_SECONDS)]
+# `parse_options` checks its range. msgspec corrupts memory on a union of a constrained number and a fixed tuple.
+Interval = float | tuple[float, float]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Hertz = Annotated[float, Meta(ge=1, le=1e6)]
 Degrees = Annotated[float, Meta(ge=0, le=360)]
@@ -107,6 +110,10 @@ class PlayOptions:
     """What `mixer.captions()` lists while it is heard."""
     stream: bool | None = None
     """Whether its file is streamed, if this voice is the one to load it. Unset, the file's length decides."""
+    every: Interval | None = None
+    """For a Sound: play it again after this many seconds (0.01 or more), or after a time drawn from this range."""
+    scatter: Annotated[float, Meta(ge=0, le=MAX_COORDINATE)] = 0.0
+    """With `every`: each repeat is at a random place on the ground within this distance."""
 
 
 class Options(TypedDict, total=False):
@@ -145,6 +152,8 @@ class Options(TypedDict, total=False):
     start_variance: float
     caption: str | None
     stream: bool | None
+    every: float | tuple[float, float] | None
+    scatter: float
 
 
 class PlayKeywords(Options, total=False):
@@ -268,7 +277,21 @@ def parse_options(given: Mapping[str, Any], schema: Any = ParsedOptions) -> Play
         raise ValueError(f"cone cannot be {options.cone}: its inner angle is wider than its outer")
     if options.ref_distance and options.max_distance:
         require_distances(options.ref_distance, options.max_distance)
+    if options.every is not None:
+        _require_interval(options.every, options.loop)
     return options
+
+
+def _require_interval(every: Interval, loop: bool) -> None:
+    if loop:
+        raise ValueError("`every` cannot go with `loop`: a sound either repeats at an interval, or loops with no gap")
+    shortest, longest = interval_range(every)
+    if not MIN_INTERVAL <= shortest <= longest <= MAX_SECONDS:
+        raise ValueError(f"every cannot be {every}: it is {MIN_INTERVAL} s or more, or a range with the shorter first")
+
+
+def interval_range(every: Interval) -> tuple[float, float]:
+    return every if isinstance(every, tuple) else (every, every)
 
 
 def _blame_option(given: Mapping[str, Any], kinds: Mapping[str, Any]) -> None:
@@ -311,7 +334,7 @@ def given_options(struct: msgspec.Struct) -> dict[str, Any]:
     """The play options that were given in a struct from `options_struct`, checked against each other."""
     fields: dict[str, Any] = msgspec.to_builtins(struct)  # It leaves out what is unset.
     given = {name: value for name, value in fields.items() if name in DEFAULTS}
-    if "cone" in given or "ref_distance" in given:
+    if "cone" in given or "ref_distance" in given or "every" in given:
         parse_options(given)
     return given
 

@@ -36,11 +36,10 @@ PYTHON_FUNCTIONS = (
     "PyObject_GetBuffer",
     "PyBuffer_Release",
     "PyErr_Occurred",
-    "PyErr_Clear",
     "PyErr_SetString",
     "Py_IncRef",
 )
-PYTHON_OBJECTS = {"None": None, "TypeError": TypeError, "float": float}
+PYTHON_OBJECTS = {"None": None, "TypeError": TypeError}
 _SUFFIX = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")
 
 

@@ -67,7 +67,7 @@ for _kind, _llvm in ((RowType, BYTES), (SpanType, SPAN), (QuadType, VECTOR)):
 
 def _field_type(row: RowType, name: str) -> Any:
     kind, target, _ = row.cls.layout[name]
-    simple = {"int": types.int64, "shared": types.int64, "float": types.float64, "boxed": types.float64}
+    simple = {"int": types.int64, "shared": types.int64, "float": types.float64}
     return simple.get(kind) or (FLOATS if kind == "gains" else SpanType(target) if kind == "span" else RowType(target))
 
 
@@ -80,23 +80,6 @@ def python_name(builder: Any, name: str) -> Any:
 def call_python(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(builder.bitcast(python_name(builder, name), kind.as_pointer()), arguments)
-
-
-def _unbox(builder: Any, value: Any) -> Any:
-    """`dialect.unbox`. A plain float is read in place: its type is its second word, and its value the third."""
-    number = cgutils.alloca_once_value(builder, F64(math.nan))
-    with cgutils.if_likely(builder, cgutils.is_not_null(builder, value)):  # A slot that was deleted is null.
-        kind = builder.load(cgutils.pointer_add(builder, value, 8, BYTES.as_pointer()))
-        with builder.if_else(builder.icmp_unsigned("==", kind, python_name(builder, "float")), True) as (plain, other):
-            with plain:
-                builder.store(builder.load(cgutils.pointer_add(builder, value, 16, F64.as_pointer())), number)
-            with other:
-                converted = call_python(builder, "PyFloat_AsDouble", F64, value)
-                failed = cgutils.is_not_null(builder, call_python(builder, "PyErr_Occurred", BYTES))
-                builder.store(builder.select(failed, F64(math.nan), converted), number)
-                with cgutils.if_unlikely(builder, failed):
-                    call_python(builder, "PyErr_Clear", VOID)
-    return builder.load(number)
 
 
 def _field_address(builder: Any, row: RowType, value: Any, name: str, llvm: Any) -> Any:
@@ -117,8 +100,6 @@ class _RowFields(AttributeTemplate):  # type: ignore[misc]
 
 def _read_field(context: Any, builder: Any, row: RowType, value: Any, name: str) -> Any:
     kind = row.cls.layout[name][0]
-    if kind == "boxed":
-        return _unbox(builder, builder.load(_field_address(builder, row, value, name, BYTES)))
     if kind in ("row", "gains"):
         address = _field_address(builder, row, value, name, I8)
         return address if kind == "row" else make_span(builder, address, I64(dialect.MAX_WIDTH))

@@ -2,13 +2,11 @@
 
 import contextlib
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 from ecs_audio.options import DEFAULTS, OPTION_TYPES, Name, Seconds, checked, parse_options
-from ecs_audio.world.playback import Playback
-from ecs_audio.world.sound_fields import CONTROLS, NUMBERS
+from ecs_audio.world.playback import CONTROLS, NUMBERS, GoodValues, OnFinish, Playback
 
-OnFinish = Literal["keep", "remove", "despawn"]
 _CONTROL_TYPES: dict[str, Any] = {"clip": Name | None, "fade_out": Seconds, "on_finish": OnFinish}
 
 
@@ -29,20 +27,31 @@ def check(playback: Playback) -> str | None:
         return None
     playback.unchecked = False  # First, so that a write from another thread is not missed.
     fields = playback.fields.copy()
-    kept = {name: value for name, value in playback.last_good.items() if name in fields or name in NUMBERS}
+    numbers = playback.last_good.numbers
     try:
-        playback.last_good = kept | checked_fields(fields)
+        playback.last_good = GoodValues.of(numbers | checked_fields(fields))
     except Exception as error:  # It runs the game's own conversions.
-        for name, value in fields.items():
-            with contextlib.suppress(Exception):
-                kept = checked_fields(kept | {name: value})
-        playback.last_good = kept
+        playback.last_good = GoodValues.of(numbers | _salvage(fields, playback.last_good))
         playback.unchecked = True
         return str(error)
     return None
 
 
-def number_problem(sound: Any, names: tuple[str, ...]) -> str | None:
+def _salvage(fields: Mapping[str, Any], last_good: GoodValues) -> dict[str, Any]:
+    """Takes each value that is good together with the others, and keeps the last good one in place of the rest."""
+    kept = {name: value for name, value in (last_good.options | last_good.controls()).items() if name in fields}
+    for name, value in fields.items():
+        with contextlib.suppress(Exception):
+            kept = checked_fields(kept | {name: value})
+    return kept
+
+
+def good_values(playback: Playback) -> GoodValues:
+    check(playback)
+    return playback.last_good
+
+
+def number_problem(sound: Any, names: tuple[str, ...] = NUMBERS) -> str | None:
     """What is wrong with the first bad one of these polled numbers."""
     for name in names:
         try:
@@ -59,13 +68,4 @@ def good_number(sound: Any, playback: Playback, name: str) -> float:
     try:
         return float(checked(name, getattr(sound, name), OPTION_TYPES[name]))
     except Exception:  # It runs the game's own properties.
-        return float(playback.last_good.get(name, DEFAULTS[name]))
-
-
-def good_options(playback: Playback) -> dict[str, Any]:
-    """The last good values of the play options that were given, without the polled numbers."""
-    return {name: value for name, value in playback.last_good.items() if name not in CONTROLS and name not in NUMBERS}
-
-
-def good_control(playback: Playback, name: str) -> Any:
-    return playback.last_good.get(name, CONTROLS[name])
+        return playback.last_good.numbers.get(name, DEFAULTS[name])

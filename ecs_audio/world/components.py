@@ -13,12 +13,10 @@ from typing_extensions import Self, Unpack
 from ecs_audio.mixer.link import ClipLike
 from ecs_audio.options import DEFAULTS, Options, PlayOptions, parse_options, starts_positioned
 from ecs_audio.suggestions import OTHER_NAMES, WrongName
-from ecs_audio.world.checks import OnFinish, checked_fields
-from ecs_audio.world.playback import Playback
+from ecs_audio.world.checks import checked_fields
+from ecs_audio.world.playback import CONTROLS, NUMBERS, GoodValues, OnFinish, Playback
 from ecs_audio.world.sound_fields import (
-    CONTROLS,
     NOT_GIVEN,
-    NUMBERS,
     Field,
     adopt_overrides,
     copied_defaults,
@@ -71,14 +69,14 @@ class Sound(_SoundOptions):
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
         """Does what every Sound needs, as a subclass's constructor may never call this class's."""
         sound = super().__new__(cls)
-        sound._playback = playback = Playback({})
+        sound._playback = playback = Playback({}, cls._computed)
         for name, default in cls._slot_defaults.items():
             setattr(sound, name, default)
         for name, value in cls._presets.items():
             write(playback, name, value)
         if "_given" in keywords:
             playback.not_given = copied_defaults(keywords)
-        if _is_placed_at_origin(keywords):
+        if keywords and _is_placed_at_origin(keywords):
             write(playback, "spatial", True)
         return sound
 
@@ -110,7 +108,7 @@ class Sound(_SoundOptions):
         for name in self._slot_defaults:
             setattr(self, name, good[name])
         playback.fields = {name: good[name] for name in playback.fields}
-        playback.last_good = good
+        playback.last_good = GoodValues.of(good)
         playback.unchecked = False
 
     @property
@@ -188,7 +186,7 @@ def fill(sound: Sound, own: Mapping[str, Any], fields: Mapping[str, Any], is_che
         else:
             sound._playback.fields[name] = value
     with contextlib.suppress(ValueError, TypeError):  # A bad value is copied too, and the pass logs it.
-        sound._playback.last_good = dict(fields) if is_checked else checked_fields(fields)
+        sound._playback.last_good = GoodValues.of(fields if is_checked else checked_fields(fields))
         sound._playback.unchecked = False
 
 
@@ -204,13 +202,8 @@ def is_sound(component: Any) -> bool:
         return False
 
 
-def has_properties(sound: Sound) -> bool:
-    """Whether a subclass computes any field whose writes the pass would otherwise be told of."""
-    return bool(sound._computed)
-
-
 def read_properties(sound: Sound) -> None:
-    """Takes the values of those fields, as if the game had written them."""
+    """Takes the values of the fields that a subclass computes, as if the game had written them."""
     for name in sound._computed:
         try:
             write(sound._playback, name, getattr(sound, name))

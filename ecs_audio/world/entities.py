@@ -12,7 +12,7 @@ from ecs_audio.mixer.link import ClipLike, Point
 from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.options import MAX_COORDINATE, PlayKeywords, Vector, checked
 from ecs_audio.world import esper_private
-from ecs_audio.world.checks import check, good_control, good_options
+from ecs_audio.world.checks import good_values
 from ecs_audio.world.components import playback_of
 from ecs_audio.world.listeners import active_listeners, place_of_listener
 from ecs_audio.world.positions import Positions
@@ -63,10 +63,8 @@ def _play_at(
 def _inherited(world: WorldAudio, entity: int, clip: ClipLike, options: Mapping[str, Any]) -> dict[str, Any]:
     """The options that a one-shot takes from the entity's first Sound."""
     for _, _, sound in sounds_on(entity):
-        playback = playback_of(sound)
-        check(playback)
-        sibling = good_control(playback, "clip"), good_options(playback)
-        return world.link.inherited_options(clip, options, *sibling, world.tracker.find(entity, sound))
+        good = good_values(playback_of(sound))
+        return world.link.inherited_options(clip, options, good.clip, good.options, world.tracker.find(entity, sound))
     return {}
 
 

@@ -65,7 +65,7 @@ def components_of(entity: int) -> Mapping[type, Any]:
 def components(entities: Iterable[int], kind: type) -> list[Any]:
     """None for an entity that has no such component."""
     table = esper._entities
-    return [table.get(entity, _NO_COMPONENTS).get(kind) for entity in entities]
+    return [table[entity].get(kind) if entity in table else None for entity in entities]
 
 
 def query(*kinds: type) -> tuple[list[int], list[Any]]:

@@ -6,7 +6,7 @@ import esper
 
 from ecs_audio.mixer.link import WorldLink
 from ecs_audio.world import esper_private
-from ecs_audio.world.checks import check, good_control
+from ecs_audio.world.checks import good_values
 from ecs_audio.world.components import Sounds, playback_of
 from ecs_audio.world.playback import Tracked
 from ecs_audio.world.queries import Found, sounds_on
@@ -55,8 +55,7 @@ class Events:
                 del self.finished[tracked]
 
     def _carry_out_on_finish(self, tracked: Tracked) -> None:
-        check(tracked.playback)
-        on_finish = good_control(tracked.playback, "on_finish")
+        on_finish = good_values(tracked.playback).on_finish
         if on_finish == "keep" or tracked.restarts or tracked.phase != "ended":
             return
         entity = tracked.entity

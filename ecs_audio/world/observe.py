@@ -5,7 +5,7 @@ import esper
 from ecs_audio.mixer.audio import Audio
 from ecs_audio.mixer.link import Emitter, MixerLink, Observation, Silence, Source, Verdict
 from ecs_audio.world import esper_private
-from ecs_audio.world.checks import check, good_control
+from ecs_audio.world.checks import good_values
 from ecs_audio.world.components import FINISHED, Disabled, Sound, holder_types, is_sound, playback_of
 from ecs_audio.world.processor import current_world_audio, of
 from ecs_audio.world.queries import sounds_on
@@ -70,7 +70,7 @@ def observe(mixer: Audio | None = None) -> Observation:
     if link is None:
         raise RuntimeError("there is no mixer to observe")
     link.check_thread()
-    installed = of()
+    installed = _installed()
     if installed is None or MixerLink.of(installed) != link:
         return link.run_now(link.reports.observe, [], None, 0)
     world = _current_world()
@@ -80,8 +80,13 @@ def observe(mixer: Audio | None = None) -> Observation:
     return link.run_now(link.reports.observe, sources, next(iter(listeners.hearing), None), listeners.count)
 
 
+def _installed() -> Audio | None:
+    """A game on an esper that we do not support may still ask about its mixer."""
+    return of() if esper_private.is_supported() else None
+
+
 def _link_to(mixer: Audio | None) -> MixerLink | None:
-    mixer = mixer or (of() if esper_private.is_supported() else None)
+    mixer = mixer or _installed()
     return MixerLink.of(mixer) if mixer else MixerLink.newest()
 
 
@@ -112,12 +117,11 @@ def _judge(world: WorldAudio, entity: int, sound: Sound) -> Verdict:
 
 def _report(world: WorldAudio, entity: int, sound: Sound) -> Source:
     emitter = world.tracker.find(entity, sound) or Emitter(entity)
-    playback = playback_of(sound)
-    check(playback)
+    good = good_values(playback_of(sound))
     return world.link.mixer.reports.source_of(
         emitter,
-        good_control(playback, "clip"),
-        playback.last_good.get("group"),
+        good.clip,
+        good.options.get("group"),
         world.place_of(entity) if emitter.positioned else None,
         _judge(world, entity, sound),
     )

@@ -1,9 +1,45 @@
 """What a `Sound` shares with the worlds that play it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from ecs_audio.mixer.link import Emitter, Progress
+
+OnFinish = Literal["keep", "remove", "despawn"]
+NUMBERS = ("x", "y", "z", "gain", "pitch")
+"""The fields that the pass polls."""
+CONTROLS: dict[str, Any] = {"clip": None, "playing": True, "paused": False, "fade_out": 0.0, "on_finish": "keep"}
+"""The fields that are no play options, with their defaults."""
+
+
+@dataclass(slots=True, eq=False)
+class GoodValues:
+    """The last good value of each field of a Sound."""
+
+    options: dict[str, Any]
+    """The play options that were given, but for the polled numbers."""
+    numbers: dict[str, float]
+    """What to use in place of a polled number that is bad."""
+    clip: str | None
+    playing: bool
+    paused: bool
+    fade_out: float
+    on_finish: OnFinish
+
+    @classmethod
+    def of(cls, fields: Mapping[str, Any]) -> "GoodValues":
+        """From fields that have been checked."""
+        options = dict(fields)
+        numbers = {name: options.pop(name) for name in NUMBERS if name in options}
+        controls = [options.pop(name, default) for name, default in CONTROLS.items()]
+        return cls(options, numbers, *controls)
+
+    def controls(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in CONTROLS}
+
+
+_NOTHING_GIVEN = GoodValues.of({})
 
 
 @dataclass(slots=True, eq=False)
@@ -12,8 +48,10 @@ class Playback:
 
     fields: dict[str, Any]
     """What was given or written, good or bad, except for the numbers that the pass polls."""
-    last_good: dict[str, Any] = field(default_factory=dict)
-    """The last good value of each of those. A polled number here is the one to use if the Sound's own is bad."""
+    properties: tuple[str, ...]
+    """The fields that a subclass computes, which the pass has to read on each frame."""
+    last_good: GoodValues = _NOTHING_GIVEN
+    """It is replaced, and never changed."""
     unchecked: bool = True
     """`fields` may differ from `last_good`."""
     not_given: frozenset[str] = frozenset()

@@ -11,15 +11,14 @@ Found = tuple[Any, str | None, Sound]
 
 def sounds_on(entity: int) -> list[Found]:
     """An entity's Sounds: those that are components themselves, and then those in its `Sounds`."""
+    found: list[Found] = []
     components = esper_private.components_of(entity)
-    found: list[Found] = [(kind, None, each) for kind, each in components.items() if is_sound_type(kind)]
-    if isinstance(many := components.get(Sounds), Sounds):
-        found += [(Sounds, name, sound) for name, sound in many.items()]
-    return [item for item in found if is_sound(item[2])]
-
-
-def is_sound_type(kind: Any) -> bool:
-    return isinstance(kind, type) and issubclass(kind, Sound)
+    for kind, component in components.items():
+        if isinstance(kind, type) and issubclass(kind, Sound) and is_sound(component):
+            found.append((kind, None, component))
+    if Sounds in components:
+        found += [(Sounds, name, sound) for name, sound in components[Sounds].items() if is_sound(sound)]
+    return found
 
 
 def absent_entities() -> set[int]:

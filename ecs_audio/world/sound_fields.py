@@ -15,11 +15,8 @@ from ecs_audio.clips.archives import is_archived, name_member
 from ecs_audio.clips.clip import Clip
 from ecs_audio.names import clip_path, group_name
 from ecs_audio.options import DEFAULTS, OPTION_TYPES, spelled_name
-from ecs_audio.world.playback import Playback
+from ecs_audio.world.playback import CONTROLS, NUMBERS, Playback
 
-NUMBERS = ("x", "y", "z", "gain", "pitch")
-CONTROLS: dict[str, Any] = {"clip": None, "playing": True, "paused": False, "fade_out": 0.0, "on_finish": "keep"}
-"""The fields that are no play options, with their defaults."""
 FIELD_DEFAULTS = DEFAULTS | CONTROLS
 _UNCHANGEABLE = (bool, int, float, str, type(None))
 
@@ -112,7 +109,9 @@ def _is_default(name: str, value: Any) -> bool:
 def options_base() -> type:
     """A dataclass with `_given` and each of the `PlayOptions`, as fields of a Sound."""
     defaults = {name: default if name in NUMBERS else Field() for name, default in DEFAULTS.items()}
-    namespace = {"__annotations__": {"_given": Any, **OPTION_TYPES}, "_given": GivenNames(), **defaults}
+    # Fields keep their first place when they are declared again, so `clip` stays any subclass's first argument.
+    annotations = dict.fromkeys(["_given", *CONTROLS], Any) | OPTION_TYPES
+    namespace = {"__annotations__": annotations, "_given": GivenNames(), **defaults}
     return dataclasses.dataclass(init=False, kw_only=True)(type("SoundOptions", (), namespace))
 
 

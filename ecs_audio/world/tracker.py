@@ -14,7 +14,6 @@ from ecs_audio.world.components import (
     Sounds,
     count_edits,
     edited_since,
-    has_properties,
     holder_types,
     is_sound,
     playback_of,
@@ -70,7 +69,9 @@ class Tracker:
             changed.update(edited_since(self._components.get(Sounds, {}), self._edits))
         self._stale = set()
         self._edits = edits
-        added = [tracked for entity in sorted(changed) for tracked in self._match(entity, stop)]
+        added: list[Tracked] = []
+        for entity in sorted(changed):
+            self._match(entity, stop, added)
         self._note_absences(added, stop)
         self._order()
         return added
@@ -101,26 +102,26 @@ class Tracker:
                 self._warned_of_stranger = True
                 log.warning("Entity %d has a %s in the place of a Sound.", entity, type(component).__name__)
 
-    def _match(self, entity: int, stop: Callable[[Tracked], None]) -> list[Tracked]:
-        present = {playback_of(sound): sound for _, _, sound in sounds_on(entity)}
-        known = self._by_entity.get(entity, {})
-        for tracked in [tracked for playback, tracked in known.items() if playback not in present]:
+    def _match(self, entity: int, stop: Callable[[Tracked], None], added: list[Tracked]) -> None:
+        gone = dict(self._by_entity.get(entity, ()))
+        for _, _, sound in sounds_on(entity):
+            playback = playback_of(sound)
+            gone.pop(playback, None)
+            if playback not in self._by_entity.get(entity, ()):  # It may be there under two names.
+                tracked = Tracked(entity, sound=sound, playback=playback, due=self.due)
+                self._emitters.add(tracked)
+                self._index(tracked)
+                added.append(tracked)
+        for tracked in gone.values():
             stop(tracked)
             self.remove(tracked)
-        return [self._add(entity, sound, playback) for playback, sound in present.items() if playback not in known]
-
-    def _add(self, entity: int, sound: Sound, playback: Playback) -> Tracked:
-        tracked = Tracked(entity, sound=sound, playback=playback, due=self.due)
-        self._emitters.add(tracked)
-        self._index(tracked)
-        self._is_ordered = False
-        return tracked
 
     def _index(self, tracked: Tracked) -> None:
+        self._is_ordered = False
         self._by_entity.setdefault(tracked.entity, {})[tracked.playback] = tracked
         tracked.playback.tracked[tracked] = None
         self.due[tracked] = None
-        if is_sound(tracked.sound) and has_properties(tracked.sound):
+        if tracked.playback.properties:
             self._computed[tracked] = None
 
     def remove(self, tracked: Tracked) -> None:

@@ -8,7 +8,7 @@ import esper
 from ecs_audio.mixer.link import MixerLink, Point, WorldLink
 from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.world import esper_private
-from ecs_audio.world.checks import check, good_control
+from ecs_audio.world.checks import good_values
 from ecs_audio.world.events import Events, places_of
 from ecs_audio.world.listeners import Listeners
 from ecs_audio.world.playback import Tracked
@@ -74,7 +74,6 @@ class WorldAudio:
     def idle(self) -> None:
         """In place of a pass, while the world is current but paused."""
         self.passed_at = self.link.mixer.game_time
-        self.link.set_suspended(False)
         self.sweep()
         self._zones.follow()
 
@@ -99,8 +98,7 @@ class WorldAudio:
             self._events.finished[tracked] = None  # It may have been saved before `on_finish` was carried out.
 
     def _stop(self, tracked: Tracked) -> None:
-        check(tracked.playback)
-        self.emitters.stop(tracked, good_control(tracked.playback, "fade_out"))
+        self.emitters.stop(tracked, good_values(tracked.playback).fade_out)
 
     def _read_sounds(self) -> None:
         self.tracker.poll()
@@ -132,8 +130,10 @@ class WorldAudio:
     def follow_edits(self, ids: set[str]) -> None:
         """A Sound of an edited catalogue entry that has no voice, as when its file was missing, begins afresh."""
         for tracked in self.emitters:
-            if good_control(tracked.playback, "clip") in ids:
-                if tracked.handle:
+            if tracked.playback.last_good.clip in ids:
+                if tracked.repeat:
+                    self.tracker.due[tracked] = None
+                elif tracked.handle:
                     self.emitters.follow_entry(tracked)
                 else:
                     self.emitters.stop(tracked)
@@ -208,7 +208,7 @@ class WorldAudio:
 
     def following(self) -> set[int]:
         """The handles of the voices that follow an entity."""
-        return set(self._followers)
+        return self.emitters.following_shots().union(self._followers)
 
     def _leave_behind(self, handle: int) -> None:
         self.link.stop_if_looping(handle)

@@ -115,15 +115,17 @@ class EsperWorlds(Worlds[Any]):
         self._close_those_that_have_gone()
         current = self._current()
         is_paused = current is not None and current.passes == self._active.get(current, current.passes)
-        if current is not None:
-            if is_paused:
-                current.idle()
-            self._active[current] = current.passes
-        for world in list(self._active):
+        if current is not None and is_paused:
+            self.activate(current)
+            current.idle()
+        for world, passes in list(self._active.items()):
+            self._active[world] = world.passes
             world.link.note_update()
             if world is not current and self._mixer.game_time - world.passed_at >= LEFT_SECONDS:
                 world.link.set_suspended(True)
                 del self._active[world]
+            elif world.passes == passes:
+                world.emitters.keep_repeating()
         if current is None or (is_paused and not self._is_processed(current)):
             self._warn_of_unheard_sounds()
         else:

@@ -1,8 +1,9 @@
 """What the mixer knows of one Sound on one entity."""
 
 import logging
-from dataclasses import dataclass
-from typing import Literal, TypeVar
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
 
 import msgspec
 
@@ -11,6 +12,41 @@ from ecs_audio.mixer.voices.requests import Request, Variation
 from ecs_audio.mixer.voices.voice import Start, Voice
 
 log = logging.getLogger("ecs_audio")
+
+
+class RepeatProgress(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """How far a Sound that repeats has got. Snapshots store it, so add fields only with defaults."""
+
+    seed: Annotated[int, msgspec.Meta(ge=0, lt=1 << 31)]
+    count: Annotated[int, msgspec.Meta(ge=0, le=1 << 53)] = 0
+    """The number of its next repeat."""
+    wait: Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)] = 0.0
+    """Seconds until that. It is negative for a Sound that has been out of range."""
+
+
+class Shot(NamedTuple):
+    """One repeat that has a voice."""
+
+    voice: Voice
+    number: int
+    frame: float
+    """When it is due, on the timekeeper's clock."""
+    is_scattered: bool
+
+
+@dataclass(slots=True, eq=False)
+class Repeat:
+    """What an emitter repeats."""
+
+    request: Request
+    given: Mapping[str, Any]
+    """The options that each repeat is resolved from."""
+    interval: tuple[float, float]
+    begins: RepeatProgress | None = None
+    """Where its timekeeper takes up. None until the seed has been drawn."""
+    shots: list[Shot] = field(default_factory=list)
+    numbers: tuple[float, ...] = ()
+    """The x, y, z, gain and pitch that the shots have."""
 
 
 @dataclass(slots=True, eq=False)
@@ -27,6 +63,8 @@ class Emitter:
     start: Start | None = None
     """How its next voice begins, if not as usual."""
     voice: Voice | None = None
+    repeat: Repeat | None = None
+    """If it repeats. `request` and `voice` are then those of its timekeeper."""
     last_handle: int = 0
     positioned: bool = False
     paused: bool = False
@@ -76,3 +114,4 @@ class Progress(msgspec.Struct, frozen=True):
     """It had ended, and no pass had announced that."""
     patience: float | None = None
     """For how much longer a one-shot that is being refused tries."""
+    repeat: RepeatProgress | None = None

@@ -11,7 +11,9 @@ import msgspec
 from ecs_audio.mixer.buses.groups import Fade
 from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.link.emitter import AnyEmitter, Progress
+from ecs_audio.mixer.link.loader import PassLoader
 from ecs_audio.mixer.link.poller import Numbers, Poller
+from ecs_audio.mixer.link.repeats import Repeats
 from ecs_audio.mixer.link.starter import Starter
 from ecs_audio.mixer.space.geometry import Point
 from ecs_audio.mixer.space.space import Space
@@ -34,7 +36,9 @@ class Emitters(Generic[AnyEmitter]):
         self._scope = scope
         self._space = space
         self._poller = Poller(core.pool)
-        self._starter: Starter[AnyEmitter] = Starter(core, scope, space, self._poller)
+        self._loader = PassLoader(core.library, core.backend.deterministic)
+        self._repeats: Repeats[AnyEmitter] = Repeats(core, scope, space, self._poller, self._loader)
+        self._starter = Starter(core, scope, space, self._poller, self._loader, self._repeats)
         self._by_row: dict[int, AnyEmitter] = {}
         """An emitter exists from when it is put here until it is taken out."""
         self._free_rows: list[int] = []
@@ -101,18 +105,24 @@ class Emitters(Generic[AnyEmitter]):
         Returns False if the options do not suit this mixer, and the emitter has no voice to go on with.
         """
         old = emitter.request
+        inherited = old.inherited if old and emitter.voice else None  # A voice keeps its group's first defaults.
         try:
-            request = self._core.resolver.resolve(
-                clip, options, inherited=old.inherited if old and emitter.voice else None
-            )
+            request = self._core.resolver.resolve(clip, options, inherited=inherited)
         except ValueError as error:
             self.reject(emitter, clip, options, str(error))
-            if emitter.voice is None or old is None:
-                return False
-            request = old
+            if emitter.voice is not None:
+                self._set_paused(emitter, emitter.voice, paused)
+            return emitter.voice is not None
+        if request.options.every is not None:
+            request = self._plan_repeats(emitter, request, options)
+        elif emitter.repeat is not None:  # Its last repeat has been played.
+            self.stop(emitter)
+            self.finish(emitter)
+            return True
         positioned = self._is_positioned(emitter, request, follows, has_place)
         if emitter.voice is not None and old is not None:
-            self._revise(emitter, emitter.voice, old, request, positioned, paused)
+            self._revise(emitter, emitter.voice, old, request, positioned)
+            self._set_paused(emitter, emitter.voice, paused)
             return True
         emitter.request = request
         emitter.positioned = positioned
@@ -121,6 +131,20 @@ class Emitters(Generic[AnyEmitter]):
             self._prepare(emitter, request, resume)
         self._starter.queue(emitter)
         return True
+
+    def _plan_repeats(self, emitter: AnyEmitter, request: Request, options: Mapping[str, Any]) -> Request:
+        """Returns the request for its timekeeper."""
+        if emitter.repeat is None and emitter.phase == "wanted":
+            self.stop(emitter)
+        self._repeats.plan(emitter, request, options)
+        return self._repeats.timekeeper_for(request)
+
+    def _set_paused(self, emitter: AnyEmitter, voice: Voice, paused: bool) -> None:
+        if paused != emitter.paused:
+            self._core.voices.set_paused(voice, paused)
+            if emitter.repeat is not None:
+                self._repeats.set_paused(emitter.repeat, paused)
+            emitter.paused = paused
 
     @staticmethod
     def _is_positioned(emitter: AnyEmitter, request: Request, follows: bool, has_place: bool) -> bool:
@@ -132,7 +156,10 @@ class Emitters(Generic[AnyEmitter]):
 
     def _prepare(self, emitter: AnyEmitter, request: Request, resume: Progress | None) -> None:
         if resume is not None:
-            emitter.variation = resume.variation and request.refit(resume.variation)
+            if emitter.repeat is not None:
+                emitter.repeat.begins = resume.repeat
+            elif resume.variation is not None:
+                emitter.variation = request.refit(resume.variation)
             emitter.start = resume.start
             if resume.positioned and request.options.spatial is None:
                 emitter.positioned = True
@@ -144,9 +171,7 @@ class Emitters(Generic[AnyEmitter]):
             emitter.start = None
         emitter.phase = "wanted"
 
-    def _revise(
-        self, emitter: AnyEmitter, voice: Voice, old: Request, request: Request, positioned: bool, paused: bool
-    ) -> None:
+    def _revise(self, emitter: AnyEmitter, voice: Voice, old: Request, request: Request, positioned: bool) -> None:
         """Only what has changed is sent, so what the game did through the handle stays."""
         voices = self._core.voices
         options = request.options
@@ -166,9 +191,6 @@ class Emitters(Generic[AnyEmitter]):
             changes |= {name: getattr(options, name) for name in _PLACEMENT}
         if changes:
             voices.change(voice, changes, positioned if is_placed_anew else None)
-        if paused != emitter.paused:
-            voices.set_paused(voice, paused)
-        emitter.paused = paused
         emitter.positioned = positioned
         emitter.request = request
         if is_placed_anew:
@@ -179,7 +201,7 @@ class Emitters(Generic[AnyEmitter]):
         emitter.complain(clip, problem)
         entry = self._core.resolver.catalogue.get(clip or "")
         options = {**(entry.options if entry else {}), **options}
-        if emitter.voice is None and not (options.get("loop") or emitter.on_feed):
+        if emitter.voice is None and not (options.get("loop") or options.get("every") or emitter.on_feed):
             self.finish(emitter)
 
     def stop(self, emitter: AnyEmitter, fade_out: float = 0.0) -> None:
@@ -187,13 +209,14 @@ class Emitters(Generic[AnyEmitter]):
         voices = self._core.voices
         if (voice := emitter.voice) is not None:
             if voice.handle in voices.live:
-                voices.stop(voice, fade_out)
+                voices.stop(voice, 0.0 if emitter.repeat else fade_out)
             self._detach(emitter)
         self._starter.withdraw(emitter)
         if emitter.phase == "wanted":
             emitter.phase = "idle"
         emitter.request = None
         emitter.variation = None
+        emitter.repeat = None
         emitter.refusal = None
         emitter.problem = None
         emitter.on_feed = False
@@ -225,7 +248,14 @@ class Emitters(Generic[AnyEmitter]):
 
     def start_waiting(self) -> None:
         """Gives a voice to each emitter that wants one and can have it."""
+        self._loader.begin_pass()
         self._starter.start_waiting()
+        self._repeats.run()
+
+    def keep_repeating(self) -> None:
+        """In place of `start_waiting`, on a frame with no pass. The world's repeats go on, as its loops do."""
+        self._loader.begin_pass()
+        self._repeats.run()
 
     # Endings
 
@@ -244,13 +274,15 @@ class Emitters(Generic[AnyEmitter]):
         return finished
 
     def _take_ending(self, emitter: AnyEmitter, voice: Voice) -> None:
-        if emitter.on_feed or (emitter.lasts and not voice.ran_out):
+        if emitter.on_feed or emitter.repeat or (emitter.lasts and not voice.ran_out):
             self._starter.queue(emitter)
         else:
             self._starter.finish(emitter)
         self._detach(emitter)
 
     def _detach(self, emitter: AnyEmitter) -> None:
+        if emitter.repeat is not None:
+            self._repeats.end(emitter, emitter.repeat)
         if emitter.voice is not None:
             emitter.voice.tag = None
         emitter.voice = None
@@ -270,6 +302,8 @@ class Emitters(Generic[AnyEmitter]):
                 own.tag = emitter
                 if own.handle not in voices.live:
                     self._take_ending(emitter, own)
+                elif emitter.repeat is not None:
+                    self._repeats.repair(emitter, emitter.repeat)
             self._poller.connect(emitter)
 
     # Snapshots
@@ -287,9 +321,19 @@ class Emitters(Generic[AnyEmitter]):
             if not (positions or emitter.lasts) and core.voices.is_stopping(voice):
                 return Progress(over=True)  # This one-shot is fading out, and a restore must not replay it.
             start = core.admission.capture.start_of(voice, self._starter.fill_in(emitter), emitter.paused)
+        repeat = emitter.repeat and self._repeats.progress_of(emitter, emitter.repeat, positions)
         if not positions:
-            return Progress(emitter.variation, emitter.positioned, from_the_top(start))
-        return Progress(emitter.variation, emitter.positioned, start, patience=patience)
+            return Progress(emitter.variation, emitter.positioned, from_the_top(start), repeat=repeat)
+        return Progress(emitter.variation, emitter.positioned, start, patience=patience, repeat=repeat)
+
+    def voices_to_save(self) -> list[Voice]:
+        """The world's voices that no emitter's progress stands for."""
+        unsaved = self._repeats.unsaved_voices()
+        return [voice for voice in self._scope.voices.values() if voice.tag is None and voice not in unsaved]
+
+    def following_shots(self) -> set[int]:
+        """The handles of the repeats that move with their entities."""
+        return self._repeats.following()
 
     def start_restored(self) -> None:
         """Starts at once those whose voices had been changed through their handles, so that later writes override that.

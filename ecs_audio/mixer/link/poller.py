@@ -35,6 +35,7 @@ class Poller:
         self._connect = bind(polling.connect, pool.compiled, self._table)
         self._columns: list[list[Any] | None] = []
         """What the last poll was given."""
+        self._has_bad = False
         self.set_order([])
 
     def clear_row(self, row: int) -> None:
@@ -53,7 +54,8 @@ class Poller:
 
     def connect(self, emitter: Emitter) -> None:
         """Has its numbers sent to the voice that it has now, if any."""
-        self._connect(emitter.row, emitter.handle, emitter.positioned, emitter.awaits_place)
+        keeps_time = emitter.repeat is not None
+        self._connect(emitter.row, emitter.handle, emitter.positioned, emitter.awaits_place, keeps_time)
 
     def poll(self, columns: list[list[Any]], listener_moved: float) -> list[int]:
         """Takes every x, y, z, gain and pitch.
@@ -66,6 +68,7 @@ class Poller:
         for index in differing:
             self._numbers[index] = as_floats(columns[index])
         count = self._poll(self._table, listener_moved)
+        self._has_bad = self._table.bad > 0
         self._columns = list(columns)
         return self._table.changed[:count].tolist() if count else []
 
@@ -73,7 +76,7 @@ class Poller:
         return _unpack_numbers(self._table.rows, row * _ROW_SIZE)
 
     def is_bad(self, row: int) -> bool:
-        return bool(self._table.bad and self._table.rows[row].bad)
+        return self._has_bad and bool(self._table.rows[row].bad)
 
     def set_place(self, row: int, x: float, y: float, z: float) -> None:
         polled = self._table.rows[row]

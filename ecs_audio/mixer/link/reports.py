@@ -1,10 +1,11 @@
 """What `observe` and `why_silent` need to know of a mixer."""
 
+import dataclasses
 import math
 
 from ecs_audio.mixer.base.reasons import Refusal, Silence
 from ecs_audio.mixer.core import Core
-from ecs_audio.mixer.link.emitter import Emitter
+from ecs_audio.mixer.link.emitter import Emitter, Repeat
 from ecs_audio.mixer.link.observation import ListenerReport, Observation, Source
 from ecs_audio.mixer.link.plot import Area, Map
 from ecs_audio.mixer.monitor.audibility import Verdict
@@ -44,7 +45,16 @@ class Reports:
         if (voice := self._core.voices.live.get(emitter.last_handle)) is None:
             return None
         verdict = self._core.audibility.judge(voice)
+        if emitter.repeat is not None and verdict[0] is Silence.refused:  # A timekeeper never has a slot.
+            return self._judge_repeats(emitter.repeat)
         return verdict if voice is emitter.voice or verdict[0] is None else None
+
+    def _judge_repeats(self, repeat: Repeat) -> Verdict:
+        live = self._core.voices.live
+        verdicts = [self._core.audibility.judge(shot.voice) for shot in repeat.shots if shot.voice.handle in live]
+        if any(silence is None for silence, _ in verdicts):
+            return None, ""
+        return verdicts[0] if verdicts else (Silence.never_started, "it waits for its next repeat")
 
     def judge_without_voice(self, emitter: Emitter) -> Verdict:
         if emitter.problem:
@@ -67,7 +77,10 @@ class Reports:
     ) -> Source:
         """The other arguments describe it while it has no voice."""
         if emitter.voice is not None:
-            return self._source_of_voice(emitter.voice, emitter.entity)
+            source = self._source_of_voice(emitter.voice, emitter.entity)
+            if emitter.repeat is None:
+                return source
+            return dataclasses.replace(source, clip=clip, position=None, silence=verdict[0], detail=verdict[1])
         entry = self._core.library.entries.get(emitter.variation.path) if emitter.variation else None
         return Source(
             entity=emitter.entity,

@@ -1,6 +1,6 @@
 """An emitter's progress in a snapshot."""
 
-from ecs_audio.mixer.link.emitter import Progress
+from ecs_audio.mixer.link.emitter import Progress, RepeatProgress
 from ecs_audio.mixer.saves.progress import load_start, load_variation, save_start, save_variation
 from ecs_audio.mixer.saves.schema import SavedDraw, SavedProgress
 from ecs_audio.mixer.voices.requests import Variation
@@ -15,6 +15,7 @@ class SavedEmitter(SavedProgress, kw_only=True):
     draw: SavedDraw | None = None
     positioned: bool | None = None
     patience: Seconds | None = None
+    repeat: RepeatProgress | None = None
 
 
 def save_progress(progress: Progress, into: SavedEmitter) -> None:
@@ -27,6 +28,7 @@ def save_progress(progress: Progress, into: SavedEmitter) -> None:
     else:
         save_start(progress.start, into)
         into.patience = progress.patience
+        into.repeat = progress.repeat
 
 
 def load_progress(saved: SavedEmitter) -> Progress | None:
@@ -36,4 +38,4 @@ def load_progress(saved: SavedEmitter) -> Progress | None:
         variation = Variation(saved.clip)
     if variation is None and saved.position is None and not saved.ending:
         return None
-    return Progress(variation, saved.positioned, load_start(saved), saved.ending, saved.patience)
+    return Progress(variation, saved.positioned, load_start(saved), saved.ending, saved.patience, saved.repeat)

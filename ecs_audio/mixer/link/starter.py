@@ -2,7 +2,6 @@
 
 import logging
 import math
-import time
 from typing import Generic
 
 import msgspec
@@ -10,11 +9,12 @@ import msgspec
 from ecs_audio.clips.clip import Entry
 from ecs_audio.clips.content.base import Content
 from ecs_audio.clips.content.feed import FeedContent
-from ecs_audio.errors import LoadError
 from ecs_audio.mixer.base.reasons import Refusal
 from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.link.emitter import AnyEmitter
+from ecs_audio.mixer.link.loader import Loaded, PassLoader
 from ecs_audio.mixer.link.poller import Poller
+from ecs_audio.mixer.link.repeats import Repeats
 from ecs_audio.mixer.space.space import Space
 from ecs_audio.mixer.voices.admission import USUAL_START
 from ecs_audio.mixer.voices.requests import Request, Variation
@@ -23,21 +23,22 @@ from ecs_audio.mixer.voices.voice import Scope, Start, Voice
 log = logging.getLogger("ecs_audio")
 
 ONE_SHOT_PATIENCE = 0.1
-LOAD_SECONDS = 0.008
-"""A pass opens no more files after this long."""
 _NO_ROOM_SECONDS = 0.25
 _LASTING_START = Start(persistent=True)
-Loaded = tuple[Entry, Content]
 
 
 class Starter(Generic[AnyEmitter]):
     """Each emitter that is wanted and has no voice is in one of its queues."""
 
-    def __init__(self, core: Core, scope: Scope, space: Space, poller: Poller) -> None:
+    def __init__(
+        self, core: Core, scope: Scope, space: Space, poller: Poller, loader: PassLoader, repeats: Repeats[AnyEmitter]
+    ) -> None:
         self._core = core
         self._scope = scope
         self._space = space
         self._poller = poller
+        self._loader = loader
+        self._repeats = repeats
         self.finished: list[AnyEmitter] = []
         self._ready: dict[AnyEmitter, None] = {}
         """To be tried by the next pass."""
@@ -94,7 +95,7 @@ class Starter(Generic[AnyEmitter]):
         self._ready.pop(emitter, None)
         request, variation = self._draw(emitter)
         has_output = self._core.admission.has_output
-        self._try(emitter, {variation.path: self._load(variation.path, request)} if has_output else {})
+        self._try(emitter, {variation.path: self._loader.load(variation.path, request.stream)} if has_output else {})
 
     def _wake(self) -> None:
         core = self._core
@@ -114,14 +115,11 @@ class Starter(Generic[AnyEmitter]):
 
     def _draw(self, emitter: AnyEmitter) -> tuple[Request, Variation]:
         assert emitter.request is not None
-        if emitter.variation is None:
+        if emitter.variation is None and emitter.repeat is not None:
+            emitter.variation = self._repeats.first_variation(emitter.repeat)
+        elif emitter.variation is None:
             emitter.variation = self._core.resolver.vary(emitter.request)
         return emitter.request, emitter.variation
-
-    def _at_hand(self, path: str) -> Loaded | None:
-        entry = self._core.library.entries.get(path)
-        content = entry.content if entry else None
-        return (entry, content) if entry and content is not None else None
 
     def _load_clips(self) -> dict[str, Loaded | None]:
         """By path, the clips of the ready emitters that there was time to load, and None for those that failed."""
@@ -131,19 +129,15 @@ class Starter(Generic[AnyEmitter]):
             path = self._draw(emitter)[1].path
             if path in loaded:
                 continue
-            if found := self._at_hand(path):
+            if found := self._loader.at_hand(path):
                 loaded[path] = found
             else:
                 missing.append(emitter)
         if missing and self._core.admission.has_output:
-            # An offline mix must not depend on the speed of the disk.
-            deadline = math.inf if self._core.backend.deterministic else time.perf_counter() + LOAD_SECONDS
             for emitter in sorted(missing, key=self._remoteness):
                 request, variation = self._draw(emitter)
-                if variation.path not in loaded:
-                    loaded[variation.path] = self._load(variation.path, request)
-                    if time.perf_counter() > deadline:
-                        break
+                if variation.path not in loaded and self._loader.has_time:
+                    loaded[variation.path] = self._loader.load(variation.path, request.stream)
         return loaded
 
     def _remoteness(self, emitter: AnyEmitter) -> float:
@@ -155,16 +149,9 @@ class Starter(Generic[AnyEmitter]):
         distance = min(math.dist(place, pose[:3]) for pose in self._space.last_good)
         return (distance - math.hypot(*options.extent or ()) / 2) / self._core.geometry.distances(options)[1]
 
-    def _load(self, path: str, request: Request) -> Loaded | None:
-        try:
-            return self._at_hand(path) or self._core.library.load(path, request.stream)
-        except LoadError as error:
-            self._core.library.complain(error)
-            return None
-
     def _wake_those_with_clips(self) -> None:
         for emitter in list(self._without_clip):
-            if self._at_hand(self._draw(emitter)[1].path):
+            if self._loader.at_hand(self._draw(emitter)[1].path):
                 self._ready[emitter] = None
                 del self._without_clip[emitter]
 
@@ -176,6 +163,8 @@ class Starter(Generic[AnyEmitter]):
         assert request is not None
         options = request.options
         options.x, options.y, options.z, options.gain, options.pitch = self._poller.numbers(emitter.row)
+        if emitter.repeat is not None:
+            options.pitch = 1.0
         request.positioned = emitter.positioned
         return request
 
@@ -186,8 +175,8 @@ class Starter(Generic[AnyEmitter]):
                 self.finish(emitter)
                 return
         request, variation = self._draw(emitter)
-        found = loaded.get(variation.path) or self._at_hand(variation.path)
-        emitter.on_feed = found is not None and type(found[1]) is FeedContent
+        found = loaded.get(variation.path) or self._loader.at_hand(variation.path)
+        emitter.on_feed = found is not None and type(found[1]) is FeedContent and emitter.repeat is None
         self.fill_in(emitter)
         if not self._core.admission.has_output:
             self._wait_for_output(emitter, request, variation)
@@ -205,12 +194,16 @@ class Starter(Generic[AnyEmitter]):
     def _start(self, emitter: AnyEmitter, request: Request, variation: Variation, loaded: Loaded) -> None:
         admission = self._core.admission
         start = emitter.start or USUAL_START
-        if emitter.lasts:
+        entity: int | None = emitter.entity
+        if emitter.repeat is not None:
+            start = Start(persistent=True, keeps_time=True, state=start.state)
+            entity = None  # So that its clip's markers are not announced.
+        elif emitter.lasts:
             start = _LASTING_START if start is USUAL_START else msgspec.structs.replace(start, persistent=True)
         if emitter.on_feed:
             self._warn_of_shared_feed(loaded)
         try:
-            voice = admission.start(self._scope, request, variation, loaded, start, emitter.entity, tag=emitter)
+            voice = admission.start(self._scope, request, variation, loaded, start, entity, tag=emitter)
         except ValueError as error:  # The mixer has no room for its group, or for any more voices.
             emitter.complain(request.name, str(error))
             if emitter.lasts:
@@ -234,8 +227,13 @@ class Starter(Generic[AnyEmitter]):
         emitter.start = None
         emitter.deadline = None
         self._poller.connect(emitter)
+        if emitter.repeat is not None:
+            self._repeats.begin(emitter, emitter.repeat)
 
     def _wait_for_output(self, emitter: AnyEmitter, request: Request, variation: Variation) -> None:
+        if emitter.repeat is not None:  # Its caption is shown for as long as it would be repeated.
+            options = msgspec.structs.replace(request.options, caption=emitter.repeat.request.options.caption)  # type: ignore[type-var]
+            request = msgspec.structs.replace(request, options=options)
         self._core.admission.caption_without_output(self._scope, request, variation, emitter.entity)
         if emitter.lasts and request.options.caption is None:  # One with a caption is shown on each pass.
             emitter.refusal = Refusal.no_device
@@ -259,7 +257,7 @@ class Starter(Generic[AnyEmitter]):
     def _take_free_feeds(self) -> None:
         """The emitter that lost a feed last is the first to take it back."""
         for emitter in reversed(list(self._without_feed)):
-            found = self._at_hand(self._draw(emitter)[1].path)
+            found = self._loader.at_hand(self._draw(emitter)[1].path)
             if found is not None and self._is_free(*found):
                 del self._without_feed[emitter]
                 self._try(emitter, {})

@@ -205,8 +205,7 @@ class WorldLink(Generic[AnyEmitter]):
 
     def save(self, positions: bool, following: Set[int]) -> SavedMixer:
         """The mixer's own state, and this world's voices that have no Sound. `following` has some of their handles."""
-        voices = [voice for voice in self._scope.voices.values() if voice.tag is None]
-        return save_mixer(self._core, positions, voices, following, self._last_beat)
+        return save_mixer(self._core, positions, self.emitters.voices_to_save(), following, self._last_beat)
 
     def prepare_restore(self, saved: SavedMixer) -> Callable[[PresentId], dict[int, int]]:
         """Raises SnapshotError, and changes nothing. The function that it returns makes the change.

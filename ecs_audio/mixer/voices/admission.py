@@ -102,7 +102,10 @@ class Admission:
         check_callbacks(on_end, on_marker)
         if clip is None:
             return self.refuse(Refusal.clip_unavailable)
+        if given.get("every") is not None:
+            raise ValueError("only a Sound repeats: put Sound(clip, every=...) on an entity")
         request = self._resolver.resolve(clip, given, defaults, ParsedRequest)
+        request.options.every = None  # A catalogue entry that repeats is played once.
         variation = self._resolver.vary(request)
         loaded = self.fetch(request, variation, clip)
         if loaded is None:
@@ -206,7 +209,9 @@ class Admission:
         if start is not USUAL_START or options.fade_in:
             level, seconds = start.fade or (0.0, options.fade_in)
             frames = voices.frames(seconds)
-            self._pool.set_start(voice.handle, level, frames, start.equal_power, not start.resumes, start.persistent)
+            self._pool.set_start(
+                voice.handle, level, frames, start.equal_power, not start.resumes, start.persistent, start.keeps_time
+            )
         if start.at is not None:
             self._pool.schedule_start(voice.handle, start.at)
         if start.resumes and start.seconds is not None:

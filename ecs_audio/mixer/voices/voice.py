@@ -128,6 +128,8 @@ class Start(msgspec.Struct, frozen=True):
     """It takes up an earlier voice, so no cooldown applies."""
     persistent: bool = False
     """For a looping Sound: it is never refused, and holds no slot out of range."""
+    keeps_time: bool = False
+    """It is the clock of a Sound that repeats, and never gets a slot."""
     name: str | None = None
     at: int | None = None
     after: Voice | None = None

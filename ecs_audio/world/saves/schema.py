@@ -10,7 +10,7 @@ from msgspec import Meta, field
 
 from ecs_audio.mixer.link import EntityId, Saved, SavedEmitter, SavedMixer, SavedOptions
 from ecs_audio.options import Coordinate, Name, Seconds, Vector
-from ecs_audio.world.checks import OnFinish
+from ecs_audio.world.playback import OnFinish
 
 VERSION = 3
 

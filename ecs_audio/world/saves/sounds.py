@@ -6,12 +6,11 @@ from typing import Any, get_type_hints
 
 from ecs_audio.mixer.link import BAD_DATA, Progress, load_progress, save_options, save_progress
 from ecs_audio.options import DEFAULTS, given_options
-from ecs_audio.world.checks import check, good_number, good_options
+from ecs_audio.world.checks import good_number, good_values
 from ecs_audio.world.components import Sound, fill, playback_of, sound_types
-from ecs_audio.world.playback import Tracked
+from ecs_audio.world.playback import CONTROLS, NUMBERS, Tracked
 from ecs_audio.world.saves.fields import Converter
 from ecs_audio.world.saves.schema import SavedSound, SavedSubclass
-from ecs_audio.world.sound_fields import CONTROLS, NUMBERS
 from ecs_audio.world.world_audio import WorldAudio
 
 log = logging.getLogger("ecs_audio")
@@ -33,13 +32,14 @@ class SoundSaver:
         tracked = self._world.tracker.find(entity, sound)
         assert tracked is not None
         playback = tracked.playback
-        check(playback)
+        good = good_values(playback)
         numbers = self._numbers(tracked)
-        options = good_options(playback)
+        options = good.options.copy()
         options.update((name, value) for name, value in numbers.items() if value != DEFAULTS[name])
         saved = SavedSound(clip=None, options=save_options(options))
-        for name in playback.last_good.keys() & CONTROLS:
-            setattr(saved, name, playback.last_good[name])
+        for name, default in CONTROLS.items():
+            if (value := getattr(good, name)) != default:
+                setattr(saved, name, value)
         saved.placed = playback.placed and not (numbers["x"] or numbers["y"] or numbers["z"])
         if progress := self._progress(tracked):
             save_progress(progress, saved)

@@ -191,6 +191,7 @@ class VoiceRow(Row):
     source: Ref[SampleSource]
     clip: int  # A number that stands for its samples, or 0 if its `copy_gain` is settled.
     copy_gain: float  # What scales it, as one of several exact copies. Its loudness leaves this out.
+    keeps_time: int  # It is the clock of a Sound that repeats, and never competes for a slot.
     admitted: int  # Until then the row is half made, and competes for no slot.
     has_source: int  # It has been given one since it got its slot. Until then, nothing is sent for it.
 

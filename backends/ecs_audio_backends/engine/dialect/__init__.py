@@ -7,8 +7,6 @@ A row's annotations give its layout:
     Gains         32 float32, inline
     another row   inline; it cannot hold a span, as Python makes a new object each time it is read
     Ref[row]      the address of a row made by `new`, which someone else keeps alive
-    Foreign[row]  the address of any memory that is laid out as that row, which someone else keeps alive
-    Boxed         one of a Python object's `__slots__`, read as by `unbox`. It needs the GIL, so only entries read it
     Floats        address and length of a float32 array
     Shorts        the same, of int16
     Ints, Doubles the same, of int64 and float64. Python reads the field as a memoryview, whose items are plain numbers
@@ -19,7 +17,6 @@ The last four are *spans*. Logic can index them, take their `len`, and slice the
 
 import ctypes
 import functools
-import math
 import operator
 import typing
 import weakref
@@ -41,9 +38,7 @@ Ints = NDArray[np.int64]
 Doubles = NDArray[np.float64]
 Gains = Annotated[MutableSequence[float], "inline"]
 Shared = Annotated[int, "shared"]
-Boxed = Annotated[float, "boxed"]
 Ref = Annotated[AnyRow, "ref"]
-Foreign = Annotated[AnyRow, "foreign"]
 
 SPAN_ITEMS: dict[Any, type] = {Floats: np.float32, Shorts: np.int16, Ints: np.int64, Doubles: np.float64}
 
@@ -63,12 +58,10 @@ class Row(ctypes.Structure):
     layout: ClassVar[dict[str, tuple[str, Any, int]]]
 
 
-def _ref_property(stored: str, foreign: type[Row] | None) -> property:
+def _ref_property(stored: str) -> property:
     address_of = operator.attrgetter(stored)
 
     def read(self: Row) -> Row | None:
-        if foreign:
-            return foreign.from_address(address_of(self))
         reference = _rows_by_address.get(address_of(self))
         return reference and reference()
 
@@ -76,14 +69,6 @@ def _ref_property(stored: str, foreign: type[Row] | None) -> property:
         setattr(self, stored, 0 if target is None else ctypes.addressof(target))
 
     return property(read, write)
-
-
-def unbox(value: Any) -> float:
-    """Any kind of number as a float, and anything else as NaN."""
-    try:
-        return value if type(value) is float else ctypes.c_double(value).value
-    except Exception:  # It runs the game's own `__float__`.
-        return math.nan
 
 
 class _Span:
@@ -121,11 +106,6 @@ def row(cls: type[AnyRow]) -> type[AnyRow]:
         elif hint == Shared:
             kind = "shared"
             ctype = ctypes.c_int64
-        elif hint == Boxed:
-            kind = "boxed"
-            ctype = ctypes.py_object
-            stored = "_" + name
-            setattr(cls, name, property(lambda self, stored=stored: unbox(getattr(self, stored))))  # type: ignore[misc]
         elif hint == Gains:
             kind = "gains"
             ctype = ctypes.c_float * MAX_WIDTH
@@ -134,7 +114,7 @@ def row(cls: type[AnyRow]) -> type[AnyRow]:
             ctype = ctypes.c_int64
             stored = "_" + name
             target = typing.get_args(hint)[0]
-            setattr(cls, name, _ref_property(stored, target if "foreign" in hint.__metadata__ else None))
+            setattr(cls, name, _ref_property(stored))
         elif hint in SPAN_ITEMS or typing.get_origin(hint) is list:
             kind = "span"
             ctype = ctypes.c_int64 * 2

@@ -77,7 +77,14 @@ def close_voice(pool: PoolRow, handle: int) -> None:
 
 @entry
 def set_start(
-    pool: PoolRow, handle: int, fade_from: float, fade_frames: int, equal_power: bool, is_new: bool, frees_slot: bool
+    pool: PoolRow,
+    handle: int,
+    fade_from: float,
+    fade_frames: int,
+    equal_power: bool,
+    is_new: bool,
+    frees_slot: bool,
+    keeps_time: bool,
 ) -> None:
     """For a voice that has not been admitted yet."""
     row = pool.rows[handle & INDEX_MASK]
@@ -85,6 +92,7 @@ def set_start(
     row.transport.equal_power = equal_power
     row.is_new = is_new
     row.frees_slot = frees_slot
+    row.keeps_time = keeps_time
 
 
 @entry

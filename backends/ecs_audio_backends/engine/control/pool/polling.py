@@ -17,6 +17,7 @@ class PolledRow(Row):
     handle: int
     positioned: int
     awaits_place: int  # It is not positioned, and a move would make it so.
+    keeps_time: int  # Its voice is the clock of a Sound that repeats, which the pitch must not change.
     bad: int  # It has a bad value now.
     gap: float  # If it was out of range, how much more it and the listener must move before that can change.
 
@@ -57,11 +58,14 @@ def poll(pool: PoolRow, table: PolledTable, listener_moved: float) -> int:
 
 
 @entry
-def connect(table: PolledTable, index: int, handle: int, positioned: bool, awaits_place: bool) -> None:
+def connect(
+    table: PolledTable, index: int, handle: int, positioned: bool, awaits_place: bool, keeps_time: bool
+) -> None:
     last = table.rows[index]
     last.handle = handle
     last.positioned = positioned
     last.awaits_place = awaits_place
+    last.keeps_time = keeps_time
     last.gap = 0.0
 
 
@@ -82,7 +86,7 @@ def _take(pool: PoolRow, last: PolledRow, x: float, y: float, z: float, gain: fl
         set_gain(pool, last.handle, gain, 0)
         last.gain = gain
     if pitch != last.pitch and is_pitch(pitch):
-        set_pitch(pool, last.handle, pitch, 0)
+        set_pitch(pool, 0 if last.keeps_time else last.handle, pitch, 0)
         last.pitch = pitch
     was_bad = last.bad != 0
     bad = not (good_x and good_y and good_z and is_gain(pool, gain) and is_pitch(pitch))

@@ -29,7 +29,7 @@ def mark_moved(pool: PoolRow, row: VoiceRow) -> None:
 
 @logic
 def mark_contender(pool: PoolRow, row: VoiceRow) -> None:
-    if row.admitted and not row.contending:
+    if row.admitted and not (row.contending or row.keeps_time):
         row.contending = 1
         pool.contenders[pool.contender_count] = row.handle & INDEX_MASK
         pool.contender_count += 1

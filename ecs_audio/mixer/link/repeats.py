@@ -1,0 +1,310 @@
+"""Sounds that repeat. The emitter's own voice only keeps time, and each repeat is a one-shot, scheduled ahead."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Generic
+
+import msgspec
+import numpy as np
+
+from ecs_audio.mixer.base.pool import grown
+from ecs_audio.mixer.base.reasons import Refusal
+from ecs_audio.mixer.core import Core
+from ecs_audio.mixer.link.emitter import AnyEmitter, Repeat, RepeatProgress, Shot
+from ecs_audio.mixer.link.loader import PassLoader
+from ecs_audio.mixer.link.poller import Poller
+from ecs_audio.mixer.space.geometry import Point
+from ecs_audio.mixer.space.space import Space
+from ecs_audio.mixer.voices.requests import Request, Variation
+from ecs_audio.mixer.voices.voice import Scope, Start, Voice
+from ecs_audio.options import MAX_COORDINATE, PlayOptions, interval_range
+from ecs_audio_backends.engine.control.pool import repeats
+from ecs_audio_backends.engine.control.pool.repeats import RepeatRow, RepeatTable
+from ecs_audio_backends.engine.dialect import table
+from ecs_audio_backends.library import bind
+
+# How far ahead repeats are scheduled: twice the last frame's length, within these bounds.
+_LEAST_AHEAD_SECONDS = 0.06
+_MOST_AHEAD_SECONDS = 0.25
+_GRACE_SECONDS = 0.1
+_VARIANT, _PITCH, _GAIN, _START, _DISTANCE, _ANGLE = range(repeats.INTERVAL + 1, repeats.INTERVAL + 7)
+_PASSING_REFUSALS = (Refusal.key_limit, Refusal.cooldown, Refusal.voice_limit)
+_TIMEKEEPER_OPTIONS: dict[str, Any] = {
+    **dict.fromkeys(("every", "key", "caption", "cone", "low_pass", "end", "loop_start")),
+    **dict.fromkeys(("start", "fade_in"), 0.0),
+    "loop": True,
+    "walls": False,
+}
+
+
+def _with(options: PlayOptions, **changes: Any) -> PlayOptions:
+    return msgspec.structs.replace(options, **changes)  # type: ignore[type-var]
+
+
+class Repeats(Generic[AnyEmitter]):
+    """Starts the repeats of one world's emitters on time."""
+
+    def __init__(self, core: Core, scope: Scope, space: Space, poller: Poller, loader: PassLoader) -> None:
+        self._core = core
+        self._scope = scope
+        self._space = space
+        self._poller = poller
+        self._loader = loader
+        self._frequency = core.voices.frequency
+        self._table = RepeatTable(rows=table(RepeatRow, 1, stable=False), due=np.zeros(1, np.int64))
+        self._find_due = core.pool.bind(repeats.find_due)
+        self._step = bind(repeats.step_repeat, core.pool.compiled, self._table)
+        self._draw = bind(repeats.draw, core.pool.compiled)
+        self._running: dict[int, AnyEmitter] = {}
+        """By row, those that have a timekeeper."""
+        self._sounding: dict[AnyEmitter, None] = {}
+        """Those that have shots."""
+        self._last_clock: int | None = None
+
+    # An emitter's life
+
+    def timekeeper_for(self, request: Request) -> Request:
+        """A loop that is in range wherever any repeat might be."""
+        near, far = self._core.geometry.distances(request.options)
+        reach = far + request.options.scatter
+        options = _with(request.options, **_TIMEKEEPER_OPTIONS, ref_distance=near, max_distance=reach)
+        return Request(request.name, options, request.positioned, inherited=request.inherited)
+
+    def plan(self, emitter: AnyEmitter, request: Request, given: Mapping[str, Any]) -> None:
+        """Takes up what an emitter is now asked to repeat."""
+        every = request.options.every
+        assert every is not None
+        interval = interval_range(every)
+        if emitter.repeat is None:
+            emitter.repeat = Repeat(request, given, interval)
+            return
+        repeat = emitter.repeat
+        repeat.request = request
+        repeat.given = given
+        if interval != repeat.interval:
+            repeat.interval = interval
+            if emitter.voice is not None:
+                self._change_interval(emitter, repeat)
+
+    def first_variation(self, repeat: Repeat) -> Variation:
+        """Draws the seed. The timekeeper is started on the first repeat's clip, which is thus loaded in good time."""
+        if repeat.begins is None:
+            repeat.begins = RepeatProgress(seed=int(self._core.resolver.random.random() * (1 << 31)))
+        return Variation(self._variation(repeat.request, repeat.begins.seed, repeat.begins.count).path)
+
+    def begin(self, emitter: AnyEmitter, repeat: Repeat) -> None:
+        """For one that has just got its timekeeper."""
+        assert repeat.begins is not None
+        if emitter.row >= len(self._table.rows):
+            self._table.due = np.zeros(2 * emitter.row + 16, np.int64)
+            self._table.rows = grown(self._table.rows, len(self._table.due))
+        shortest, longest = (seconds * self._frequency for seconds in repeat.interval)
+        self._table.rows[emitter.row] = RepeatRow(
+            handle=emitter.handle,
+            seed=repeat.begins.seed,
+            count=repeat.begins.count,
+            next_at=repeat.begins.wait * self._frequency,
+            shortest=shortest,
+            longest=longest,
+        )
+        self._running[emitter.row] = emitter
+
+    def end(self, emitter: AnyEmitter, repeat: Repeat) -> None:
+        """For one that loses its timekeeper. The repeats that have begun ring out, unless they would stay paused."""
+        self._cancel(repeat, self._live_shots(repeat) if emitter.paused else self._pending(repeat))
+        repeat.shots = []
+        self._sounding.pop(emitter, None)
+        if self._running.pop(emitter.row, None) and repeat.begins is not None:
+            row = self._table.rows[emitter.row]
+            row.handle = 0
+            repeat.begins = RepeatProgress(repeat.begins.seed, row.count)  # For a timekeeper that starts again.
+
+    def set_paused(self, repeat: Repeat, paused: bool) -> None:
+        for shot in self._live_shots(repeat):
+            self._core.voices.set_paused(shot.voice, paused)
+
+    def _change_interval(self, emitter: AnyEmitter, repeat: Repeat) -> None:
+        """The interval that is under way stays. The repeat that ends it may have been scheduled, and so may others."""
+        row = self._table.rows[emitter.row]
+        row.shortest, row.longest = (seconds * self._frequency for seconds in repeat.interval)
+        if pending := self._pending(repeat):
+            self._cancel(repeat, pending[1:])
+            row.count = pending[0].number
+            row.next_at = pending[0].frame
+            self._step(emitter.row)
+
+    def _live_shots(self, repeat: Repeat) -> list[Shot]:
+        return [shot for shot in repeat.shots if shot.voice.handle in self._core.voices.live]
+
+    def _pending(self, repeat: Repeat) -> list[Shot]:
+        """The shots that are scheduled, and have not begun."""
+        return [shot for shot in self._live_shots(repeat) if self._is_pending(shot.voice)]
+
+    def _is_pending(self, voice: Voice) -> bool:
+        row = self._core.pool.inspect(voice.handle)
+        transport = row.transport
+        return transport.start_at > (transport.paused_at if transport.paused else row.time)
+
+    def _cancel(self, repeat: Repeat, shots: list[Shot]) -> None:
+        for shot in shots:
+            self._core.voices.release(shot.voice)
+        repeat.shots = self._live_shots(repeat)
+
+    # A frame
+
+    def run(self) -> None:
+        """Has the repeats that are sounding follow their Sounds, and schedules those that are due soon."""
+        if not self._running:
+            self._last_clock = None
+            return
+        for emitter in list(self._sounding):
+            self._follow(emitter)
+        clock = self._core.controller.clock()
+        frame_seconds = 0.0 if self._last_clock is None else (clock - self._last_clock) / self._frequency
+        self._last_clock = clock
+        horizon = round(min(_MOST_AHEAD_SECONDS, max(_LEAST_AHEAD_SECONDS, 2 * frame_seconds)) * self._frequency)
+        count = self._find_due(self._table, horizon, _GRACE_SECONDS * self._frequency)
+        for row in self._table.due[:count].tolist() if count else ():
+            if row in self._running:
+                self._schedule(self._running[row], horizon)
+
+    def _follow(self, emitter: AnyEmitter) -> None:
+        repeat = emitter.repeat
+        voices = self._core.voices
+        if repeat is not None and repeat.shots and repeat.shots[0].voice.handle not in voices.live:
+            repeat.shots = self._live_shots(repeat)
+        if repeat is None or not repeat.shots:
+            del self._sounding[emitter]
+            return
+        old = repeat.numbers
+        x, y, z, gain, pitch = repeat.numbers = self._poller.numbers(emitter.row)
+        if repeat.numbers == old:
+            return
+        for shot in repeat.shots:  # The pool ignores a voice that has ended.
+            if not shot.is_scattered:
+                voices.move(shot.voice, x, y, z)
+            if gain != old[3]:
+                voices.set_gain(shot.voice, gain, 0.0)
+            if pitch != old[4]:
+                voices.set_pitch(shot.voice, pitch, 0.0)
+
+    def _schedule(self, emitter: AnyEmitter, horizon: int) -> None:
+        timekeeper = emitter.voice
+        repeat = emitter.repeat
+        voices = self._core.voices
+        if repeat is None or timekeeper is None or voices.is_stopping(timekeeper):
+            return
+        row = self._table.rows[emitter.row]
+        frame, clock = voices.playheads.whereabouts(timekeeper)
+        speed = voices.playheads.speed(timekeeper)
+        gain = voices.gain_of(timekeeper)  # The game may have set it through the handle.
+        while (delay := round((row.next_at - frame) / speed)) <= horizon:
+            if not self._shoot(emitter, repeat, row, gain, clock + delay if delay > 0 else None):
+                break
+            self._step(emitter.row)
+
+    def _shoot(self, emitter: AnyEmitter, repeat: Repeat, row: RepeatRow, gain: float, at: int | None) -> bool:
+        """Starts the next repeat. Returns False if the next pass should try it again."""
+        admission = self._core.admission
+        try:
+            request = self._request(emitter, repeat, row, gain)
+            variation = self._variation(request, row.seed, row.count)
+            if not (self._loader.has_time or self._loader.at_hand(variation.path)):
+                return False
+            if not admission.has_output or (loaded := self._loader.load(variation.path, request.stream)) is None:
+                return True
+            voice = admission.start(self._scope, request, variation, loaded, Start(at=at), emitter.entity)
+        except ValueError as error:  # The catalogue or the group's defaults have changed, and no longer suit it.
+            emitter.complain(repeat.request.name, str(error))
+            return True
+        if voice is None:
+            return admission.last_refusal not in _PASSING_REFUSALS
+        repeat.shots.append(Shot(voice, row.count, row.next_at, _scatters(request.options)))
+        repeat.numbers = self._poller.numbers(emitter.row)
+        self._sounding[emitter] = None
+        return True
+
+    # What each repeat draws
+
+    def _request(self, emitter: AnyEmitter, repeat: Repeat, row: RepeatRow, gain: float) -> Request:
+        request = self._core.resolver.resolve(repeat.request.name, repeat.given)
+        options = request.options
+        x, y, z, _, options.pitch = self._poller.numbers(emitter.row)
+        options.gain = gain
+        options.every = None
+        request.positioned = emitter.positioned
+        if _scatters(options):
+            centre = (x, y, z) if emitter.positioned else self._space.pose()[0]
+            x, y, z = self._scatter(centre, options.scatter, row)
+            request.positioned = True
+        options.x = x
+        options.y = y
+        options.z = z
+        return request
+
+    def _scatter(self, centre: Point, radius: float, row: RepeatRow) -> Point:
+        """Anywhere on a disc on the ground, evenly."""
+        distance = radius * math.sqrt(self._draw(row.seed, row.count, _DISTANCE))
+        angle = math.tau * self._draw(row.seed, row.count, _ANGLE)
+        offset = self._core.geometry.box((distance * math.cos(angle), distance * math.sin(angle)))
+        x, y, z = (max(-MAX_COORDINATE, min(MAX_COORDINATE, a + b)) for a, b in zip(centre, offset, strict=True))
+        return x, y, z
+
+    def _variation(self, request: Request, seed: int, count: int) -> Variation:
+        options = request.options
+        return Variation(
+            path=self._variant(request.entry.paths, seed, count) if request.entry else request.name,
+            pitch=1.0 + options.pitch_variance * (2.0 * self._draw(seed, count, _PITCH) - 1.0),
+            gain=1.0 + options.gain_variance * (2.0 * self._draw(seed, count, _GAIN) - 1.0),
+            start=self._draw(seed, count, _START) if options.start_variance else 0.0,
+        )
+
+    def _variant(self, paths: Sequence[str], seed: int, count: int) -> str:
+        """Never the same one twice running: even repeats draw freely, and odd ones avoid both their neighbours."""
+
+        def pick(among: Sequence[int], count: int) -> int:
+            return among[int(self._draw(seed, count, _VARIANT) * len(among))]
+
+        indices = range(len(paths))
+        if len(paths) <= 2:
+            return paths[(pick(indices, 0) + count) % len(paths)]
+        if count % 2 == 0:
+            return paths[pick(indices, count)]
+        neighbours = pick(indices, count - 1), pick(indices, count + 1)
+        return paths[pick([index for index in indices if index not in neighbours], count)]
+
+    # Snapshots
+
+    def progress_of(self, emitter: AnyEmitter, repeat: Repeat, positions: bool) -> RepeatProgress | None:
+        if emitter.voice is None:
+            return repeat.begins
+        row = self._table.rows[emitter.row]
+        pending = self._pending(repeat)
+        count, next_at = (pending[0].number, pending[0].frame) if pending else (row.count, row.next_at)
+        wait = (next_at - self._core.voices.playheads.whereabouts(emitter.voice)[0]) / self._frequency
+        return RepeatProgress(row.seed, count, wait if positions else 0.0)
+
+    def unsaved_voices(self) -> set[Voice]:
+        """The shots that a restore would schedule again, and those that it could never take out of their pause."""
+        found = set[Voice]()
+        for emitter in self._sounding:
+            if (repeat := emitter.repeat) is not None:
+                found.update(shot.voice for shot in (repeat.shots if emitter.paused else self._pending(repeat)))
+        return found
+
+    def following(self) -> set[int]:
+        """The handles of the shots that move with their entities."""
+        sounding = [emitter.repeat for emitter in self._sounding if emitter.repeat and emitter.positioned]
+        return {shot.voice.handle for repeat in sounding for shot in repeat.shots if not shot.is_scattered}
+
+    def repair(self, emitter: AnyEmitter, repeat: Repeat) -> None:
+        """After an interruption, for an emitter that has its timekeeper."""
+        if self._running.get(emitter.row) is not emitter or self._table.rows[emitter.row].handle != emitter.handle:
+            self.begin(emitter, repeat)
+        self._sounding[emitter] = None
+        if repeat.shots and repeat.shots[-1].number == self._table.rows[emitter.row].count:
+            self._step(emitter.row)
+
+
+def _scatters(options: PlayOptions) -> bool:
+    return options.scatter > 0 and options.spatial is not False

@@ -1,0 +1,278 @@
+"""A Sound that repeats."""
+
+import json
+import random
+from dataclasses import dataclass
+
+import esper
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import ecs_audio
+from ecs_audio import Disabled, Limit, Listener, NullBackend, Sound, play_one_shot
+from tests.support.rig import RATE, at_sides
+
+MS = RATE // 1000
+LEVELS = {"a": 0.1, "b": 0.2, "c": 0.3, "d": 0.4}
+CATALOGUE = {
+    "step": {"variants": list(LEVELS), "every": [0.05, 0.15]},
+    "pair": {"variants": ["a", "b"], "every": 0.05},
+}
+
+
+@dataclass
+class Place:
+    x: float
+    y: float = 0.0
+
+
+def with_steps(rig):
+    for name, level in LEVELS.items():
+        rig.add(name, np.full(200, level))
+    return rig
+
+
+@pytest.fixture
+def game(make_rig):
+    return lambda **config: with_steps(
+        make_rig(world=True, catalogue=CATALOGUE, position=Place, **{"seed": 1, **config})
+    )
+
+
+def onsets(heard):
+    sounding = np.abs(heard).sum(axis=1) > 1e-6
+    return np.flatnonzero(sounding & ~np.concatenate([[False], sounding[:-1]]))
+
+
+def steps(heard):
+    """When each began, and its level."""
+    return [(at, round(float(heard[at + 100].max()), 4)) for at in onsets(heard[:-200]).tolist()]
+
+
+def spawn(clip="blip", *others, **options):
+    sound = Sound(clip, **options)
+    return esper.create_entity(sound, *others), sound
+
+
+@pytest.mark.parametrize("rate", [24, 60, 144])
+@pytest.mark.parametrize("every", [0.01, 0.137])
+def test_it_keeps_its_interval_at_any_frame_rate(world, rate, every):
+    _, sound = spawn(every=every, pitch=2)
+    at = onsets(world.frames(rate // 2, RATE // rate))
+    assert len(at) == np.ceil(rate // 2 * (RATE // rate) / RATE / every)
+    assert_allclose(at, np.arange(len(at)) * every * RATE, atol=1)
+    assert sound.voice > 0
+
+
+def test_what_is_drawn_depends_on_the_seed_and_not_on_the_frames(game):
+    heard = []
+    for seed, lengths in (1, [800]), (1, [2000, 333, 1500, 167]), (2, [800]):
+        esper.clear_database()
+        world = game(seed=seed)
+        spawn("step")
+        heard.append(steps(np.concatenate([world.frame(n) for _ in range(8 * RATE // sum(lengths)) for n in lengths])))
+    times, levels = np.transpose(heard[0])
+    assert heard[0] == heard[1] != heard[2]
+    assert 0.05 * RATE <= min(np.diff(times)) < 0.06 * RATE and 0.14 * RATE < max(np.diff(times)) <= 0.15 * RATE
+    assert np.diff(levels).all() and min(np.unique(levels, return_counts=True)[1]) > len(levels) / 8
+    assert set(levels) == set(LEVELS.values())
+
+
+def test_two_variants_take_turns_and_each_repeat_has_its_own_variances(game):
+    world = game()
+    spawn("pair", gain_variance=0.2)
+    levels = np.array([level for _, level in steps(world.frames(60))])
+    assert np.diff(levels > 0.14).all() and len(set(levels)) == len(levels) == 20
+
+
+def test_both_engines_and_a_server_draw_the_same(game):
+    drawn = []
+    for config in {}, {"compiled": False}, {"backend": NullBackend()}:
+        esper.clear_database()
+        world, clips = game(**config), {}
+        spawn("step")
+        for _ in range(60):
+            esper.process()
+            clips |= {source.handle: source.clip for source in ecs_audio.observe().sources[1:]}
+            world.mixer.update(1 / 60) if "backend" in config else world.render(800)
+        drawn.append(list(clips.values()))
+    assert drawn[0] == drawn[1] == drawn[2] and len(drawn[0]) > 7
+
+
+def test_a_stall_brings_no_burst(world):
+    spawn(every=0.1)
+    heard = np.concatenate([world.frames(3), world.frame(RATE + 800), world.frames(26)])
+    assert onsets(heard).tolist() == [0, 4800, *range(52_800, 72_000, 4800)]
+
+
+@pytest.mark.parametrize("way", ["hold", "paused", "group", "world"])
+@pytest.mark.parametrize("before", [2, 5])
+def test_it_resumes_on_time_after_any_pause(world, way, before):
+    _, sound = spawn(every=0.1, group="steps")
+    world.frames(before)
+    if way == "hold":
+        lease = world.mixer.hold()
+    elif way == "world":
+        esper.switch_world("menu")
+    sound.paused = way == "paused"
+    world.mixer.group("steps").paused = way == "group"
+    during = world.frames(40)
+    if way == "hold":
+        lease.release()
+    esper.switch_world("default")
+    sound.paused = world.mixer.group("steps").paused = False
+    after = onsets(world.frames(30))
+    assert not during[RATE // 4 + 800 :].any() and (way == "world" or not during.any())
+    assert_allclose(np.diff(after), 4800, atol=1)
+    if way != "world":
+        assert after[0] == pytest.approx(4800 - before * 800, abs=MS)
+    else:
+        ran_for = (before - 1 + 14) * 800  # The 15th update since the last pass holds the world.
+        assert after[0] == pytest.approx(-ran_for % 4800, abs=MS)
+
+
+def test_it_goes_on_while_its_world_is_not_processed(world):
+    spawn(every=0.1)
+    heard = np.concatenate([world.frame(), *(world.render(800) for _ in range(29))])
+    assert onsets(heard).tolist() == list(range(0, 24_000, 4800))
+
+
+def test_it_follows_the_pitch_of_its_group(world):
+    world.mixer.set_group_pitch("slow", 0.5)
+    world.frame()
+    spawn(every=0.1, group="slow")
+    assert_allclose(onsets(world.frames(40)), [0, 9600, 19_200, 28_800], atol=1)
+
+
+@pytest.mark.parametrize("written_after", [1, 5])
+def test_a_write_acts_on_the_next_interval(world, written_after):
+    _, sound = spawn(every=0.1)
+    parts = [world.frames(written_after)]
+    for frame in range(20):
+        sound.every = 0.05 + frame % 2 * 1e-9
+        parts.append(world.frame())
+    assert_allclose(onsets(np.concatenate(parts))[:5], [0, 4800, 7200, 9600, 12_000], atol=1)
+
+
+STOPS = {
+    "playing": lambda entity, sound: setattr(sound, "playing", False),
+    "deleted": lambda entity, sound: esper.delete_entity(entity),
+    "disabled": lambda entity, sound: esper.add_component(entity, Disabled()),
+    "every": lambda entity, sound: setattr(sound, "every", None),
+}
+
+
+@pytest.mark.parametrize("way", STOPS)
+def test_when_it_stops_what_has_begun_rings_out_and_no_more_come(world, way):
+    world.add("long", np.full(9600, 0.25))
+    entity, sound = spawn("long", every=0.1, fade_out=0.01)
+    world.frames(5)
+    STOPS[way](entity, sound)
+    assert_array_equal(world.frames(20)[:, 0], [0.25] * 5600 + [0] * 10_400)
+    assert world.mixer.monitor.voice_accounting().virtual == 0
+
+
+def test_every_can_be_turned_on_again_and_a_stop_from_outside_restarts_it(world):
+    _, sound = spawn(every=0.1)
+    world.frames(2)
+    sound.every = None
+    assert not world.frames(12).any() and sound.voice < 0
+    sound.every = 0.1
+    assert onsets(world.frames(11)).tolist() == [0, 4800] and sound.voice > 0
+    world.mixer.stop(sound.voice)
+    assert onsets(world.frames(11)).tolist() == [0, 4800]
+
+
+def test_a_repeat_follows_its_entity_and_its_gain(game):
+    world = game()
+    _, sound = spawn("dc", place := Place(25.5), every=5)
+    assert_allclose(world.frame()[-1], at_sides(0, 0.25), atol=1e-6)
+    place.x, sound.gain = -25.5, 0.5
+    assert_allclose(world.frames(4)[-1], at_sides(0.125, 0), atol=1e-6)
+    assert ecs_audio.why_silent(sound) is None
+    world.frames(60)
+    assert ecs_audio.why_silent(sound) == "never_started"
+
+
+@pytest.mark.parametrize(("axes", "up"), [("y_up", 1), ("z_up", 2)])
+@pytest.mark.parametrize("placed", [True, False])
+def test_scatter_puts_each_on_the_ground_where_it_stays(game, axes, up, placed):
+    world, places = game(axes=axes), {}
+    esper.create_entity(Listener(x=100))
+    place = Place(100)
+    spawn("blip", *[place] * placed, every=0.02, scatter=8)
+    for frame in range(120):
+        place.x = 100 + frame % 2 * 1e-3
+        esper.process()
+        for source in ecs_audio.observe().sources[1:]:
+            assert places.setdefault(source.handle, (source.route[-1], source.distance))[0] == source.route[-1]
+        world.render(800)
+    offsets = np.array([point for point, _ in places.values()]) - (100, 0)
+    radii = np.hypot(*offsets.T)
+    assert_allclose(radii, [distance for _, distance in places.values()], atol=2e-3)
+    assert radii.max() < 8.01 and 0.1 < np.mean(radii < 4) < 0.4 and (np.abs(offsets.mean(axis=0)) < 1.5).all()
+
+
+def test_out_of_range_it_starts_nothing_and_comes_back_in_step(game):
+    heard = []
+    for away in (False, True):
+        esper.clear_database()
+        world = game()
+        spawn("step", place := Place(900 if away else 1))
+        world.frames(90)
+        accounting = world.mixer.monitor.voice_accounting()
+        assert not away or (accounting.started, accounting.refused) == (1, 0)
+        place.x = 1
+        world.frames(6)
+        heard.append(steps(world.frames(60)))
+    assert heard[0] == heard[1] and len(heard[0]) > 5
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_restored_game_repeats_as_the_unbroken_one(game, seed):
+    chance = random.Random(seed)
+    world = game(seed=seed)
+    place = Place(chance.choice([1, 900]))
+    spawn("step", place, scatter=chance.choice([0, 3]), gain_variance=0.3)
+    world.frames(chance.randrange(1, 40), 811)
+    saved = json.dumps(ecs_audio.snapshot(positions=True, components=[Place]))
+
+    def go_on(world):
+        parts = [world.frames(2)]
+        esper.get_component(Place)[0][1].x = 1
+        return np.concatenate([*parts, world.frames(50)])[300:]
+
+    expected = go_on(world)
+    restored = game(seed=99)
+    ecs_audio.restore(saved, components=[Place])
+    assert_allclose(go_on(restored), expected, atol=1e-5)
+    assert len(onsets(expected)) > 4
+
+
+def test_a_cooldown_that_is_shorter_than_the_interval_loses_none(world):
+    world.mixer.set_limit("gun", Limit(cooldown=0.03))
+    spawn(every=0.05, key="gun")
+    assert onsets(world.frames(30)).tolist() == list(range(0, 24_000, 2400))
+
+
+def test_play_plays_an_entry_that_repeats_once(game):
+    world = game()
+    world.mixer.play("pair")
+    assert len(onsets(world.frames(20))) == 1
+    play_one_shot(esper.create_entity(), "pair")
+    assert len(onsets(world.frames(20))) == 1
+    with pytest.raises(ValueError, match="Sound"):
+        world.mixer.play("dc", every=1)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"every": 0.005}, {"every": (2, 1)}, {"every": (1,)}, {"every": 1, "loop": True}, {"scatter": -1}],
+    ids=str,
+)
+def test_what_makes_no_sense_is_refused(options):
+    with pytest.raises(ValueError, match=r"every|scatter"):
+        Sound("dc", **options)
+    with pytest.raises(ecs_audio.CatalogueError, match=r"every|scatter"):
+        ecs_audio.Catalogue({"bird": {"path": "dc", **options}})
