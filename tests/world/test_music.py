@@ -93,7 +93,9 @@ def test_the_beats_go_on_from_the_same_number_through_an_edit_of_the_tempo(make_
     (tmp_path / "draft").write_text(entry.format(bpm))
     replace(tmp_path / "draft", tmp_path / "sounds.toml")
     wait_until(lambda: rig.mixer._core._edits._watcher.edits)
-    run(rig, 1, 0.01)
+    run(rig, 0.2, 0.01)
+    ecs_audio.restore(ecs_audio.snapshot(positions=True))
+    run(rig, 0.8, 0.01)
     assert heard.beats == [(beat, beat // 4) for beat in range(len(heard.beats))]
     assert heard.times[-1] - heard.times[-5] == pytest.approx(4 * 60 / bpm, abs=0.011)
     assert int(rig.mixer.music.beat) == heard.beats[-1][0]

@@ -7,7 +7,6 @@ from typing import Any
 
 from ecs_audio.clips.music_settings import MusicSettings
 from ecs_audio.mixer.base.guard import Guard
-from ecs_audio.mixer.base.reasons import Refusal
 from ecs_audio.mixer.buses.groups import Groups
 from ecs_audio.mixer.music.beats import Beat
 from ecs_audio.mixer.music.grid import Boundary
@@ -151,8 +150,8 @@ class Deck:
             queued.switch_frame = None
         lineup.tracks.insert(1, track)
         self._planner.relink(0)
-        # The playing track will leave it a slot, but a key's limit may go on refusing it.
-        if track.was_started or self.parts.admission.last_refusal == Refusal.voice_limit:
+        # With one slot it gets that of the playing track. Any other refusal is a limit's, which may last.
+        if track.was_started or self.parts.pool.capacity == 1:
             return True
         self._cancel_pending()
         return False

@@ -126,7 +126,7 @@ class Planner:
         if follower.was_started and not _can_still_wait(follower):
             follower = follower.again()
             self._lineup.call_off(index, [follower])
-        if not follower.was_started:
+        if not follower.was_started and index < self._parts.pool.capacity:  # Each track before it needs a slot.
             if joins:
                 follower.measure()
                 follower.plan.joined = True

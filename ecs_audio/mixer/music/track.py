@@ -235,7 +235,7 @@ class Track:
             crossfades = self.change.on is None or self.change.in_step
             fade = Fade(0.0, self.request.options.fade_in or (self.change.fade if crossfades else 0.0))
             seconds = None if self.entry_frame is None else round(self.entry_frame) / self._parts.voices.frequency
-            saved = msgspec.structs.replace(saved, seconds=seconds, fade=fade)
+            saved = Start(seconds, fade, resumes=saved.resumes and seconds is None, state=saved.state)
         return msgspec.structs.replace(saved, equal_power=True, arranger=self if self.arrangement else None)
 
     def again(self) -> "Track":

@@ -145,14 +145,14 @@ def test_a_layer_is_set_in_whichever_track_has_it(make_rig, caplog):
 
 
 @pytest.mark.parametrize("fade", [0, 1])
-def test_with_one_slot_a_change_comes_in_the_frame_after_its_boundary(make_rig, fade):
+def test_with_one_slot_a_change_comes_in_the_frame_after_its_boundary(make_rig, caplog, fade):
     rig = make_rig(max_voices=1)
     rig.mixer.music.play("dc", bpm=600, **LEFT)
     rig.render(1000)
     rig.mixer.music.play("ramp", fade, on="beat", **RIGHT)
     left, right = np.concatenate([rig.render(800) for _ in range(8)]).T
     assert (left[:3800] == 0.5).all() and not left[4300:].any() and rig.mixer.music.playing == "ramp"
-    assert (right == np.concatenate([np.zeros(4000), ramp(RATE)[:2400]])).all()
+    assert (right == np.concatenate([np.zeros(4000), ramp(RATE)[:2400]])).all() and "max_voices" not in caplog.text
 
 
 def test_a_change_that_a_limit_refuses_leaves_the_music_playing(make_rig):

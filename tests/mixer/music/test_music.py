@@ -384,11 +384,13 @@ def test_a_bad_piece_is_named(make_rig, options, named):
 def test_a_bad_request_is_named_and_the_music_plays_on(make_rig):
     rig = make_rig()
     music = rig.mixer.music
+    rig.add("long", np.zeros(2 * RATE))
     music.play("dc", fade=0, layers={"drums": "sine"})
     for call, named in [
         (lambda: music.play("sine", on="bars"), "on cannot be 'bars'"),
         (lambda: music.play("sine", on=0), "on cannot be 0"),
         (lambda: music.queue("sine", bpm=120, bars=1), "bars .* past the end"),
+        (lambda: music.play("long", bpm=2000, beats_per_bar=1, bars=1), "more than 64 laps"),
         (lambda: music.play("sine", first_beat=2), "first_beat"),
         (lambda: music.set_layer("drums", -1), "gain"),
         (lambda: music.next("phrase"), "'phrase'"),

@@ -100,3 +100,38 @@ def test_a_stopped_track_comes_back_unless_it_is_restarted(rig):
     assert rig.left(12_000)[-1] == pytest.approx(21_599 / RATE)
     music.stop(0.2)
     assert music.play("ramp", restart=True) != handle
+
+
+def test_a_track_whose_tail_rang_out_resumes_at_the_start_of_its_loop_with_no_click(rig):
+    music = rig.mixer.music
+    settings = {"bpm": 1200, "bars": 2, "first_beat": 0.1}
+    music.play("ramp", **settings)
+    music.queue("hush")
+    rig.render(RATE)
+    rig.render(1000)
+    music.play("ramp", 0, on="end", resume=True, **settings)
+    heard = rig.left(24_000)
+    assert not heard[:23_000].any() and largest_step(heard) < 0.001
+    assert_allclose(heard[23_300:], (4800 + np.arange(300, 1000)) / RATE, atol=1e-6)
+
+
+def test_a_change_that_is_called_off_in_its_pickup_leaves_the_place_to_resume_from(rig):
+    music = rig.mixer.music
+    music.play("ramp")
+    rig.render(24_000)
+    music.play("hush", 0, bpm=600)
+    rig.render(100)
+    music.play("ramp", on="beat", first_beat=0.09)
+    rig.render(1000)
+    music.play("hush")
+    rig.render(9000)
+    assert rig.mixer.tell(music.play("ramp", resume=True)) == 0.5
+
+
+def test_the_power_holds_through_crossfades_of_one_length(rig):
+    rig.add("other", np.full(RATE, 0.5))
+    rig.mixer.music.play("dc", **LEFT)
+    for name in ("hush", "other"):
+        rig.render(4800)
+        rig.mixer.music.play(name, 0.2, **RIGHT)
+    assert rig.render(4801)[-1] == pytest.approx([0.25, 0.5**1.5], abs=1e-3)

@@ -126,3 +126,15 @@ def test_a_sounding_stinger_pauses_with_the_music_and_a_waiting_one_can_be_stopp
     assert not rig.render(9000)[300:].any()
     music.resume()
     assert rig.left(1001)[-1] == pytest.approx(3000 / RATE)
+
+
+@pytest.mark.parametrize("call", [lambda music: music.stop(0), lambda music: music.play("dc")])
+def test_a_paused_stinger_ends_with_the_paused_music_and_the_next_track_starts_at_full_level(rig, call):
+    music = rig.mixer.music
+    music.play("hush")
+    handle = music.stinger("ramp")
+    rig.render(1000)
+    music.pause()
+    rig.render(1000)
+    call(music)
+    assert not rig.mixer.playing(handle) and (rig.left(500) == (0.5 if music.playing else 0)).all()

@@ -139,6 +139,26 @@ def test_music_still_plays_if_its_entry_no_longer_fits(make_rig, tmp_path, edit,
     assert later.frame(12_000)[-1, 0] == level and later.mixer.music.beat == 2
 
 
+def test_a_resuming_track_that_waits_for_a_slot_keeps_its_place(make_rig):
+    rig = make_rig(world=True, max_voices=1)
+    music = rig.mixer.music
+    music.play("ramp")
+    rig.frame(24_000)
+    music.play("dc", 0, bpm=600)
+    music.play("ramp", on="beat", resume=True)
+    restore(snapshot(positions=True))
+    assert rig.frames(8)[-1, 0] == pytest.approx(0.5 + 1599 / RATE)
+
+
+def test_a_stinger_takes_no_defaults_from_its_group_when_it_is_restored(make_rig):
+    rig = make_rig(world=True)
+    rig.mixer.group("music").defaults = {"max_distance": 2}
+    rig.mixer.music.stinger("dc", z=10, rolloff=0)
+    rig.frame()
+    restore(snapshot(positions=True))
+    assert rig.frame(4000)[-1, 0] == pytest.approx(0.5**1.5)
+
+
 def rich_save(rig):
     """Has nearly every number that the format has."""
     mixer, music = rig.mixer, rig.mixer.music
