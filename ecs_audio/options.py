@@ -37,6 +37,7 @@ Interval = float | tuple[float, float]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 Hertz = Annotated[float, Meta(ge=1, le=1e6)]
 Degrees = Annotated[float, Meta(ge=0, le=360)]
+DopplerFactor = Annotated[float, Meta(ge=0, le=100)]
 Choice = bool | None
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME)]
 Count = Annotated[int, Meta(ge=0, le=1 << 31)]
@@ -97,7 +98,7 @@ class PlayOptions:
     low_pass: Hertz | None = None
     """The cutoff of a one-pole filter on this voice alone."""
     extent: Size | None = None
-    """The widths of a box around its place. It is heard from the nearest point, and from all round inside."""
+    """The widths of a box around its place. It is heard from the nearest point, and is as wide as it looks."""
     send: Gain | None = None
     """How much it feeds the reverb of a Zone. Unset, 1 if it is positioned and otherwise 0."""
     walls: bool = True
@@ -110,6 +111,8 @@ class PlayOptions:
     """What `mixer.captions()` lists while it is heard."""
     stream: bool | None = None
     """Whether its file is streamed, if this voice is the one to load it. Unset, the file's length decides."""
+    doppler: DopplerFactor = 1.0
+    """Multiplies the mixer's `doppler` for this voice; 0 keeps it in tune."""
     every: Interval | None = None
     """For a Sound: play it again after this many seconds (0.01 or more), or after a time drawn from this range."""
     scatter: Annotated[float, Meta(ge=0, le=MAX_COORDINATE)] = 0.0
@@ -152,6 +155,7 @@ class Options(TypedDict, total=False):
     start_variance: float
     caption: str | None
     stream: bool | None
+    doppler: float
     every: float | tuple[float, float] | None
     scatter: float
 

@@ -11,7 +11,7 @@ from msgspec import Meta
 from ecs_audio.clips.archives import Traversable, is_archived
 from ecs_audio.clips.catalogue import Catalogue
 from ecs_audio.mixer.space.geometry import Axes
-from ecs_audio.options import Distance, Fraction, checked
+from ecs_audio.options import Distance, DopplerFactor, Fraction, checked
 from ecs_audio_backends.allocation import Format
 from ecs_audio_backends.contract import Backend
 from ecs_audio_backends.engine.control.rows import MAX_LISTENERS
@@ -69,7 +69,7 @@ class Config:
     axes: Axes
     scale: Distance | None
     hrtf: bool
-    doppler: Annotated[float, Meta(ge=0, le=100)]
+    doppler: DopplerFactor
     quality: Quality
     air: Annotated[float, Meta(ge=0, le=100)]
     split_screen: bool

@@ -60,14 +60,22 @@ class Core:
         self.spaces = Spaces(self.pool, self.geometry, config.air, config.split_screen, config.pan_width)
         self.zones = Zones(self.geometry)
         self.acoustics = Acoustics(self.controller, self.guard, self.pool, self.geometry, self.zones)
-        self._doppler = Doppler(self.pool, self.geometry.scale, config.doppler) if config.doppler else None
+        self.doppler = Doppler(self.pool, self.geometry.scale, config.doppler) if config.doppler else None
 
         self.voices = Voices(self.controller, self.guard, self.pool, self.geometry, callbacks)
         for id, entry in self.resolver.catalogue.items():
             self.voices.limits.set_limit(id, entry.limit, ())
         self.usage_warnings = UsageWarnings(backend, self.controller, self.pool)
         self.admission = Admission(
-            backend, self.library, self.resolver, self.pool, self.voices, self.groups, self.spaces, self.usage_warnings
+            backend,
+            self.library,
+            self.resolver,
+            self.pool,
+            self.voices,
+            self.groups,
+            self.spaces,
+            self.usage_warnings,
+            self.doppler,
         )
         self.audibility = Audibility(backend, self.controller, self.pool, self.voices, self.groups, self.usage_warnings)
         self.ducking = Ducking(self.guard, self.groups, self.audibility.is_handle_heard)
@@ -184,8 +192,8 @@ class Core:
             if space.level is not None:
                 space.level.before_update()
         self.acoustics.update(dt, current, spaces)
-        if self._doppler is not None:
-            self._doppler.update(dt, spaces)
+        if self.doppler is not None:
+            self.doppler.update(dt, spaces)
 
     def hear_markers(self) -> None:
         if self.voices.markers.are_awaited:

@@ -150,6 +150,7 @@ class Chaos:
             "gain_variance": lambda: self.number(0, 1),
             "start_variance": self.seconds,
             "caption": lambda: pick(["one", "other"]),
+            "doppler": lambda: pick([0, 1, 100]),
             "walls": lambda: pick([True, False]),
             "rolloff": lambda: self.number(0, 3, 1e3),
             "distance_model": lambda: pick(["linear", "inverse"]),

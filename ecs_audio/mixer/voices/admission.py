@@ -13,6 +13,7 @@ from ecs_audio.errors import LoadError
 from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.base.reasons import Refusal
 from ecs_audio.mixer.buses.groups import Groups
+from ecs_audio.mixer.space.doppler import Doppler
 from ecs_audio.mixer.space.space import Spaces
 from ecs_audio.mixer.voices.callbacks import OnEnd, OnMarker, check_callbacks
 from ecs_audio.mixer.voices.capture import Capture
@@ -65,6 +66,7 @@ class Admission:
         groups: Groups,
         spaces: Spaces,
         usage_warnings: UsageWarnings,
+        doppler: Doppler | None,
     ) -> None:
         self._backend = backend
         self._library = library
@@ -73,6 +75,7 @@ class Admission:
         self._voices = voices
         self._groups = groups
         self._spaces = spaces
+        self._doppler = doppler
         self.capture = Capture(pool, voices)
         self.usage_warnings = usage_warnings
         self.last_refusal: Refusal | None = None
@@ -246,6 +249,8 @@ class Admission:
         voices.add(voice)
         if voice.entity is not None:
             voices.markers.add(voice)
+            if self._doppler is not None:
+                self._doppler.start(voice.handle, voice.space, voice.entity, voices.live)
         self._library.note_play(entry)
         self.last_refusal = None
 

@@ -150,6 +150,7 @@ class Voices:
             options.occlusion,
             -1.0 if options.send is None else options.send,
             options.walls,
+            options.doppler,
         )
 
     def write_shape(self, voice: Voice) -> None:

@@ -1,9 +1,14 @@
-"""Doppler when physics steps at another rate than the game updates."""
+"""Doppler under uneven steps, from a voice's first sample, and while it is virtual."""
 
+from dataclasses import dataclass
+
+import esper
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
-from tests.support.rig import RATE, frequency_of, tone
+from ecs_audio import Listener, Sound, Sounds, play_one_shot
+from tests.support.rig import RATE, frequency_of, rms, tone
 
 
 def pitches(make_rig, physics, steps, place, listener=False):
@@ -56,3 +61,131 @@ def test_an_uneven_path_still_turns_stops_and_teleports_at_once(make_rig):
     assert np.abs(heard[38:74] - 1000 / (1 + 30 / 343.3)).max() < 5
     assert np.abs(heard[83:149] - 1000 / (1 - 30 / 343.3)).max() < 7
     assert np.abs(heard[165:] - 1000).max() < 0.5
+
+
+SPEED = 45.0
+APPROACHING = 1000 * 343.3 / (343.3 - SPEED)
+
+
+@dataclass
+class Position:
+    x: float
+    y: float = 0.0
+
+
+def cents(hertz, expected):
+    return 1200 * np.log2(hertz / expected)
+
+
+class Road:
+    """A car that starts 40 m to the left of the listener. Both may drive to the right."""
+
+    def __init__(self, make, ears_speed=0.0, **config):
+        self.rig = make(world=True, position=Position, **{"doppler": 1, **config})
+        self.rig.add("note", tone(1000))
+        self.car, self.ears, self.ears_speed = Position(-40.0), Position(0.0), ears_speed
+        self.entity = esper.create_entity(self.car)
+        esper.create_entity(self.ears, Listener())
+
+    def drive(self, frames, before_pass=lambda: None):
+        """The pitch that is heard in each frame."""
+        heard = []
+        for index in range(frames):
+            self.car.x += SPEED / 60
+            self.ears.x += self.ears_speed / 60
+            if index == 0:
+                before_pass()
+            out = self.rig.frame().sum(axis=1)
+            heard.append(frequency_of(out) if out.any() else None)
+        return heard
+
+
+HORNS = {
+    "a Sound": lambda road: esper.add_component(road.entity, Sounds(horn=Sound("note"))),
+    "a one-shot": lambda road: play_one_shot(road.entity, "note"),
+}
+
+
+@pytest.mark.parametrize("horn", HORNS)
+@pytest.mark.parametrize("has_engine", [False, True])
+def test_a_new_voice_that_moves_with_the_listener_is_never_shifted(make, horn, has_engine):
+    road = Road(make, ears_speed=SPEED)
+    if has_engine:
+        esper.add_component(road.entity, Sound("dc", loop=True, gain=0))
+    road.drive(5)
+    assert np.abs(cents(np.array(road.drive(8, lambda: HORNS[horn](road))), 1000)).max() < 0.1
+
+
+@pytest.mark.parametrize("horn", HORNS)
+def test_a_new_voice_has_its_entitys_velocity_from_its_first_sample(make, horn):
+    road = Road(make)
+    esper.add_component(road.entity, Sound("dc", loop=True, gain=0))
+    road.drive(10)
+    play_one_shot(road.entity, "blip", gain=0)  # One that has come and gone must not hide the engine.
+    road.drive(2)
+    assert np.abs(cents(np.array(road.drive(6, lambda: HORNS[horn](road))), APPROACHING)).max() < 0.1
+
+
+def test_a_voice_of_unknown_velocity_has_no_shift_until_it_has_moved_twice(make_rig):
+    road = Road(make_rig)
+    road.drive(10)
+    heard = road.drive(8, lambda: HORNS["a Sound"](road))
+    assert heard[:2] == pytest.approx([1000, 1000], abs=0.1) and heard[5:] == pytest.approx([APPROACHING] * 3, abs=0.1)
+
+
+def test_a_one_shot_that_is_placed_away_from_its_entity_does_not_take_its_velocity(make_rig):
+    road = Road(make_rig)
+    esper.add_component(road.entity, Sound("dc", loop=True, gain=0))
+    road.drive(10)
+    assert road.drive(3, lambda: play_one_shot(road.entity, "note", x=20)) == pytest.approx([1000] * 3, abs=0.1)
+
+
+def test_entities_that_have_gone_are_forgotten(make_rig):
+    rig = make_rig(world=True, position=Position, doppler=1, max_voices=8)
+    for _ in range(300):
+        play_one_shot(esper.create_entity(Position(1.0)), "blip")
+        rig.frame()
+    assert max(len(tracks.elders) for tracks in rig.mixer._core.doppler._tracks.values()) <= 129
+
+
+@pytest.mark.parametrize(("mixers", "own"), [(1, 0), (1, 2), (0.5, 2), (0, 1)])
+def test_the_play_option_multiplies_the_mixers(make_rig, mixers, own):
+    road = Road(make_rig, doppler=mixers)
+    esper.add_component(road.entity, sound := Sound("note", loop=True, doppler=own))
+    assert road.drive(12)[-1] == pytest.approx(1000 * 343.3 / (343.3 - mixers * own * SPEED), abs=0.1)
+    sound.doppler = 0
+    assert road.drive(6)[-1] == pytest.approx(1000, abs=0.1)
+
+
+def test_an_extent_shifts_by_its_nearest_point(make):
+    rig = make(doppler=1)
+    rig.mixer.play(rig.add("note", tone(1000)), loop=True, x=300, z=-20, extent=(1000, 4))
+    for along, across, expected in [(30, 0, 1000), (0, -30, 1000 * (1 + 30 / 343.3))]:
+        for _ in range(12):
+            rig.mixer.listener.x += along / 60
+            rig.mixer.listener.z += across / 60
+            out = rig.render(800).sum(axis=1)
+        assert frequency_of(out) == pytest.approx(expected, abs=0.1)
+
+
+@pytest.mark.parametrize(("compiled", "seed"), [(False, 0), *((True, seed) for seed in range(4))])
+def test_a_shifted_loop_that_was_virtual_is_in_phase_with_its_twin_at_any_block_size(make_rig, compiled, seed):
+    def run(loses_slot, block):
+        rig, random = make_rig(compiled, doppler=1, max_voices=1), np.random.default_rng(seed)
+        handle = rig.mixer.play("sine", loop=True, x=5, pitch=1.1)
+        for step in range(60):
+            rig.mixer.set_position(handle, 20 * np.sin(step / 15), 0, -3)
+            if step == 20:
+                rig.mixer.set_pitch(handle, 0.9, fade=0.2)
+            if loses_slot and step == 10:
+                rival = rig.dc(priority=1)
+            if loses_slot and step == 45:
+                assert rig.mixer.virtual(handle)
+                rig.mixer.stop(rival)
+            out = rig.render(int(random.integers(500, 1500)), block)
+        return out
+
+    twin = run(False, None)
+    assert rms(twin) > 0.1
+    assert_allclose(run(True, None), twin, atol=1e-5)
+    assert_allclose(run(False, 77), twin, atol=1e-6)

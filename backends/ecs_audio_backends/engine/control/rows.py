@@ -161,7 +161,7 @@ class VoiceRow(Row):
     send: float  # Negative: 1 if it is positioned, else 0.
     glide_until: int
     pitch_factor: float  # From a catalogue, and the variance.
-    doppler: float
+    doppler: float  # What movement multiplies its pitch by.
     commanded: int  # Its transport has yet to take its commands.
 
     panning: Panning
@@ -179,6 +179,7 @@ class VoiceRow(Row):
     own_pause: int
     holds: int  # How many holds pause it.
     pitch_serial: int  # That of its group, when it last took the group's pitch.
+    doppler_factor: float  # Its play option `doppler`.
     cone_inner: float  # Half angles, in radians.
     cone_outer: float
     facing_x: float

@@ -200,6 +200,7 @@ def set_options(
     occlusion: float,
     send: float,
     walls: bool,
+    doppler: float,
 ) -> None:
     """A `placement` of NONE leaves it as it is."""
     row = _commanded(pool, handle)
@@ -219,6 +220,7 @@ def set_options(
     row.occlusion = occlusion
     row.send = send
     row.walls = walls
+    row.doppler_factor = doppler
 
 
 @entry

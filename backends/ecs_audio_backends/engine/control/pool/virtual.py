@@ -2,6 +2,7 @@
 
 from ...dialect import logic
 from ...rows.common import MAX_GLIDE_SECONDS, NEVER, ONE, Ramp
+from ...rows.voices import Transport
 from ...shared.ramps import level, steer
 from ...shared.transport import (
     halt_transport,
@@ -35,22 +36,28 @@ def advance_row(pool: PoolRow, row: VoiceRow) -> None:
             halt_transport(transport, time)
             time = min(until, resume)
             continue
-        row.frame += take_lateness(transport, time) * _speed(pitch_span(transport, time, tick)[0])
+        late = take_lateness(transport, time)
+        if late:
+            row.frame += late * _speed(pitch_span(transport, time, tick)[0])
         if not transport.running:
             run_transport(transport, time)
-        long = _LONG_TICKS * tick
-        pitch, holds_until = pitch_span(transport, time, long)
-        if (
-            holds_until != time + long
-            or holds_until > until
-            or time < min(transport.pitch.end, transport.group_pitch.end)
-            or time < transport.rate.end
-        ):
-            pitch, holds_until = pitch_span(transport, time, tick)
+        pitch, holds_until = _next_pitch(transport, time, until, tick)
         until = min(until, holds_until)
         row.frame += (until - time) * _speed(pitch)
         time = until
     row.time = max(time, now)
+
+
+@logic
+def _next_pitch(transport: Transport, time: int, until: int, tick: int) -> tuple[float, int]:
+    """What `pitch_span` gives. While only one fade is under way, many of its ticks may be taken as one."""
+    long = _LONG_TICKS * tick
+    fades = int(time < transport.pitch.end) + int(time < transport.group_pitch.end) + int(time < transport.rate.end)
+    if fades == 1 and time + long <= until:
+        pitch, holds_until = pitch_span(transport, time, long)
+        if holds_until == time + long:
+            return pitch, holds_until
+    return pitch_span(transport, time, tick)
 
 
 @logic
