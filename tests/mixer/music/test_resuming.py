@@ -104,7 +104,7 @@ def test_a_stopped_track_comes_back_unless_it_is_restarted(rig):
 
 def test_a_track_whose_tail_rang_out_resumes_at_the_start_of_its_loop_with_no_click(rig):
     music = rig.mixer.music
-    settings = {"bpm": 1200, "bars": 2, "first_beat": 0.1}
+    settings = {"bpm": 1200, "beats_per_bar": 2, "bars": 4, "loop_start": 0.1}
     music.play("ramp", **settings)
     music.queue("hush")
     rig.render(RATE)
