@@ -14,7 +14,7 @@ import numpy as np
 import pygame
 
 import ecs_audio
-from ecs_audio import Listener, Reverb, Sound, Walls, Zone
+from ecs_audio import Listener, Sound, Walls
 
 # Wall #, door +, water ~, bridge =, cave floor :, coin $, beast B, player @.
 MAP = """
@@ -24,7 +24,7 @@ MAP = """
 #..@...+..###..##..#:::::::::#
 #......#..###..##..#:::##::B:#
 #....$.#..###.$##..::::##::::#
-##.#####..###..##..::::::::::#
+##.#####..###..##..#:::::::::#
 ##.#####...B.......#::::::::##
 ##+#####...........##::$:::###
 #.....######+###########+#####
@@ -36,7 +36,8 @@ MAP = """
 #........#.........#.........#
 ##############################
 """
-TILES = {(column, row): tile for row, line in enumerate(MAP.split()) for column, tile in enumerate(line)}
+GRID = np.array([list(line) for line in MAP.split()])
+TILES = {(column, row): tile for (row, column), tile in np.ndenumerate(GRID)}
 TILE, SIZE, RATE = 32, (960, 624), 48_000
 WALK, PROWL, CHARGE = 150, 50, 125  # Pixels a second.
 DANGER, UNEASE = 7, 13  # Steps between a beast and the player.
@@ -46,17 +47,19 @@ COLOURS = {"#": (44, 40, 58), "~": (44, 130, 210), ":": (92, 156, 144), ".": (18
 COLOURS["="] = COLOURS["+"] = (176, 124, 68)
 SFX = {"group": "sfx"}
 SOUNDS = {
-    "step": {**SFX, "path": "thud", "gain": 0.3, "pitch_variance": 0.2},
+    "step": {**SFX, "path": "thud", "every": 0.3, "gain": 0.3, "pitch_variance": 0.2},
     "door": {**SFX, "path": "slam", "caption": "A door bangs"},
     "pickup": {**SFX, "path": "chime", "gain": 0.6},
     "caught": {**SFX, "path": "chime", "pitch": 0.25},
-    "coin": {**SFX, "path": "glint", "loop": True, "start_variance": 1, "max_distance": 280, "caption": "A coin rings"},
+    "coin": {**SFX, "path": "glint", "every": (0.9, 1.1), "caption": "A coin rings"},
+    "river": {**SFX, "path": "water", "loop": True, "extent": (896, 64), "caption": "Water runs"},
     "beast": {**SFX, "path": "growl", "loop": True, "start_variance": 2, "max_distance": 520, "caption": "Growling"},
-    "river": {**SFX, "path": "water", "loop": True, "extent": (896, 64), "max_distance": 240, "caption": "Water runs"},
     "click": {"path": "thud", "group": "ui", "pitch": 4, "gain": 0.4},
     "explore": {"path": "harp", "layers": {"drums": "drums"}, "bpm": 120, "bars": 4},
     "chase": {"path": "riff", "bpm": 150, "bars": 2},
-    "stinger": {"path": "stab", "group": "music", "caption": "A beast has your scent!"},
+    "stinger": {"path": "stab", "caption": "A beast has your scent!"},
+    "groups.sfx": {"defaults": {"max_distance": 260}},
+    "states": {"slow": {"fade": 0, "pitch": {"sfx": 0.5, "music": 0.5}}, "menu": {"low_pass": {"music": 700}}},
 }
 
 
@@ -73,10 +76,9 @@ def synthesize(mixer):
         wave = np.fft.irfft(((low < hertz) & (hertz < high)) * np.exp(2j * np.pi * random.random(len(hertz))))
         return wave / abs(wave).max()
 
-    def sequence(sounds, step):
-        total = len(sounds) * round(step * RATE) + RATE  # The last second rings on over the next lap.
-        starts = range(0, total, round(step * RATE))
-        return sum(np.pad(sound, (at, total - at - len(sound))) for at, sound in zip(starts, sounds, strict=False))
+    def sequence(sounds, step):  # What rings past a track's last bar is heard over its next lap.
+        frames = [index * round(step * RATE) + np.arange(len(sound)) for index, sound in enumerate(sounds)]
+        return np.bincount(np.concatenate(frames), np.concatenate(sounds))
 
     random, turn = np.random.default_rng(0), np.linspace(0, 2 * np.pi, 2 * RATE, endpoint=False)
     chords = [(57, 64, 69, 72), (53, 60, 65, 69), (55, 62, 67, 71), (52, 59, 64, 68)]
@@ -85,11 +87,11 @@ def synthesize(mixer):
         "thud": 0.6 * note(45, 0.1) + 0.5 * noise(200, 900, 0.1) * note(45, 0.1),
         "slam": 0.4 * note(33, 0.4, 8) + 0.4 * noise(80, 700, 0.4) * note(33, 0.4),
         "chime": 0.4 * sequence([note(95, 0.3, 1), note(100, 0.6, 1)], 0.08),
-        "glint": 0.12 * np.pad(note(93, 0.8, 1), (0, RATE // 5)),
+        "glint": 0.12 * note(93, 0.8, 1),
         "growl": 0.1 * sum(np.sin(n * (110 * turn + 5 * np.sin(turn))) / n**0.8 for n in range(1, 24)),
         "water": 0.15 * noise(2800, 5000, 2) * (1 + 0.3 * np.sin(7 * turn)) + 0.1 * noise(300, 1200, 2),
         "harp": 0.09 * sequence([note(chord[n], 1) for chord in chords for n in (0, 1, 2, 3, 2, 1, 2, 1)], 0.25),
-        "drums": 0.25 * sequence([kick, hat, hat, hat] * 8, 0.25),
+        "drums": 0.25 * sequence([kick, hat, hat, hat] * 7 + [kick, hat, hat, kick], 0.25),
         "riff": 0.14 * sequence([note(45 + n, 0.3, 8) for n in (0, 0, 12, 0, 1, 1, 13, 1) * 2], 0.2),
         "stab": 0.1 * sum(note(key, 1.2, 2) for key in (81, 82, 87)),
     }
@@ -110,9 +112,8 @@ class Position:
 @dataclass
 class Player:
     seconds: float = 0
-    stride: float = 0
     focus: float = 1  # Slow motion uses it up.
-    speed: float = 1  # Of time.
+    slow: float = 0  # At 1, time runs at half speed.
 
 
 @dataclass
@@ -172,16 +173,14 @@ class Walking(esper.Processor):
         ((entity, here, player),), solid = each(Player), blocked()
         right = (pygame.K_RIGHT in game.held) - (pygame.K_LEFT in game.held)
         down = (pygame.K_DOWN in game.held) - (pygame.K_UP in game.held)
-        pace = WALK * dt / player.speed**0.5 / (math.hypot(right, down) or 1)  # Slow motion slows the player less.
+        pace = WALK * dt * 2 ** (player.slow / 2) / (math.hypot(right, down) or 1)  # Slow motion slows the player less.
         for dx, dy in [(right * pace, 0), (0, down * pace)]:
             if not solid & {tile_at(here.x + dx + x, here.y + dy + y) for x in (-7, 7) for y in (-7, 7)}:
-                here.x, here.y, player.stride = here.x + dx, here.y + dy, player.stride + abs(dx + dy)
-        if player.stride > 44:
-            player.stride = 0
-            ecs_audio.play_one_shot(entity, "step")
+                here.x, here.y = here.x + dx, here.y + dy
+        esper.component_for_entity(entity, Sound).playing = bool(right or down)  # Footsteps.
         for coin, place, _ in each(Coin):
             if math.dist(place, here) < 22:
-                esper.delete_entity(coin)  # Its ringing stops with it, and the one-shot outlives it.
+                esper.delete_entity(coin)  # It rings no more, and the one-shot outlives it.
                 ecs_audio.play_one_shot(coin, "pickup")
         player.seconds += dt if each(Coin) else 0
         for _, place, door in each(Door):
@@ -209,7 +208,7 @@ class Hunting(esper.Processor):
                 game.mixer.play("caught")
                 (here.x, here.y), (place.x, place.y), beast.goal = centre(*find("@")), centre(beast.home), beast.home
         if nearest <= DANGER and music.playing != "chase":
-            game.mixer.play("stinger", at=music.next("beat"))
+            music.stinger("stinger")
             music.play("chase", on="bar", fade=0.3)
         elif nearest > DANGER + 2 or not music.playing:
             music.play("explore", on="bar", fade=1)  # Asking again does nothing.
@@ -225,11 +224,10 @@ class Game:
         synthesize(self.mixer)
         if self.settings_file.exists():
             self.mixer.volumes.update(json.loads(self.settings_file.read_text()))
-        self.walls = Walls([[tile in "#+" for tile in line] for line in MAP.split()], tile=TILE)
+        self.walls = Walls(np.isin(GRID, ["#", "+"]), tile=TILE, ceiling=np.where(GRID == ":", 14, 2.2))
         esper.create_entity(self.walls)
-        esper.create_entity(Position(784, 160), Zone(size=(288, 256), fade=48, reverb=Reverb(decay=3, wet=0.5)))
         esper.create_entity(Position(480, 384), Sound("river"))
-        esper.create_entity(Position(*centre(*find("@"))), Player(), Listener())
+        esper.create_entity(Position(*centre(*find("@"))), Player(), Listener(), Sound("step", playing=False))
         for tile in find("+"):
             esper.create_entity(Position(*centre(tile)), Door())
         for tile in find("$"):
@@ -251,9 +249,10 @@ class Game:
         if not self.menu:
             ((_, _, player),), slow = each(Player), pygame.K_LSHIFT in self.held
             player.focus = min(1, max(0, player.focus + (-dt / 4 if slow else dt / 8)))
-            player.speed = min(1, max(0.5, player.speed + (-3 if slow and player.focus else 3) * dt))
-            self.mixer.group("sfx").pitch = self.mixer.group("music").pitch = player.speed
-            esper.process(min(dt, 0.05) * player.speed, self)
+            player.slow = min(1, max(0, player.slow + (6 if slow and player.focus else -6) * dt))
+            self.mixer.states["slow"] = player.slow
+            esper.process(min(dt, 0.05) * 0.5**player.slow, self)
+        self.mixer.states["menu"] = bool(self.menu)
         self.mixer.update(dt)  # Outside the pause.
 
     def press(self, key):
@@ -338,4 +337,3 @@ if __name__ == "__main__":
         game.frame(clock.tick(60) / 1000)
         draw(game, screen, font)
         pygame.display.flip()
-    game.mixer.destroy()

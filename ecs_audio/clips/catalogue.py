@@ -132,7 +132,7 @@ class Catalogue(Mapping[str, CatalogueEntry]):
         for id, entry, track in self._measured_tracks(root):
             with contextlib.suppress(LoadError):
                 layers = {name: _measured(_traversable(root), path) for name, path in entry.music.layers.items()}
-                if uneven := uneven_layers(track, layers):
+                if uneven := uneven_layers(entry.music, track, layers, entry.options.get("loop_start")):
                     warnings[id] = "; ".join(uneven)
         return warnings
 

@@ -66,15 +66,18 @@ def loop_in_bars(settings: MusicSettings, track: Length, loop_start: float | Non
     return loop_start, settings.bars * settings.beats_per_bar * 60 / settings.bpm
 
 
-def uneven_layers(track: Length, layers: Mapping[str, Length]) -> list[str]:
-    """A warning for each layer whose length is far from its track's."""
+def uneven_layers(
+    settings: MusicSettings, track: Length, layers: Mapping[str, Length], loop_start: float | None
+) -> list[str]:
+    """A warning for each layer whose length is far from its track's. None needs to ring on past the last bar."""
     seconds = track.frames / track.frequency
+    needed = min(seconds, sum(loop_in_bars(settings, track, loop_start))) if settings.bars else seconds
     lengths = {name: layer.frames / layer.frequency for name, layer in layers.items()}
     return [
         f"the layer {name!r} is {own:.3f} s long and its track {seconds:.3f} s, so it is "
         + ("cut" if own > seconds else "padded with silence")
         for name, own in lengths.items()
-        if abs(own - seconds) > UNEVEN_SECONDS
+        if not needed - UNEVEN_SECONDS <= own <= seconds + UNEVEN_SECONDS
     ]
 
 

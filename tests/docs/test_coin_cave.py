@@ -9,7 +9,7 @@ import pytest
 from scipy import signal
 
 from ecs_audio import OfflineBackend
-from tests.support.rig import RATE, frequency_of, rms
+from tests.support.rig import RATE, decibels, frequency_of, rms
 
 os.environ.update(SDL_VIDEODRIVER="dummy", PYGAME_HIDE_SUPPORT_PROMPT="1")
 pygame = pytest.importorskip("pygame")
@@ -21,6 +21,7 @@ from docs.examples.coin_cave import Beast, Coin, Door, Player, centre, each  # n
 
 # Bands in hertz that one sound has to itself, in the tests that use them.
 GROWL, GLINT, CHIME, WATER, HATS, STAB = (45, 180), (1740, 1780), (2620, 2655), (3000, 5000), (7000, 11e3), (1230, 1260)
+STEP = (80, 150)
 
 
 def only(samples, band):
@@ -106,6 +107,7 @@ def test_a_coin_is_found_by_ear(play):
 
 
 def test_a_door_muffles_a_beast(play, still):
+    play.game.walls.wet = 0  # A room's reverb adds to a steady note in any phase.
     play.stage((6, 3), beast=(9, 3))
     shut = play.run(2)
     play.run(1, K_SPACE)
@@ -136,14 +138,27 @@ def test_the_river_is_as_loud_all_along_its_bank(play):
     assert level(play.run(0.5), WATER).max() < west[0] / 100 and west[0] > 0.005
 
 
-@pytest.mark.parametrize(("tile", "rings"), [((26, 8), True), ((2, 5), False)])
-def test_only_the_cave_rings(play, tile, rings):
+@pytest.mark.parametrize(("tile", "decay"), [((26, 8), 0.97), ((2, 5), 0.57)])
+def test_the_high_cave_rings_for_longer_than_a_low_room(play, tile, decay):
+    """Eyring's decays for 59 square metres under 14 m, and for 32 under 2.2 m."""
     play.stage(tile)
-    play.run(0.3)
-    chime = level(play.run(1, K_LEFT if rings else K_RIGHT), CHIME).max()
-    play.run(0.4)
-    tail = level(play.run(0.5), CHIME).max()
-    assert chime > 0.01 and (tail > chime / 100 if rings else tail < chime / 1000)
+    play.mixer.volumes["sfx"] = 0
+    play.run(1)
+    burst = only(np.random.default_rng(0).uniform(-0.3, 0.3, 2400), (700, 1400)) * np.hanning(2400)
+    x, y = centre(tile)
+    play.mixer.play(play.mixer.load_samples("burst", burst, RATE), x=x, y=y)
+    tail = play.run(0.7)
+    assert decibels(rms(tail[4800:14_400]) / rms(tail[24_000:])) == pytest.approx(60 * 0.4 / decay, rel=0.15)
+
+
+def test_footsteps_come_evenly_while_the_player_walks(play):
+    play.game.walls.wet = 0
+    play.stage((2, 10))
+    assert level(play.run(0.5), STEP).max() < 1e-4
+    heard = only(np.concatenate([play.run(1.4, K_RIGHT), play.run(1)])[:, 0], STEP)
+    loud = np.flatnonzero(abs(heard) > 0.01)
+    starts = loud[np.diff(loud, prepend=-RATE) > RATE // 10]
+    assert starts / RATE == pytest.approx([0, 0.3, 0.6, 0.9, 1.2], abs=0.02)
 
 
 def test_drums_come_in_when_a_beast_is_about(play, still):
@@ -197,6 +212,18 @@ def test_the_menu_holds_the_world_and_its_sliders_are_kept(play, tmp_path):
     esper.switch_world("the next day")
     with coin_cave.Game(tmp_path, backend=OfflineBackend()).mixer as mixer:
         assert dict(mixer.volumes) == {"music": 0.5}
+
+
+def test_the_menu_muffles_the_music_and_a_save_made_in_it_does_not(play, still):
+    play.stage((6, 3), beast=(14, 7), music=True)
+    play.mixer.volumes["sfx"] = 0
+    play.run(1, K_SPACE)
+    hats = level(play.run(1), HATS)
+    play.run(0.5, K_ESCAPE)
+    assert (level(play.run(1, K_F5), HATS) < hats / 50).all()
+    play.tap(K_ESCAPE)
+    play.run(0.5, K_F9)
+    assert level(play.run(1), HATS) == pytest.approx(hats, rel=0.05)
 
 
 def test_a_load_brings_back_the_same_sound(play):

@@ -62,7 +62,7 @@ def load_layers(
         check_lengths(settings, track, options.loop_start)
     except ValueError as error:
         raise ValueError(f"the music {request.name!r}: {error}") from None
-    for warning in uneven_layers(track, layers):
+    for warning in uneven_layers(settings, track, layers, options.loop_start):
         parts.warn_once(f"In the music {request.name!r}, {warning}.")
     return contents
 

@@ -188,6 +188,14 @@ def test_check_warns_of_a_layer_whose_length_is_far_off(tmp_path, capsys, frames
     assert warning in errors and bool(errors) == bool(warning)
 
 
+@pytest.mark.parametrize(("seconds", "is_logged"), [(0.8, True), (1, False), (1.3, False), (1.7, True)])
+def test_a_layer_that_fills_the_bars_need_not_ring_as_long_as_its_track(make_rig, caplog, seconds, is_logged):
+    rig = make_rig()
+    rig.add("track", np.zeros(round(1.5 * RATE))), rig.add("stem", np.zeros(round(seconds * RATE)))
+    assert rig.mixer.music.play("track", bpm=240, bars=1, layers={"stem": "stem"})
+    assert ("the layer 'stem' is" in caplog.text) == is_logged
+
+
 def test_a_playlist_goes_on_with_no_update(make_rig):
     rig = make_rig(frequency=8000, max_voices=128)
     for index in range(6):
