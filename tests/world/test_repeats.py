@@ -276,3 +276,16 @@ def test_what_makes_no_sense_is_refused(options):
         Sound("dc", **options)
     with pytest.raises(ecs_audio.CatalogueError, match=r"every|scatter"):
         ecs_audio.Catalogue({"bird": {"path": "dc", **options}})
+
+
+def test_only_the_repeats_have_a_route_and_duck_another_group(make_rig):
+    rig = make_rig(world=True, axes="screen", scale=1)
+    rig.mixer.group("music").duck_under("birds", gain=0, fade=0)
+    music = rig.dc(group="music")
+    esper.create_entity(ecs_audio.Walls([[0, 1, 0], [0, 0, 0]], tile=1))
+    esper.create_entity(ecs_audio.Listener(x=0.5, y=0.5))
+    esper.create_entity(Sound("dc", every=1, end=0.1, x=2.5, y=0.5, group="birds"))
+    rig.frames(3)
+    sound, _, repeat = ecs_audio.observe().sources
+    assert sound.route is None and len(repeat.route) == 4 and ecs_audio.why_silent(music) == "group_silent"
+    assert rig.frames(10)[-1, 0] == 0.5

@@ -80,7 +80,9 @@ class Reports:
             source = self._source_of_voice(emitter.voice, emitter.entity)
             if emitter.repeat is None:
                 return source
-            return dataclasses.replace(source, clip=clip, position=None, silence=verdict[0], detail=verdict[1])
+            # Its timekeeper ignores walls. Each repeat is listed too, with the route by which it is heard.
+            silence, detail = verdict
+            return dataclasses.replace(source, clip=clip, position=None, silence=silence, detail=detail, route=None)
         entry = self._core.library.entries.get(emitter.variation.path) if emitter.variation else None
         return Source(
             entity=emitter.entity,
