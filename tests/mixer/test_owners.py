@@ -172,3 +172,10 @@ def test_a_one_shot_outlives_its_entity_and_a_placed_loop_has_left_it(make_rig, 
     esper.delete_entity(car)
     esper.process()
     assert rig.settled() == pytest.approx(at_sides(0.5, 0.25), abs=1e-6)
+
+
+def test_an_owners_voice_waits_only_for_its_own(rig, mod):
+    owner = rig.mixer.owner("mod", root=mod)
+    first = owner.play("sfx/hum.wav", loop=True, after=rig.dc(gain=0))
+    owner.play("sfx/hum.wav", loop=True, after=first)
+    assert (rig.render(TEN_MS) == 0.5).all()

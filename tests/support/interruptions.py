@@ -89,7 +89,7 @@ class Scene:
             catalogue=CATALOGUE,
             position=Place,
             limiter=False,
-            max_voices=16,
+            max_voices=20,
             stream_seconds=1,
             doppler=1,
             seed=0,
@@ -101,6 +101,7 @@ class Scene:
         mixer.group("busy").effects = [LowPass(900)]
         mixer.group("busy").duck_under("speech")
         mixer.states.define("hurt", gain={"busy": 0.5}, low_pass={"busy": 600}, pitch={"busy": 0.9})
+        mixer.states.define("indoors", low_pass={"busy": 2000})
         mixer.states["hurt"] = 1
         mixer.set_limit("shot", Limit(voices=1, replace=True))
         self.owner = mixer.owner("mod")
@@ -119,12 +120,13 @@ class Scene:
     def build_level(self):
         self.ears = Place(0.5)
         esper.create_entity(Listener(), self.ears)
-        esper.create_entity(Walls([[0, 1, 0], [0, 0, 0]], tile=2))
-        esper.create_entity(Zone(radius=9))
+        esper.create_entity(Walls([[0, 1, 0, 0], [0, 1, 0, 1], [0, 0, 0, 0]], tile=2, ceiling=3))
+        esper.create_entity(Zone(radius=2, state="indoors"))
+        esper.create_entity(Place(5, 1), Sound("step", every=(0.01, 0.02), scatter=1, group="busy"))
         self.sound = Sound("dc", loop=True, gain=0.125, priority=5, **RIGHT)
         self.entity = esper.create_entity(self.sound)
         self.walker = esper.create_entity(Place(5), Sounds(hum=Sound("long.wav", loop=True, group="busy")))
-        esper.create_entity(Place(52), Sound("dc", loop=True, group="busy"))
+        esper.create_entity(Place(53), Sound("dc", loop=True, extent=(2, 2), group="busy"))
         esper.create_entity(Sound("step", group="busy", on_finish="despawn"))
 
     def play(self, clip, **options):

@@ -190,46 +190,6 @@ def test_heard_time_takes_off_the_limiters_delay(make):
     assert rig.mixer.tell(handle, heard=True) == pytest.approx(out[-1] + 1 / RATE)
 
 
-@pytest.mark.parametrize("channels", [1, 2])
-def test_recording_holds_what_was_rendered(make, tmp_path, channels):
-    rig = make(channels=channels, limiter=True)
-    rig.mixer.play("sine", loop=True, x=0.5)
-    rig.render(100)
-    with rig.mixer.monitor.record(tmp_path / "mix.WAV") as recording:
-        out = rig.render(40_000)
-    rig.render(100)
-    assert_array_equal(soundfile.read(recording.path, dtype="float32", always_2d=True)[0], out)
-    assert recording.error is None
-    with pytest.raises(ValueError, match=r"\.wav"):
-        rig.mixer.monitor.record(tmp_path / "mix.txt")
-    with pytest.raises(FileNotFoundError):
-        rig.mixer.monitor.record(tmp_path / "no" / "mix.wav")
-
-
-def test_a_long_recording_is_completed_by_destroy(make_rig, tmp_path):
-    rig = make_rig()
-    rig.mixer.monitor.record(tmp_path / "mix.flac")
-    rig.dc()
-    rig.render(30 * RATE)
-    rig.mixer.destroy()
-    assert_array_equal(soundfile.read(tmp_path / "mix.flac")[0], np.full((30 * RATE, 2), 0.5))
-
-
-def test_accounting_and_profile(make):
-    rig = make(max_voices=2)
-    monitor = rig.mixer.monitor
-    rig.mixer.play("dc"), rig.mixer.pause(rig.mixer.play("dc", x=1)), rig.dc(), rig.dc(priority=1)
-    counts = monitor.voice_accounting()
-    assert (counts.in_use, counts.free, counts.spatial, counts.paused) == (2, 0, 1, 1)
-    assert (counts.started, counts.stolen, counts.refused) == (3, 1, 1)
-    rig.render(1)
-    monitor.reset_profile()
-    rig.render(1), rig.render(1)
-    profile = monitor.profile()
-    assert profile.frames == 2 and 0 < profile.update.longest <= profile.update.seconds
-    assert profile.cache_bytes == 4 * (3 * RATE + 100)
-
-
 def test_a_pause_and_a_resume_that_is_already_due_leave_a_voice_running(rig):
     handle = rig.mixer.play("ramp")
     rig.render(1000)

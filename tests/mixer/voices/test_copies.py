@@ -83,6 +83,15 @@ def test_loops_and_voices_of_a_later_frame_are_no_copies(quiet):
     assert_allclose(rig.settled(), 6 * LEVEL, rtol=1e-5)
 
 
+def test_voices_that_wait_for_one_leader_are_copies_of_each_other_only(quiet):
+    rig = quiet()
+    rig.add("longer", np.zeros(200))
+    first, second = rig.mixer.play("blip", gain=0), rig.mixer.play("longer")
+    for leader in (first, first, second):
+        rig.mixer.play("hit", after=leader)
+    assert_allclose(rig.settled(), (2**0.5 + 1) * LEVEL, rtol=1e-4)
+
+
 def test_many_sets_at_once(quiet):
     rig = quiet()
     sizes = range(1, 21)

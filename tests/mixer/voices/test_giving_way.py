@@ -144,6 +144,13 @@ def test_a_click_is_heard_when_paused_one_shots_have_every_slot_and_they_all_go_
     assert_allclose(world.frames(6)[-1], 3 * 0.25 * (at + 0.1), atol=1e-3)
 
 
+def test_a_paused_one_shot_that_its_key_replaces_has_ended(rig):
+    rig.mixer.set_limit("k", Limit(voices=1, replace=True))
+    old = rig.mixer.play("dc", key="k")
+    rig.mixer.pause(old)
+    assert rig.mixer.play("dc", key="k") and not rig.mixer.playing(old)
+
+
 def test_one_shots_that_are_played_into_a_paused_group_do_not_pile_up(make):
     rig = make(max_voices=3)
     rig.mixer.pause_group("sfx")

@@ -1,5 +1,6 @@
 """Markers, captions and the variances."""
 
+import gc
 import pickle
 import struct
 
@@ -261,3 +262,12 @@ def test_a_restore_takes_away_the_captions_of_the_game_that_was_left(make_rig):
     ecs_audio.restore(saved)
     world.frame()
     assert texts(world.mixer) == ["[Fire]", "[Menu hum]"]
+
+
+def test_captions_that_nobody_reads_are_not_kept(make_rig):
+    rig = make_rig(backend=NullBackend())
+    for number in range(1000):
+        rig.mixer.play("blip", caption=f"line {number}")
+        rig.mixer.update(0.1)
+    kept = [each for each in gc.get_objects() if type(each) is ecs_audio.Caption and each.text.startswith("line ")]
+    assert 18 <= len(texts(rig.mixer)) <= len(kept) < 100
