@@ -101,7 +101,7 @@ def _draw_level(axes: Any, drawn: Map, walls: Walls, low: Any, high: Any) -> Non
     if has_ceiling(walls):
         decays = decays_near(walls, drawn.metre, drawn.listeners[0])[in_view]
         if not np.isnan(decays).all():
-            image = axes.imshow(decays, "YlOrBr", vmin=0, alpha=0.75, **placement)
+            image = axes.imshow(decays, "YlOrBr", vmin=0, vmax=1.25 * np.nanmax(decays), **placement)
             axes.figure.colorbar(image, label="decay (s)", shrink=0.6)
 
 

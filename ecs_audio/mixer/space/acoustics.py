@@ -76,6 +76,8 @@ class Acoustics:
         clock = self._controller.clock()
         self._step = max(dt, (clock - self._clock) / self._controller.format.frequency)
         self._clock = clock
+        if self._row.has_rooms:
+            self._tuner.make_spare()
         if self._space is None or self._space is current:
             return
         if self._space not in active:
@@ -197,7 +199,7 @@ class Acoustics:
 def _empty_row(controller: Controller, geometry: Geometry) -> AcousticsRow:
     format = controller.format
     row = AcousticsRow(metre=geometry.scale, y_up=geometry.axes == "y_up")
-    row.maps = table(RoomMap, format.listeners)
+    row.maps = table(RoomMap, 2 * format.listeners)
     row.surroundings = table(Surroundings, format.listeners)
     for around in row.surroundings:
         around.rooms = table(Place, MAX_ROOMS_BLENDED)

@@ -38,15 +38,21 @@ class ReverbTuner:
 
     def _prepare(self, reverb: PlaceReverb, index: int) -> None:
         reverb.place.key = NOWHERE
+        reverb.place.decay = Reverb.decay
         reverb.plane = NONE
         reverb.ends_at = NEVER
-        reverb.exposure = 1.0
         anchor = reverb.anchor
         anchor.handle = -1 - index
         anchor.placement = POSITIONED
         anchor.group = self._no_group
         anchor.gain_factor = 1.0
         anchor.cone_gain = 1.0
+
+    def make_spare(self) -> None:
+        """A level with rooms will need every reverb, so its first frames make them, and no later frame has to."""
+        if len(self._effects) < len(self._reverbs):
+            self._reverbs[len(self._effects)].needs_tuning = 1
+            self.tune()
 
     def tune(self) -> None:
         """Sends the settings of each reverb whose place has changed."""

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ecs_audio.mixer.space.walls import Walls, grid_of, room_settings_of
-from ecs_audio_backends.engine.control.acoustics import rooms
+from ecs_audio_backends.engine.control.acoustics.maps import WINDOW_METRES
+from ecs_audio_backends.engine.control.acoustics.rooms import paint_decays
 from ecs_audio_backends.engine.control.acoustics.rows import Contact, Place, RoomMap, TileRegion
+from ecs_audio_backends.engine.control.acoustics.survey import DONE, find_rooms
 from ecs_audio_backends.engine.dialect import table
 from ecs_audio_backends.library import bind
 
@@ -37,9 +39,10 @@ def prepare_map(room_map: RoomMap, walls: Walls, metre: float, reach: int | None
     """Gives a map the memory for a window on these walls. The caller keeps the walls and their settings alive."""
     tile_metres = walls.tile / metre
     if reach is None:
-        reach = max(MIN_REACH, math.ceil(min(MAX_REACH, rooms.WINDOW_METRES / tile_metres)))
+        reach = max(MIN_REACH, math.ceil(min(MAX_REACH, WINDOW_METRES / tile_metres)))
     rows, columns = (min(side, 2 * reach) for side in walls.shape)
     room_map.grid_version = 0
+    room_map.stage = DONE
     room_map.grid = grid_of(walls)
     room_map.ceiling = room_settings_of(walls).row
     room_map.tile_metres = tile_metres
@@ -49,8 +52,8 @@ def prepare_map(room_map: RoomMap, walls: Walls, metre: float, reach: int | None
     room_map.rows = 0
     with_border = (rows + 2) * (columns + 2)
     room_map.kinds = np.empty(with_border, np.int16)
-    room_map.left_doorways = np.zeros(with_border, np.int16)
-    room_map.upper_doorways = np.zeros(with_border, np.int16)
+    room_map.left_doorways = np.empty(with_border, np.int16)
+    room_map.upper_doorways = np.empty(with_border, np.int16)
     room_map.labels = np.empty(with_border, np.int64)
     # These two are for the worst map there could be. Only the pages that are used take up memory.
     room_map.regions = table(TileRegion, rows * columns, stable=False, lazy=True)
@@ -64,9 +67,9 @@ def decays_near(walls: Walls, metre: float, point: tuple[float, float]) -> NDArr
     room_map = RoomMap()
     prepare_map(room_map, walls, metre, MAX_REACH)
     x, y = ((place - origin) / walls.tile for place, origin in zip(point, walls.origin, strict=True))
-    bind(rooms.find_rooms, compiled=True)(room_map, x, y)
+    bind(find_rooms, compiled=True)(room_map, x, y)
     window = np.full((room_map.rows, room_map.columns), np.nan, np.float32)
-    bind(rooms.paint_decays, compiled=True)(room_map, Place(), window.ravel())
+    bind(paint_decays, compiled=True)(room_map, Place(), window.ravel())
     decays = np.full(walls.shape, np.nan, np.float32)
     decays[room_map.top : room_map.top + room_map.rows, room_map.left : room_map.left + room_map.columns] = window
     return decays

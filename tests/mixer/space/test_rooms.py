@@ -6,10 +6,11 @@ import pickle
 import esper
 import numpy as np
 import pytest
+from matplotlib.image import imread
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ecs_audio
-from ecs_audio import Reverb, Walls, Zone
+from ecs_audio import Listener, Reverb, Walls, Zone
 from tests.support import acoustics
 from tests.support.levels import carved, cave, dungeon, eyring, hall_and_corridor, longest_walk
 from tests.support.rig import RATE, decibels, tone
@@ -116,6 +117,53 @@ def test_a_shut_gate_parts_two_rooms_and_thin_tiles_do_not(level):
     for value, expected in [(0, eyring(310, 82)), (1, eyring(30, 26)), (0.4, eyring(310, 82)), (0.5, eyring(30, 26))]:
         rig.walls[1:11, 4] = value
         assert room_at(rig, 2, 5).decay == pytest.approx(expected)
+
+
+def test_a_large_map_follows_edits_on_every_frame_within_a_second(level):
+    grid = np.random.default_rng(0).random((200, 200)) < 0.2
+    grid[94:106, 84:117] = carved((12, 33), (1, 1, 31, 10))
+    rig = level(grid)
+    room_at(rig, 86, 100)
+    rig.walls[95:105, 88] = 1
+    for frame in range(90):
+        rig.walls[50, 50] = frame % 2
+        rig.frame()
+    assert ecs_audio.observe().room.decay == pytest.approx(eyring(30, 26))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_map_and_any_walk_give_a_sane_sound(make_rig, seed):
+    random = np.random.default_rng(seed)
+    rig = make_rig(world=True, axes="z_up", split_screen=True, channels=[2, 1, 6][seed % 3])
+    mixer = rig.mixer
+    listeners = [Listener() for _ in range(1 + seed % 4)]
+    for listener in listeners:
+        esper.create_entity(listener)
+    for frame in range(90):
+        if frame % 30 == 0:
+            shape = random.choice([1, 2, 30, 200], 2)
+            heights = random.choice([0, 1e-30, 3, 1000], shape, p=[0.1, 0.01, 0.88, 0.01])
+            tile = random.choice([1e-6, 0.3, 1, 50])
+            mixer.walls = Walls(random.random(shape) < random.random() * 0.6, tile, ceiling=heights, wet=1)
+            places = random.uniform(-0.1, 1.1, (40, 2)) * shape[::-1] * tile
+        mixer.walls[random.integers(shape[0]), random.integers(shape[1])] = frame % 2
+        listener = listeners[frame % len(listeners)]
+        listener.x, listener.y = random.choice(places)
+        mixer.play("blip", x=listener.x + random.normal(), y=listener.y + 3 * random.normal())
+        mixer.hrtf = seed == 0 and frame % 20 > 9
+        assert np.abs(rig.frame()).max() < 4
+    assert 0.099 < ecs_audio.observe().room.decay <= 30.001
+
+
+def test_the_plot_shades_each_room_by_its_decay(level, tmp_path):
+    rig = level(hall_and_corridor())
+    room_at(rig, 5, 5)
+    ecs_audio.observe().plot(tmp_path / "rooms.png")
+    pixels = np.round(255 * imread(tmp_path / "rooms.png")[..., :3]).reshape(-1, 3)
+    colours, counts = np.unique(pixels[np.ptp(pixels, axis=1) > 30], axis=0, return_counts=True)
+    corridor, hall = np.argsort(counts)[-2:]
+    assert counts[hall] / counts[corridor] == pytest.approx(5, rel=0.1)
+    assert colours[hall].sum() < colours[corridor].sum()
 
 
 def test_a_diagonal_line_of_tiles_closes_a_room(level):

@@ -130,6 +130,21 @@ def test_a_door_that_shuts_on_a_ringing_tail_muffles_it(make_game):
     assert treble < bass - 10
 
 
+def test_no_coming_and_going_makes_a_tail_swell(make_game):
+    game = make_game()
+    esper.create_entity(Zone(radius=3, reverb=Reverb(30)))
+    game.stand(0, 0)
+    first = rms(game.shot(0, 0, 1)[RATE // 2 :])
+    levels = []
+    for x in [49.9, 4, 49.9, 0, 49.9, 4, 0] * 2:
+        game.mixer.listener.x = x
+        game.mixer.play("impulse", x=x, gain=float(x == 0))
+        levels.append(rms(game.rig.frames(15)[-2400:]))
+    assert levels[0] < 0.1 * first
+    assert levels[1] > 0.5 * first
+    assert max(levels) < 2.5 * first  # Five shots in all.
+
+
 def test_a_voice_feeds_its_listeners_room_too_and_a_room_that_they_share_once(make_game):
     game = make_game(hall_and_corridor())
     game.stand(5, 5)
@@ -220,6 +235,28 @@ def test_both_engines_and_any_block_size_agree(make_game):
     assert rms(outs[0][-800:]) > 1e-3
     assert_allclose(outs[1], outs[0], atol=2e-6)
     assert_allclose(outs[2], outs[0], atol=2e-6)
+
+
+def test_turning_hrtf_on_and_off_under_a_tail_never_clicks(make_game):
+    game = ringing_game(make_game)
+    parts = []
+    for frame in range(30):
+        game.mixer.hrtf = frame % 10 < 5
+        parts.append(game.rig.frame())
+    assert np.abs(np.diff(np.concatenate(parts), 2, axis=0)).max() < 0.005
+
+
+def test_a_zone_raises_its_state_by_the_depth_of_the_deepest_listener(make_game):
+    game = make_game(split_screen=True)
+    game.mixer.states.define("indoors", fade=0, gain={"music": 0})
+    game.rig.dc(group="music")
+    zone = esper.create_entity(Zone(radius=2, fade=4, state="indoors", reverb=None))
+    esper.create_entity(Listener(x=5))
+    esper.create_entity(Listener(x=3))
+    assert game.rig.frames(3)[-1, 0] == pytest.approx(0.5 * 0.25)
+    assert ecs_audio.observe().room is None
+    esper.delete_entity(zone)
+    assert game.rig.frames(3)[-1, 0] == 0.5
 
 
 def ringing_game(make_game):

@@ -7,9 +7,9 @@ from ...rows.reverbs import ReverbBank, RunningReverb
 from ...shared.ramps import aim, level
 from ...shared.sleep import is_asleep
 from ..mix.blocks import add, plane, sane_peak, scale_by
-from ..voices.panning import find_point_pan
 from .effects.chain import QUIET, glide_frames, run_awake
 from .effects.reverb import SPARE_ROW, filter_row, matrix_row
+from .point_pan import find_point_pan
 
 
 @logic

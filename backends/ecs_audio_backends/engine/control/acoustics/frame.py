@@ -6,11 +6,9 @@ from ...rows.engine import Commit
 from ...rows.reverbs import ReverbMix
 from ...shared.sleep import is_asleep
 from ..rows import NONE, PoolRow
-from ..walls.level import on_grid
 from .bank import claim_reverbs, release, reverb_of
 from .listeners import follow_listener, reverb_power
-from .places import renew_key
-from .rooms import find_rooms, is_out_of_date
+from .maps import keep_map
 from .rows import AcousticsRow, PlaceReverb
 from .sources import farthest_distance, newest_serial, place_voices, route_voices
 from .tails import age_tail, find_mix, follow_loudest
@@ -29,33 +27,14 @@ def follow_listeners(pool: PoolRow, acoustics: AcousticsRow, step: float) -> Non
     """Before the voices are rated. `step` is the seconds since the last call."""
     space = acoustics.space
     acoustics.step = step
-    acoustics.time += step
     acoustics.round += 1
     for listener in range(space.listeners):
         if acoustics.has_rooms:
-            _keep_map(acoustics, listener)
+            keep_map(acoustics, listener)
         follow_listener(acoustics, listener)
         power = reverb_power(acoustics.surroundings[listener])
         pool.stale |= power != space.poses[listener].reverb_power
         space.poses[listener].reverb_power = power
-
-
-@logic
-def _keep_map(acoustics: AcousticsRow, listener: int) -> None:
-    rooms = acoustics.maps[listener]
-    pose = acoustics.space.poses[listener]
-    point = pose.x, pose.y, pose.z
-    x, y = on_grid(acoustics.space.level, point)
-    if not is_out_of_date(rooms, x, y, acoustics.time):
-        return
-    find_rooms(rooms, x, y)
-    rooms.made_at = acoustics.time
-    around = acoustics.surroundings[listener]
-    for index in range(around.room_count):
-        renew_key(acoustics, rooms, around.rooms[index], point)
-    for index in range(len(acoustics.reverbs)):
-        anchor = acoustics.reverbs[index].anchor
-        renew_key(acoustics, rooms, acoustics.reverbs[index].place, (anchor.x, anchor.y, anchor.z))
 
 
 @entry

@@ -3,9 +3,10 @@
 import math
 
 from ...dialect import copy_row, logic
-from ..vectors import Vector, clamp, length
+from ..vectors import Vector, length
 from ..walls.level import on_grid
-from .places import is_tuned_alike, is_zone
+from .maps import map_of
+from .places import approach, is_tuned_alike, is_zone
 from .rooms import describe_room, room_at
 from .rows import MAX_ROOMS_BLENDED, NOWHERE, AcousticsRow, Place, Surroundings
 from .zones import weigh_zones
@@ -42,7 +43,7 @@ def follow_listener(acoustics: AcousticsRow, listener: int) -> None:
 @logic
 def _follow_room(acoustics: AcousticsRow, listener: int, point: Vector) -> None:
     around = acoustics.surroundings[listener]
-    rooms = acoustics.maps[listener]
+    rooms = map_of(acoustics, listener)
     moved = length((point[0] - around.x, point[1] - around.y, point[2] - around.z))
     if moved > _TELEPORT_METRES * acoustics.metre or around.ceiling_version != rooms.ceiling.version:
         around.room_count = 0
@@ -82,16 +83,8 @@ def _list_room(around: Surroundings, room: Place) -> int:
 def _follow_settings(heard: Place, room: Place, step: float) -> None:
     """A room's own sound changes as a door opens, or as more of a huge one comes into the window."""
     heard.size = room.size
-    heard.decay = _approach(heard.decay, room.decay, _DECAY_RATE * step)
-    heard.wet = _approach(heard.wet, room.wet, _WET_RATE * step)
-
-
-@logic
-def _approach(value: float, target: float, nepers: float) -> float:
-    if not (value and target):
-        return target
-    gap = math.log(target / value)
-    return target if abs(gap) <= nepers else value * math.exp(clamp(gap, nepers))
+    heard.decay = approach(heard.decay, room.decay, _DECAY_RATE * step)
+    heard.wet = approach(heard.wet, room.wet, _WET_RATE * step)
 
 
 @logic

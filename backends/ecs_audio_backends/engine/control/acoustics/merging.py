@@ -1,9 +1,10 @@
 """The second step in finding rooms: regions merge, across their widest doorways first, unless the space narrows there.
 
 Every rule compares one length with another, so none depends on the size of a tile or on which way the map faces.
+A round takes every contact through each of the public functions here in turn.
 """
 
-from ...dialect import logic
+from ...dialect import copy_row, logic
 from .regions import root_of, unite
 from .rows import Contact, RoomMap, TileRegion
 
@@ -14,63 +15,25 @@ _CORRIDOR_SHARE = 0.35
 # A region that has this share of its perimeter open to a larger one is only an alcove of it.
 _ALCOVE_SHARE = 0.16
 _MUCH_LARGER = 4.0
-_MAX_ROUNDS = 24
 
 
 @logic
-def merge_regions(rooms: RoomMap) -> None:
-    """Alcoves come last, or a hall would swallow a winding corridor piece by piece."""
-    _sum_contacts(rooms)
-    for takes_alcoves in range(2):
-        for _ in range(_MAX_ROUNDS):
-            _choose_partners(rooms, takes_alcoves)
-            if not _merge_partners(rooms):
-                break
-            _sum_contacts(rooms)
-    for index in range(rooms.contact_count):
-        contact = rooms.contacts[index]
-        rooms.regions[contact.first].open_sides += contact.length
-        rooms.regions[contact.second].open_sides += contact.length
-
-
-@logic
-def _sum_contacts(rooms: RoomMap) -> None:
-    """Leaves one contact for each pair of regions that touch. Any others between them get a length of 0."""
-    _drop_inner_contacts(rooms)
-    contacts = rooms.contacts
-    for index in range(rooms.contact_count):
-        region = rooms.regions[contacts[index].first]
-        contacts[index].next = region.first_contact
-        region.first_contact = index
-    for index in range(rooms.contact_count):
-        if rooms.regions[contacts[index].first].first_contact == index:
-            _sum_list(rooms, index)
-
-
-@logic
-def _drop_inner_contacts(rooms: RoomMap) -> None:
-    """Brings each contact up to date with the merges. One that is now inside a region is no part of its perimeter."""
-    count = 0
-    for index in range(rooms.contact_count):
-        contact = rooms.contacts[index]
-        length = contact.length
-        if not length:
-            continue
-        one = root_of(rooms, contact.first)
-        other = root_of(rooms, contact.second)
-        if one == other:
-            rooms.regions[one].perimeter -= 2.0 * length
-            continue
-        kept = rooms.contacts[count]
-        count += 1
-        kept.first = min(one, other)
-        kept.second = max(one, other)
-        kept.length = length
-        kept.widest = contact.widest
-        kept.widest_mirrored = contact.widest_mirrored
-        _begin_round(rooms.regions[one])
-        _begin_round(rooms.regions[other])
-    rooms.contact_count = count
+def renew_contact(rooms: RoomMap, index: int) -> None:
+    """Brings a contact up to date with the merges. One that is now inside a region is no part of its perimeter."""
+    contact = rooms.contacts[index]
+    if not contact.length:
+        return
+    one = root_of(rooms, contact.first)
+    other = root_of(rooms, contact.second)
+    if one == other:
+        rooms.regions[one].perimeter -= 2.0 * contact.length
+        return
+    contact.first = min(one, other)
+    contact.second = max(one, other)
+    copy_row(rooms.contacts[rooms.kept_contacts], contact)
+    rooms.kept_contacts += 1
+    _begin_round(rooms.regions[one])
+    _begin_round(rooms.regions[other])
 
 
 @logic
@@ -82,9 +45,19 @@ def _begin_round(region: TileRegion) -> None:
 
 
 @logic
-def _sum_list(rooms: RoomMap, index: int) -> None:
-    """For the contacts that have one region as their `first`."""
+def link_contact(rooms: RoomMap, index: int) -> None:
+    """Lists a contact with the others that have the same region as their `first`."""
+    region = rooms.regions[rooms.contacts[index].first]
+    rooms.contacts[index].next = region.first_contact
+    region.first_contact = index
+
+
+@logic
+def sum_contacts(rooms: RoomMap, index: int) -> None:
+    """If this contact heads a list, leaves one in it for each neighbour. The others get a length of 0."""
     contacts = rooms.contacts
+    if rooms.regions[contacts[index].first].first_contact != index:
+        return
     while index >= 0:
         contact = contacts[index]
         neighbour = rooms.regions[contact.second]
@@ -106,24 +79,23 @@ def _measure_width(region: TileRegion) -> None:
 
 
 @logic
-def _choose_partners(rooms: RoomMap, takes_alcoves: int) -> None:
-    """Gives each region the neighbour with which it has the widest doorway, of those that it may merge with."""
-    for index in range(rooms.contact_count):
-        contact = rooms.contacts[index]
-        if not contact.length:
-            continue
-        first = rooms.regions[contact.first]
-        second = rooms.regions[contact.second]
-        _measure_width(first)
-        _measure_width(second)
-        narrower = min(first.width, second.width)
-        wider = max(first.width, second.width)
-        doorway = min(contact.length, contact.widest)
-        mouth = doorway * contact.widest_mirrored / contact.widest
-        is_open = doorway >= _DOOR_SHARE * narrower and mouth >= _CORRIDOR_SHARE * wider
-        if is_open or (takes_alcoves and _is_alcove(contact, first, second)):
-            _offer(first, contact.second, doorway, narrower / wider)
-            _offer(second, contact.first, doorway, narrower / wider)
+def offer_partners(rooms: RoomMap, index: int) -> None:
+    """Each region ends up with the neighbour that has the widest doorway, of those that it may merge with."""
+    contact = rooms.contacts[index]
+    if not contact.length:
+        return
+    first = rooms.regions[contact.first]
+    second = rooms.regions[contact.second]
+    _measure_width(first)
+    _measure_width(second)
+    narrower = min(first.width, second.width)
+    wider = max(first.width, second.width)
+    doorway = min(contact.length, contact.widest)
+    mouth = doorway * contact.widest_mirrored / contact.widest
+    is_open = doorway >= _DOOR_SHARE * narrower and mouth >= _CORRIDOR_SHARE * wider
+    if is_open or (rooms.takes_alcoves and _is_alcove(contact, first, second)):
+        _offer(first, contact.second, doorway, narrower / wider)
+        _offer(second, contact.first, doorway, narrower / wider)
 
 
 @logic
@@ -141,23 +113,15 @@ def _offer(region: TileRegion, partner: int, doorway: float, likeness: float) ->
 
 
 @logic
-def _merge_partners(rooms: RoomMap) -> bool:
-    """Returns whether any merged. All are judged before any merges, so that their order does not matter."""
-    regions = rooms.regions
-    for index in range(rooms.contact_count):
-        contact = rooms.contacts[index]
-        first = regions[contact.first]
-        second = regions[contact.second]
-        first_joins = first.partner == contact.second and _may_join(first, second)
-        second_joins = second.partner == contact.first and _may_join(second, first)
-        contact.merges = first_joins or second_joins
-    merged = False
-    for index in range(rooms.contact_count):
-        contact = rooms.contacts[index]
-        if contact.merges:
-            unite(rooms, contact.first, contact.second)
-            merged = True
-    return merged
+def judge_contact(rooms: RoomMap, index: int) -> None:
+    """All are judged before any merges, so that their order does not matter."""
+    contact = rooms.contacts[index]
+    first = rooms.regions[contact.first]
+    second = rooms.regions[contact.second]
+    first_joins = first.partner == contact.second and _may_join(first, second)
+    second_joins = second.partner == contact.first and _may_join(second, first)
+    contact.merges = first_joins or second_joins
+    rooms.will_merge |= contact.merges
 
 
 @logic
@@ -169,3 +133,18 @@ def _may_join(region: TileRegion, partner: TileRegion) -> bool:
     if partner.area >= _MUCH_LARGER * region.area:
         return True
     return partner.area >= region.area and partner.partner_doorway <= region.partner_doorway
+
+
+@logic
+def merge_across(rooms: RoomMap, index: int) -> None:
+    contact = rooms.contacts[index]
+    if contact.merges:
+        unite(rooms, contact.first, contact.second)
+
+
+@logic
+def count_opening(rooms: RoomMap, index: int) -> None:
+    """After the last round, each contact that is left is an opening of both of its rooms."""
+    contact = rooms.contacts[index]
+    rooms.regions[contact.first].open_sides += contact.length
+    rooms.regions[contact.second].open_sides += contact.length

@@ -8,21 +8,6 @@ WIDEST_DOORWAY = 6.0  # Metres.
 
 
 @logic
-def find_regions(rooms: RoomMap) -> None:
-    """Fills in the window's labels, its regions and the contacts between them."""
-    stride = rooms.columns + 2
-    _read_tiles(rooms)
-    for column in range(2, rooms.columns + 1):
-        _mark_doorways(rooms, column, rooms.rows, stride, 1, rooms.left_doorways)
-    for row in range(2, rooms.rows + 1):
-        _mark_doorways(rooms, row * stride, rooms.columns, 1, stride, rooms.upper_doorways)
-    rooms.region_count = 0
-    rooms.contact_count = 0
-    for row in range(rooms.rows):
-        _label_row(rooms, row)
-
-
-@logic
 def index_in(rooms: RoomMap, column: int, row: int) -> int:
     """Of a tile in the window's arrays, by its place in the window."""
     return (row + 1) * (rooms.columns + 2) + column + 1
@@ -34,7 +19,8 @@ def _height_at(ceiling: Ceiling, column: int, row: int) -> float:
 
 
 @logic
-def _read_tiles(rooms: RoomMap) -> None:
+def read_row(rooms: RoomMap, row: int) -> None:
+    """Notes the kind of each tile in a row of the window, and of the border beside it."""
     grid = rooms.grid
     ceiling = rooms.ceiling
     kinds = rooms.kinds
@@ -42,21 +28,38 @@ def _read_tiles(rooms: RoomMap) -> None:
     upper_doorways = rooms.upper_doorways
     left = rooms.left
     columns = rooms.columns
-    for row in range(rooms.rows):
-        start = index_in(rooms, 0, row)
-        grid_row = rooms.top + row
-        grid_start = grid_row * grid.stride + left
-        tiles = grid.tiles[grid_start : grid_start + columns]
-        for column in range(columns):
-            kind = ROOFED if _height_at(ceiling, left + column, grid_row) > 0.0 else OPEN_SKY
-            kinds[start + column] = SOLID_TILE if tiles[column] >= SOLID else kind
-            left_doorways[start + column] = 0
-            upper_doorways[start + column] = 0
-        kinds[start - 1] = BEYOND_WINDOW if left else OFF_GRID
-        kinds[start + columns] = BEYOND_WINDOW if left + columns < grid.columns else OFF_GRID
+    start = index_in(rooms, 0, row)
+    grid_row = rooms.top + row
+    tiles = grid.tiles[grid_row * grid.stride + left : grid_row * grid.stride + left + columns]
     for column in range(columns):
-        kinds[index_in(rooms, column, -1)] = BEYOND_WINDOW if rooms.top else OFF_GRID
-        kinds[index_in(rooms, column, rooms.rows)] = BEYOND_WINDOW if rooms.top + rooms.rows < grid.rows else OFF_GRID
+        kind = ROOFED if _height_at(ceiling, left + column, grid_row) > 0.0 else OPEN_SKY
+        kinds[start + column] = SOLID_TILE if tiles[column] >= SOLID else kind
+        left_doorways[start + column] = 0
+        upper_doorways[start + column] = 0
+    kinds[start - 1] = BEYOND_WINDOW if left else OFF_GRID
+    kinds[start + columns] = BEYOND_WINDOW if left + columns < grid.columns else OFF_GRID
+    if row == 0:
+        _fill_row(rooms, -1, BEYOND_WINDOW if grid_row else OFF_GRID)
+    if row == rooms.rows - 1:
+        _fill_row(rooms, rooms.rows, BEYOND_WINDOW if grid_row + 1 < grid.rows else OFF_GRID)
+
+
+@logic
+def _fill_row(rooms: RoomMap, row: int, kind: int) -> None:
+    for column in range(rooms.columns):
+        rooms.kinds[index_in(rooms, column, row)] = kind
+
+
+@logic
+def mark_left_doorways(rooms: RoomMap, column: int) -> None:
+    if column:
+        _mark_doorways(rooms, index_in(rooms, column, -1), rooms.rows, rooms.columns + 2, 1, rooms.left_doorways)
+
+
+@logic
+def mark_upper_doorways(rooms: RoomMap, row: int) -> None:
+    if row:
+        _mark_doorways(rooms, index_in(rooms, -1, row), rooms.columns, 1, rooms.columns + 2, rooms.upper_doorways)
 
 
 @logic
@@ -86,7 +89,7 @@ def _mark_doorways(rooms: RoomMap, start: int, count: int, along: int, across: i
 
 
 @logic
-def _label_row(rooms: RoomMap, row: int) -> None:
+def label_row(rooms: RoomMap, row: int) -> None:
     """Takes the row in runs: tiles side by side, of one kind and with no doorway between them."""
     kinds = rooms.kinds
     doorways = rooms.left_doorways

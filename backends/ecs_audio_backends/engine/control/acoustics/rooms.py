@@ -1,18 +1,11 @@
-"""Keeping a map of the rooms round a point, and working out how each room rings."""
+"""Looking a room up on a map, and working out how each room rings."""
 
 import math
 
 from ...dialect import Floats, entry, logic
 from ..walls.grid import floor
-from .merging import merge_regions
-from .regions import find_regions, index_in, root_of
+from .regions import index_in, root_of
 from .rows import NOWHERE, OPEN_SKY, OUTDOORS, ROOFED, Place, RoomMap, TileRegion
-
-WINDOW_METRES = 72.0  # From the centre of a window to its edge.
-_KEPT_SHARE = 0.72  # A window moves once less than this share of its reach is left on some side: 52 m.
-# A map that is edited on every frame is remade only so often, by how many tiles it has.
-_WAIT_PER_TILE = 5e-6
-_LONGEST_WAIT = 0.25
 
 _SKY_WALL_METRES = 3.0  # How high the walls round a yard count as.
 _SKY_WET = 0.1
@@ -21,39 +14,6 @@ _ENCLOSED_OPENNESS = 0.25
 _OUTDOOR_OPENNESS = 0.6
 _SHORTEST_DECAY = 0.1  # A room that should be deader than this is made quieter instead.
 _LONGEST_DECAY = 30.0
-
-
-@logic
-def is_out_of_date(rooms: RoomMap, x: float, y: float, time: float) -> bool:
-    """For a listener at this place on the grid."""
-    grid = rooms.grid
-    if not rooms.grid_version:
-        return True
-    if _is_near_edge(rooms, x, rooms.left, rooms.columns, grid.columns):
-        return True
-    if _is_near_edge(rooms, y, rooms.top, rooms.rows, grid.rows):
-        return True
-    is_edited = rooms.grid_version != grid.version or rooms.heights_version != rooms.ceiling.heights_version
-    return is_edited and time - rooms.made_at >= min(_LONGEST_WAIT, _WAIT_PER_TILE * rooms.columns * rooms.rows)
-
-
-@logic
-def _is_near_edge(rooms: RoomMap, place: float, start: int, length: int, whole: int) -> bool:
-    kept = _KEPT_SHARE * rooms.reach
-    return (start > 0 and place - start < kept) or (start + length < whole and start + length - place < kept)
-
-
-@entry
-def find_rooms(rooms: RoomMap, x: float, y: float) -> None:
-    """Centres the window on this place on the grid, and finds the rooms in it."""
-    grid = rooms.grid
-    rooms.grid_version = 0
-    rooms.left = floor(max(0.0, min(x - rooms.reach, float(grid.columns - rooms.columns))))
-    rooms.top = floor(max(0.0, min(y - rooms.reach, float(grid.rows - rooms.rows))))
-    find_regions(rooms)
-    merge_regions(rooms)
-    rooms.heights_version = rooms.ceiling.heights_version
-    rooms.grid_version = grid.version
 
 
 @logic

@@ -116,7 +116,13 @@ class RoomMap(Row):
     contact_count: int
     grid_version: int  # 0 until it is first made.
     heights_version: int
-    made_at: float
+    # How far its making has got.
+    stage: int
+    cursor: int
+    rounds: int
+    takes_alcoves: int
+    kept_contacts: int
+    will_merge: int
 
 
 @row
@@ -131,6 +137,8 @@ class Surroundings(Row):
     y: float
     z: float
     ceiling_version: int
+    map_in_use: int  # Which of its two.
+    wait: float  # Seconds until work on the other begins.
 
 
 @row
@@ -174,6 +182,8 @@ class PlaceReverb(Row):
     anchor_gain: float  # What distance and walls left of the anchor in the last round. 0 if it was not measured.
     fed_coefficient: float  # The low-pass that walls put on the anchor while the tail was fed.
     exposure: float  # Multiplies the output and divides the input, so a change acts only on what is already ringing.
+    wanted_exposure: float
+    most_exposure: float
 
 
 @row
@@ -183,7 +193,6 @@ class AcousticsRow(Row):
     space: Ref[SpaceRow]
     metre: float  # In game units.
     y_up: int
-    time: float
     step: float  # Seconds since the last round.
     round: int
 
@@ -195,8 +204,8 @@ class AcousticsRow(Row):
     nearby_count: int
 
     has_rooms: int
-    maps: list[RoomMap]  # One for each listener, as are the surroundings.
-    surroundings: list[Surroundings]
+    maps: list[RoomMap]  # Two for each listener.
+    surroundings: list[Surroundings]  # One for each.
     scratch: list[Place]
 
     sounding: list[SoundingPlace]

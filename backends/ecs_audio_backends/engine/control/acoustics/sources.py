@@ -11,6 +11,7 @@ from ..rows import INDEX_BITS, NONE, POSITIONED, PoolRow, VoiceRow
 from ..vectors import Vector
 from ..walls.level import bend_gain, on_grid
 from .listeners import weight_of
+from .maps import map_of
 from .places import is_zone
 from .rooms import describe_room, key_of, room_at
 from .rows import AcousticsRow, Place, VoicePlace
@@ -111,7 +112,7 @@ def _find_place(acoustics: AcousticsRow, row: VoiceRow, where: VoicePlace) -> fl
 
 @logic
 def _list_room(acoustics: AcousticsRow, row: VoiceRow, point: Vector) -> int:
-    rooms = acoustics.maps[row.listener]
+    rooms = map_of(acoustics, row.listener)
     x, y = on_grid(acoustics.space.level, point)
     label = room_at(rooms, x, y)
     if label < 0:

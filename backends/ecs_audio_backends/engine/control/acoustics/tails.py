@@ -7,9 +7,10 @@ from ...rows.reverbs import MAX_REVERBS, ReverbMix
 from ...shared.sleep import is_asleep
 from ..hearing.loudness import rate_voice
 from ..rows import NONE, PoolRow, VoiceRow
-from ..vectors import Vector, clamp
+from ..vectors import Vector
 from ..walls.level import bend_gain
 from .listeners import weight_of
+from .places import approach
 from .rows import NOWHERE, AcousticsRow, PlaceReverb, SoundingPlace
 from .sources import heard_point, listener_plane
 
@@ -17,7 +18,9 @@ _NEPERS_A_DECAY = 6.908  # 60 dB.
 _MOST_DIRECTED = 0.9  # Of a tail's power.
 _DIRECTED_FROM_METRES = 2.0  # A tail that was made nearer than this is still partly all round the listener.
 _LEAST_GAIN = 0.003
-_MOST_EXPOSURE = 16.0
+_MOST_RISE = 4.0  # A tail gets no louder than this over what was fed to it, which is as much as one door takes.
+_LEAST_EXPOSURE = 1e-6
+_EXPOSURE_RATE = 28.0  # Nepers a second: a door takes a twentieth of one.
 _EXPOSURE_RETURN = 0.2  # Nepers a decay: slow enough to leave the decay alone.
 
 
@@ -68,7 +71,10 @@ def follow_loudest(pool: PoolRow, acoustics: AcousticsRow, reverb: PlaceReverb, 
 
 @logic
 def age_tail(acoustics: AcousticsRow, reverb: PlaceReverb) -> None:
-    reverb.anchor_loudness *= math.exp(-_NEPERS_A_DECAY * acoustics.step / reverb.place.decay)
+    """Its limits ease as what it holds dies away."""
+    left = math.exp(-_NEPERS_A_DECAY * min(10.0, acoustics.step / reverb.place.decay))
+    reverb.anchor_loudness *= left
+    reverb.most_exposure = min(_MOST_RISE, reverb.most_exposure / math.sqrt(left))
 
 
 @logic
@@ -76,18 +82,12 @@ def find_mix(pool: PoolRow, acoustics: AcousticsRow, reverb: PlaceReverb, mix: R
     inside = 0.0
     for listener in range(acoustics.space.listeners):
         inside = max(inside, weight_of(acoustics.surroundings[listener], reverb.place))
-    if is_asleep(reverb.effect):
-        reverb.exposure = 1.0
-    directed = 0.0
-    coefficient = 1.0
-    if inside < 1.0:
-        coefficient = _hear_anchor(pool, acoustics, reverb, inside)
-        nearness = reverb.anchor.distance / (_DIRECTED_FROM_METRES * acoustics.metre)
-        directed = _MOST_DIRECTED * (1.0 - inside) * min(1.0, nearness)
-        directed = 1.0 - (1.0 - directed) * coefficient  # Only the directed part has a low-pass.
-    else:
-        _trace_afresh(reverb)
-    _relax_exposure(acoustics, reverb)
+    was = reverb.anchor_gain
+    coefficient = _hear_anchor(pool, acoustics, reverb, inside)
+    _follow_exposure(acoustics, reverb, math.pow(reverb.anchor_gain / was, 1.0 - inside) if was else 1.0)
+    nearness = reverb.anchor.distance / (_DIRECTED_FROM_METRES * acoustics.metre)
+    directed = _MOST_DIRECTED * (1.0 - inside) * min(1.0, nearness)
+    directed = 1.0 - (1.0 - directed) * coefficient  # Only the directed part has a low-pass.
     gain = reverb.place.wet * reverb.exposure
     copy_row(mix.panning, reverb.anchor.panning)
     mix.panning.positioned = 1
@@ -99,7 +99,7 @@ def find_mix(pool: PoolRow, acoustics: AcousticsRow, reverb: PlaceReverb, mix: R
 
 @logic
 def _hear_anchor(pool: PoolRow, acoustics: AcousticsRow, reverb: PlaceReverb, inside: float) -> float:
-    """Returns the coefficient of the tail's low-pass.
+    """Measures the anchor's gain, and returns the coefficient of the tail's low-pass.
 
     What a voice sends has been through the walls already, so only what has changed since then acts on the tail.
     """
@@ -109,10 +109,7 @@ def _hear_anchor(pool: PoolRow, acoustics: AcousticsRow, reverb: PlaceReverb, in
     if anchor.distance_gain:
         gain = max(gain, anchor.panning.left / math.sqrt(anchor.distance_gain) / bend_gain(anchor))
     coefficient = anchor.panning.coefficient
-    if reverb.anchor_gain:
-        exposure = reverb.exposure * math.pow(gain / reverb.anchor_gain, 1.0 - inside)
-        reverb.exposure = max(_LEAST_GAIN, min(_MOST_EXPOSURE, exposure))
-    else:
+    if not reverb.anchor_gain:
         reverb.fed_coefficient = coefficient
     reverb.anchor_gain = gain
     if reverb.anchored_in == acoustics.round:  # What it is fed now takes the place of what it was fed before.
@@ -122,11 +119,22 @@ def _hear_anchor(pool: PoolRow, acoustics: AcousticsRow, reverb: PlaceReverb, in
 
 
 @logic
-def _relax_exposure(acoustics: AcousticsRow, reverb: PlaceReverb) -> None:
-    """That of a reverb that never sleeps would otherwise drift to one of its limits."""
-    if reverb.exposure != 1.0 and reverb.wanted_in == acoustics.round:
-        gap = math.log(reverb.exposure)
-        reverb.exposure = math.exp(gap - clamp(gap, _EXPOSURE_RETURN * acoustics.step / reverb.place.decay))
+def _follow_exposure(acoustics: AcousticsRow, reverb: PlaceReverb, change: float) -> None:
+    """`change` is the factor by which the tail should be louder than in the last round."""
+    if is_asleep(reverb.effect):
+        reverb.exposure = 1.0
+        reverb.wanted_exposure = 1.0
+        reverb.most_exposure = _MOST_RISE
+        return
+    wanted = reverb.wanted_exposure * change
+    if reverb.wanted_in == acoustics.round:
+        reverb.most_exposure = min(reverb.most_exposure, _MOST_RISE * reverb.exposure)
+        # That of a reverb that never sleeps would otherwise drift to one of its limits.
+        wanted = approach(wanted, 1.0, _EXPOSURE_RETURN * acoustics.step / reverb.place.decay)
+    reverb.wanted_exposure = max(_LEAST_EXPOSURE, min(reverb.most_exposure, wanted))
+    # The input and the output glide separately, so the two cancel only over small steps.
+    nepers = min(math.log(_MOST_RISE), _EXPOSURE_RATE * acoustics.step)
+    reverb.exposure = approach(reverb.exposure, reverb.wanted_exposure, nepers)
 
 
 @logic
