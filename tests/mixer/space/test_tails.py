@@ -145,6 +145,21 @@ def test_no_coming_and_going_makes_a_tail_swell(make_game):
     assert max(levels) < 2.5 * first  # Five shots in all.
 
 
+def test_a_steady_sound_keeps_its_reverb_through_any_number_of_teleports(make_game):
+    game = make_game()
+    esper.create_entity(Zone(radius=3, reverb=Reverb(0.4)))
+    game.stand(0, 0)
+    game.mixer.play(game.rig.add("hum", tone(120)), x=0, loop=True, fade_in=0.1)
+    first = game.rig.frames(40)[-800:]
+    for _ in range(6):
+        game.mixer.listener.x = 60
+        game.rig.frames(15)
+        game.mixer.listener.x = 0
+        back = game.rig.frames(40)
+        assert_allclose(back[-800:], first, atol=1e-3)
+        assert np.abs(np.diff(back, 2, axis=0)).max() < 2e-3
+
+
 def test_a_voice_feeds_its_listeners_room_too_and_a_room_that_they_share_once(make_game):
     game = make_game(hall_and_corridor())
     game.stand(5, 5)

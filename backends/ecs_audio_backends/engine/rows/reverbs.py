@@ -21,6 +21,8 @@ class ReverbMix(Row):
     feeds: Gains  # By send plane.
     diffuse: float  # The gain of the tail that comes from all sides.
     panning: Panning  # Of the tail that comes from one direction.
+    # When this changes, the tail is multiplied by the exponential of the change. The gains make up for that.
+    log_scale: float
     ends_at: int  # It has faded out by this frame, and forgets its tail. NEVER, unless it is being stopped.
 
 

@@ -1,5 +1,7 @@
 """Runs the reverbs of rooms and Zones, from the master's send planes to its speakers."""
 
+import math
+
 from ...dialect import Floats, clear, copy, copy_row, logic
 from ...rows.common import NEVER, Bus, Ramp
 from ...rows.engine import Engine
@@ -8,8 +10,10 @@ from ...shared.ramps import aim, level
 from ...shared.sleep import is_asleep
 from ..mix.blocks import add, plane, sane_peak, scale_by
 from .effects.chain import QUIET, glide_frames, run_awake
-from .effects.reverb import SPARE_ROW, filter_row, matrix_row
+from .effects.reverb import SPARE_ROW, filter_row, matrix_row, scale_tail
 from .point_pan import find_point_pan
+
+_LEAST_LOG_SCALE = -30.0  # Many commits may be taken at once.
 
 
 @logic
@@ -21,12 +25,35 @@ def take_reverb_mixes(engine: Engine) -> None:
     for index in range(commit.reverbs):
         reverb = bank.reverbs[index]
         ended_at = reverb.mix.ends_at
-        copy_row(reverb.mix, bank.mixes[first + index])
+        mix = bank.mixes[first + index]
+        if mix.log_scale != reverb.mix.log_scale:
+            _rescale(reverb, math.exp(max(_LEAST_LOG_SCALE, mix.log_scale - reverb.mix.log_scale)))
+        copy_row(reverb.mix, mix)
         if reverb.mix.ends_at == NEVER:
             _glide(reverb.gate, engine.now, 1.0, 0 if is_asleep(reverb.effect) else glide_frames(engine, 0))
         elif reverb.mix.ends_at != ended_at:
             left = max(engine.ramp, reverb.mix.ends_at - engine.now)
             aim(reverb.gate, engine.now, level(reverb.gate, engine.now), 0.0, left)
+
+
+@logic
+def _rescale(reverb: RunningReverb, factor: float) -> None:
+    """Multiplies what a reverb holds and what it is fed, and divides its output, so that nothing sounds different."""
+    scale_tail(reverb.effect, factor)
+    reverb.filtered *= factor
+    for index in range(len(reverb.feeds)):
+        _scale_ramp(reverb.feeds[index], factor)
+    _scale_ramp(reverb.diffuse, 1.0 / factor)
+    for index in range(len(reverb.speakers)):
+        _scale_ramp(reverb.speakers[index], 1.0 / factor)
+    for index in range(len(reverb.ambisonic)):
+        _scale_ramp(reverb.ambisonic[index], 1.0 / factor)
+
+
+@logic
+def _scale_ramp(ramp: Ramp, factor: float) -> None:
+    ramp.origin *= factor
+    ramp.target *= factor
 
 
 @logic

@@ -80,7 +80,6 @@ def find_mixes(pool: PoolRow, acoustics: AcousticsRow) -> bool:
         is_any_awake |= not is_asleep(reverb.effect)
         if _is_in_use(acoustics, reverb):
             find_mix(pool, acoustics, reverb, acoustics.next_mix)
-            acoustics.next_mix.ends_at = reverb.ends_at
             acoustics.has_new_mixes |= _differ(acoustics.next_mix, reverb.mix)
             copy_row(reverb.mix, acoustics.next_mix)
     return is_any_awake
@@ -99,7 +98,7 @@ def _is_in_use(acoustics: AcousticsRow, reverb: PlaceReverb) -> bool:
 
 @logic
 def _differ(one: ReverbMix, other: ReverbMix) -> bool:
-    differs = one.diffuse != other.diffuse or one.ends_at != other.ends_at
+    differs = one.diffuse != other.diffuse or one.ends_at != other.ends_at or one.log_scale != other.log_scale
     differs |= one.panning.left != other.panning.left or one.panning.coefficient != other.panning.coefficient
     differs |= one.panning.side != other.panning.side or one.panning.front != other.panning.front
     differs |= one.panning.up != other.panning.up

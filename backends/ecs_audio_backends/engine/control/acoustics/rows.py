@@ -184,6 +184,7 @@ class PlaceReverb(Row):
     exposure: float  # Multiplies the output and divides the input, so a change acts only on what is already ringing.
     wanted_exposure: float
     most_exposure: float
+    log_scale: float  # As in its mix.
 
 
 @row

@@ -20,8 +20,8 @@ _DIRECTED_FROM_METRES = 2.0  # A tail that was made nearer than this is still pa
 _LEAST_GAIN = 0.003
 _MOST_RISE = 4.0  # A tail gets no louder than this over what was fed to it, which is as much as one door takes.
 _LEAST_EXPOSURE = 1e-6
+_LEAST_FED_EXPOSURE = 0.02
 _EXPOSURE_RATE = 28.0  # Nepers a second: a door takes a twentieth of one.
-_EXPOSURE_RETURN = 0.2  # Nepers a decay: slow enough to leave the decay alone.
 
 
 @logic
@@ -94,6 +94,8 @@ def find_mix(pool: PoolRow, acoustics: AcousticsRow, reverb: PlaceReverb, mix: R
     mix.panning.left = mix.panning.right = gain * math.sqrt(directed)
     mix.panning.coefficient = coefficient
     mix.diffuse = gain * math.sqrt(1.0 - directed)
+    mix.log_scale = reverb.log_scale
+    mix.ends_at = reverb.ends_at
     _find_feeds(acoustics, reverb, mix)
 
 
@@ -126,15 +128,23 @@ def _follow_exposure(acoustics: AcousticsRow, reverb: PlaceReverb, change: float
         reverb.wanted_exposure = 1.0
         reverb.most_exposure = _MOST_RISE
         return
-    wanted = reverb.wanted_exposure * change
     if reverb.wanted_in == acoustics.round:
+        if reverb.exposure < _LEAST_FED_EXPOSURE:
+            _rescale(reverb)
         reverb.most_exposure = min(reverb.most_exposure, _MOST_RISE * reverb.exposure)
-        # That of a reverb that never sleeps would otherwise drift to one of its limits.
-        wanted = approach(wanted, 1.0, _EXPOSURE_RETURN * acoustics.step / reverb.place.decay)
-    reverb.wanted_exposure = max(_LEAST_EXPOSURE, min(reverb.most_exposure, wanted))
+    reverb.wanted_exposure = max(_LEAST_EXPOSURE, min(reverb.most_exposure, reverb.wanted_exposure * change))
     # The input and the output glide separately, so the two cancel only over small steps.
     nepers = min(math.log(_MOST_RISE), _EXPOSURE_RATE * acoustics.step)
     reverb.exposure = approach(reverb.exposure, reverb.wanted_exposure, nepers)
+
+
+@logic
+def _rescale(reverb: PlaceReverb) -> None:
+    """Has the audio thread multiply the tail itself by the exposure, which would otherwise only ever drift down."""
+    reverb.log_scale += math.log(reverb.exposure)
+    reverb.wanted_exposure /= reverb.exposure
+    reverb.most_exposure /= reverb.exposure
+    reverb.exposure = 1.0
 
 
 @logic

@@ -13,7 +13,7 @@ from ....rows.effects import EffectState
 from ....rows.engine import Engine
 from ....shared.ramps import level
 from ....shared.sleep import is_asleep
-from ...mix.blocks import add, butterfly, clear, peak, plane, scale_by
+from ...mix.blocks import add, butterfly, clear, peak, plane, scale, scale_by
 from ...mix.runs import one_pole
 from .lines import line, put, tap
 
@@ -57,6 +57,12 @@ def run_reverb(engine: Engine, effect: EffectState, bus: Bus, frames: int) -> fl
     _mix_output(engine, effect, bus, frames)
     effect.state[_FADE_LEFT] = max(0.0, float(effect.state[_FADE_LEFT]) - frames)
     return stored
+
+
+@logic
+def scale_tail(effect: EffectState, factor: float) -> None:
+    scale(effect.lines, factor, 0.0)
+    scale(effect.state[_FILTERED : _FILTERED + LINES], factor, 0.0)
 
 
 @logic
