@@ -1,7 +1,9 @@
 """The cost of a frame (the pass and the update) by the number of Sounds, beside esper itself and cyal."""
 
 import contextlib
+import itertools
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -114,6 +116,56 @@ def compare(count: int, voices: int, follows: bool = False) -> Iterator[Row]:
     openal.close()
 
 
+def repeats() -> Iterator[Row]:
+    """Sounds that repeat twice a second, a tenth of them in range, while 20 states change on every frame."""
+    count = 1000
+    openal = OpenAL(count)
+    sources = [openal.cyal.gen_source() for _ in range(count)]
+    chance = np.random.default_rng(0)
+
+    def theirs() -> None:
+        for source in sources:
+            source.position = (1.0, 0.0, 2.0)
+
+    with world(1, 256) as mixer:
+        mixer.load_samples("step", np.full(RATE // 5, 0.01), RATE)
+        for index in range(20):
+            changes = {"gain": {f"group {index % 4}": 0.5}, "low_pass": {f"group {index % 4}": 2000}}
+            mixer.states.define(f"state {index}", **changes)  # type: ignore[arg-type]
+        for index in range(count):
+            x = chance.uniform(1, 40) if index % 10 == 0 else chance.uniform(100, 500)
+            esper.create_entity(Sound("step", every=(0.3, 0.7), x=x, group=f"group {index // 10 % 4}"))
+        weights = itertools.cycle(chance.random(101).tolist())
+        frames: list[tuple[int, float]] = []
+        for _ in range(400):
+            started = mixer.monitor.voice_accounting().started
+            began = time.thread_time()
+            for index in range(20):
+                mixer.states[f"state {index}"] = next(weights)
+            frame(mixer)
+            seconds = time.thread_time() - began
+            frames.append((mixer.monitor.voice_accounting().started - started, seconds))
+            assert mixer.backend.render(RATE // 60).any()  # type: ignore[attr-defined]
+        (peer,) = race(theirs, repeat=5)
+    starts, costs = np.transpose(frames[60:])
+    label = f"{count:,} Sounds that repeat, 20 states"
+    quiet = float(np.median(costs[starts == 0]))
+    yield Row(
+        f"{label}: a frame that starts none",
+        quiet * 1e3,
+        peer * 1e3,
+        "ms",
+        "cyal's position setter",
+        1 / MOVING_BUDGET[count],
+    )
+    yield Row(
+        f"{label}: the median frame", float(np.median(costs)) * 1e3, None, "ms", note=f"{starts.mean():.1f} starts"
+    )
+    yield Row(f"{label}: the worst frame", costs.max() * 1e3, None, "ms")
+    sources.clear()
+    openal.close()
+
+
 def walk() -> Row:
     with world(10_000, 64, reach=250) as mixer:
         ((_, ears),) = esper.get_component(Listener)
@@ -178,7 +230,7 @@ def spawns() -> list[Row]:
 def rows(counts: Sequence[int] = COUNTS) -> list[Row]:
     found = [row for count in counts for row in compare(count, 32)]
     found += [row for count in (1000, 10_000) for row in compare(count, 32, follows=True)]
-    return [*found, *compare(MOST_SOURCES, MOST_SOURCES), walk(), *spawns()]
+    return [*found, *compare(MOST_SOURCES, MOST_SOURCES), walk(), *spawns(), *repeats()]
 
 
 if __name__ == "__main__":

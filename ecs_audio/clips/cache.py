@@ -19,7 +19,9 @@ class Cache:
     def note_use(self, entry: Entry) -> None:
         with self.lock:
             self._by_last_use[entry] = self._by_last_use.pop(entry, None)
-            self.recount(entry)
+            content = entry.content
+            if content is None or content.nbytes != entry.counted_bytes:
+                self.recount(entry)
 
     def recount(self, entry: Entry) -> None:
         """Takes note that an entry's content has gone, or has changed its size."""

@@ -12,12 +12,18 @@ _CONTROL_TYPES: dict[str, Any] = {"clip": Name | None, "fade_out": Seconds, "on_
 
 def checked_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
     """The same fields with plain values. Raises ValueError or TypeError, which names the bad one."""
-    options = {name: value for name, value in fields.items() if name not in CONTROLS}
+    good = {}
+    options = {}
+    for name, value in fields.items():
+        if name in _CONTROL_TYPES:
+            good[name] = checked(name, value, _CONTROL_TYPES[name])
+        elif name in CONTROLS:
+            good[name] = bool(value)
+        else:
+            options[name] = value
     parsed = parse_options(options)
-    good = {name: getattr(parsed, name) for name in options}
-    for name in CONTROLS.keys() & fields:
-        kind = _CONTROL_TYPES.get(name)
-        good[name] = checked(name, fields[name], kind) if kind else bool(fields[name])
+    for name in options:
+        good[name] = getattr(parsed, name)
     return good
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import itertools
 import types
 import weakref
 from collections.abc import Iterator, Mapping, MutableMapping, ValuesView
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from typing_extensions import Self, Unpack
 
 from ecs_audio.mixer.link import ClipLike
-from ecs_audio.options import DEFAULTS, Options, PlayOptions, parse_options, starts_positioned
+from ecs_audio.options import DEFAULTS, Options, PlayOptions, asks_for_place, parse_options
 from ecs_audio.suggestions import OTHER_NAMES, WrongName
 from ecs_audio.world.checks import checked_fields
 from ecs_audio.world.playback import CONTROLS, NUMBERS, GoodValues, OnFinish, Playback
@@ -25,6 +26,7 @@ from ecs_audio.world.sound_fields import (
 )
 
 FINISHED = -1
+_KEYWORDS = frozenset([*DEFAULTS, "_given"])
 _subclasses: list["weakref.ref[type[Sound]]"] = []
 
 if TYPE_CHECKING:
@@ -90,25 +92,29 @@ class Sound(_SoundOptions):
         **options: Unpack[Options],
     ) -> None:
         self._playback: Playback
-        if unknown := options.keys() - DEFAULTS.keys() - {"_given"}:
-            parse_options(dict.fromkeys(unknown))  # It raises, with a hint.
-        self.clip = clip
-        self.playing = playing
-        self.paused = paused
-        self.fade_out = fade_out
-        self.on_finish = on_finish
-        for name, value in options.items():
-            setattr(self, name, value)
-        Sound.__post_init__(self)
+        if not _KEYWORDS.issuperset(options):
+            parse_options(dict.fromkeys(options.keys() - _KEYWORDS))  # It raises, with a hint.
+        controls = zip(CONTROLS, (clip, playing, paused, fade_out, on_finish), strict=True)
+        for name, value in (*controls, *options.items()):
+            if value is not NOT_GIVEN:
+                setattr(self, name, value)
+        self._check_new([name for name in options if name in self._slot_defaults])
 
     def __post_init__(self, *init_vars: Any) -> None:
-        """Checks the fields, and makes their values plain. The constructor of a `@dataclass` subclass calls it too."""
+        """The constructor of a `@dataclass` subclass calls this."""
+        self._check_new([name for name in NUMBERS if not isinstance(getattr(type(self), name, None), property)])
+
+    def _check_new(self, numbers: list[str]) -> None:
+        """Checks these numbers and all the other fields, and makes their values plain."""
         playback = self._playback
-        good = checked_fields(playback.fields | {name: getattr(self, name) for name in self._slot_defaults})
-        for name in self._slot_defaults:
-            setattr(self, name, good[name])
-        playback.fields = {name: good[name] for name in playback.fields}
+        fields = playback.fields.copy()
+        for name in numbers:
+            fields[name] = getattr(self, name)
+        good = checked_fields(fields)
         playback.last_good = GoodValues.of(good)
+        for name in numbers:
+            setattr(self, name, good.pop(name))
+        playback.fields = good
         playback.unchecked = False
 
     @property
@@ -150,13 +156,11 @@ for _name in OTHER_NAMES:
 
 def _is_placed_at_origin(keywords: Mapping[str, Any]) -> bool:
     """Whether a constructor is given a place of 0, which nothing else would tell from having no place."""
-    names = list(keywords)
-    asked = names[: names.index("_given")] if "_given" in keywords else names
-    if "spatial" in asked or keywords.get("stereo") is True or {"x", "y", "z"}.isdisjoint(asked):
-        return False
     with contextlib.suppress(ValueError):  # An array has no truth. The check of the fields will name it.
-        return not starts_positioned({"spatial": None, **{axis: keywords.get(axis) for axis in "xyz"}})
-    return False
+        if keywords.get("x") or keywords.get("y") or keywords.get("z") or keywords.get("stereo"):
+            return False
+    # `dataclasses.replace` passes the caller's changes, and then every other field.
+    return asks_for_place(dict.fromkeys(itertools.takewhile(lambda name: name != "_given", keywords)))
 
 
 def _blank_sound(cls: type[Sound]) -> Sound:

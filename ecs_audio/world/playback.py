@@ -31,8 +31,11 @@ class GoodValues:
     def of(cls, fields: Mapping[str, Any]) -> "GoodValues":
         """From fields that have been checked."""
         options = dict(fields)
-        numbers = {name: options.pop(name) for name in NUMBERS if name in options}
-        controls = [options.pop(name, default) for name, default in CONTROLS.items()]
+        numbers = {}
+        for name in NUMBERS:
+            if name in options:
+                numbers[name] = options.pop(name)
+        controls = map(options.pop, CONTROLS, CONTROLS.values())
         return cls(options, numbers, *controls)
 
     def controls(self) -> dict[str, Any]:
@@ -72,7 +75,7 @@ class Playback:
         if restarts:
             self.finished = False
             self.resume = None
-        for tracked in list(self.tracked):
+        for tracked in list(self.tracked) if self.tracked else ():
             tracked.restarts |= restarts
             tracked.due[tracked] = None
 
@@ -84,8 +87,7 @@ class Playback:
         return 0
 
 
-@dataclass(slots=True, eq=False, kw_only=True)
-class Tracked(Emitter):
+class Tracked(Emitter, kw_only=True):
     """One Sound on one entity."""
 
     sound: Any

@@ -13,7 +13,7 @@ from ecs_audio.world.positions import Positions
 def sync(tracked: Tracked, emitters: Emitters[Tracked], positions: Positions) -> None:
     """Starts nothing and draws nothing at random: an emitter that needs a voice only joins the queue for one."""
     playback = tracked.playback
-    problem = check(playback)
+    problem = check(playback) if playback.unchecked else None
     if emitters.has_bad_number(tracked):
         _keep_heard_numbers(tracked, emitters)
         problem = problem or _number_problem(tracked, positions)

@@ -98,23 +98,24 @@ class Tracker:
                 known.pop(entity, None)
                 continue
             known[entity] = component
-            if not (self._warned_of_stranger or kind is Sounds or is_sound(component)):
+            if not (type(component) is kind or kind is Sounds or is_sound(component) or self._warned_of_stranger):
                 self._warned_of_stranger = True
                 log.warning("Entity %d has a %s in the place of a Sound.", entity, type(component).__name__)
 
     def _match(self, entity: int, stop: Callable[[Tracked], None], added: list[Tracked]) -> None:
-        gone = dict(self._by_entity.get(entity, ()))
+        present = {}
         for _, _, sound in sounds_on(entity):
-            playback = playback_of(sound)
-            gone.pop(playback, None)
-            if playback not in self._by_entity.get(entity, ()):  # It may be there under two names.
-                tracked = Tracked(entity, sound=sound, playback=playback, due=self.due)
-                self._emitters.add(tracked)
-                self._index(tracked)
-                added.append(tracked)
-        for tracked in gone.values():
-            stop(tracked)
-            self.remove(tracked)
+            present[playback_of(sound)] = sound  # One Sound may be there under two names.
+        if entity in self._by_entity:
+            for playback, tracked in list(self._by_entity[entity].items()):
+                if present.pop(playback, None) is None:
+                    stop(tracked)
+                    self.remove(tracked)
+        for playback, sound in present.items():
+            tracked = Tracked(entity, sound=sound, playback=playback, due=self.due)
+            self._emitters.add(tracked)
+            self._index(tracked)
+            added.append(tracked)
 
     def _index(self, tracked: Tracked) -> None:
         self._is_ordered = False

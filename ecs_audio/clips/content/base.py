@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ecs_audio.clips.content.pump import Pump
-from ecs_audio.clips.content.region import Bounds, Region, choose_region
+from ecs_audio.clips.content.region import Bounds, Region, bounds_of, choose_region
 from ecs_audio.clips.formats.clip_file import ClipFile
-from ecs_audio.clips.resample.timeline import converted, converted_length
 from ecs_audio.clips.samples import Samples
 from ecs_audio.clips.seams import judge_seam
 from ecs_audio.errors import LoadError
@@ -98,7 +97,7 @@ class Content(ABC):
 
     def bounds(self, options: PlayOptions) -> Bounds:
         """Where a source for these options would end or loop, without making one."""
-        return self._bounds_of(self.region(options), self.frames)
+        return bounds_of(self.region(options), self.frames, self.frequency, self.rate_out)
 
     def check_seam(self, ending: Samples, opening: Samples, start: int, end: int) -> None:
         """Warns, once for each clip, if the loop from `start` to `end` clicks. All is at the clip's own rate."""
@@ -117,19 +116,7 @@ class Content(ABC):
         return source
 
     def _bounds_of(self, region: Region, frames: int | None) -> Bounds:
-        """`frames` is None while the clip's length is unknown."""
-        rates = (self.frequency, self.rate_out)
-        start = region.loop_start
-        end = region.end
-        if frames is not None and (end is None or end > frames):
-            end = frames
-        if start is None or frames == 0:
-            return Bounds(NEVER if end is None else converted_length(end, *rates), 0, NEVER)
-        if end is None:
-            return Bounds(NEVER, converted(start, *rates), NEVER)
-        start = start if start < end else 0
-        lap_start = converted(start, *rates)
-        return Bounds(NEVER, lap_start, lap_start + max(1, converted(end - start, *rates)))
+        return bounds_of(region, frames, self.frequency, self.rate_out)
 
     def _silent_source(self, region: Region) -> SampleSource:
         source = new(SampleSource, samples=np.zeros(1, np.float32), channels=1, wrap_end=1, written=NEVER)

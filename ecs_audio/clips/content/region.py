@@ -1,8 +1,11 @@
 """Which part of a clip a voice plays."""
 
+import functools
 from typing import NamedTuple
 
+from ecs_audio.clips.resample.timeline import converted, converted_length
 from ecs_audio.options import PlayOptions
+from ecs_audio_backends.engine.rows.common import NEVER
 
 
 class Region(NamedTuple):
@@ -25,16 +28,46 @@ def choose_region(
     options: PlayOptions, frequency: int, frames: int | None, loop_points: tuple[int, int] | None
 ) -> Region:
     """`frames` is None while the length is only a guess."""
-    end = None if options.end is None else round(options.end * frequency)
-    if end is not None and end <= round(options.start * frequency):
+    return _region_of(options.loop, options.start, options.end, options.loop_start, frequency, frames, loop_points)
+
+
+@functools.lru_cache(maxsize=256)  # Many voices play the same part of a clip.
+def _region_of(
+    loop: bool,
+    start_seconds: float,
+    end_seconds: float | None,
+    loop_start_seconds: float | None,
+    frequency: int,
+    frames: int | None,
+    loop_points: tuple[int, int] | None,
+) -> Region:
+    start = round(start_seconds * frequency)
+    end = None if end_seconds is None else round(end_seconds * frequency)
+    if end is not None and end <= start:
         end = None
-    if not options.loop:
+    if not loop:
         return Region(None, end)
-    if end is None and options.loop_start is None:
+    if end is None and loop_start_seconds is None:
         return Region(*loop_points) if loop_points else Region(0, None)
-    start = round(options.start * frequency)
     last = min((bound for bound in (end, frames) if bound is not None), default=float("inf"))
-    loop_start = start if options.loop_start is None else round(options.loop_start * frequency)
+    loop_start = start if loop_start_seconds is None else round(loop_start_seconds * frequency)
     if loop_start >= last:
         loop_start = start if start < last else 0
     return Region(loop_start, end)
+
+
+@functools.lru_cache(maxsize=256)
+def bounds_of(region: Region, frames: int | None, frequency: int, rate_out: int) -> Bounds:
+    """`frames` is None while the clip's length is unknown."""
+    rates = (frequency, rate_out)
+    start = region.loop_start
+    end = region.end
+    if frames is not None and (end is None or end > frames):
+        end = frames
+    if start is None or frames == 0:
+        return Bounds(NEVER if end is None else converted_length(end, *rates), 0, NEVER)
+    if end is None:
+        return Bounds(NEVER, converted(start, *rates), NEVER)
+    start = start if start < end else 0
+    lap_start = converted(start, *rates)
+    return Bounds(NEVER, lap_start, lap_start + max(1, converted(end - start, *rates)))

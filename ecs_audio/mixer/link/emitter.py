@@ -49,8 +49,7 @@ class Repeat:
     """The x, y, z, gain and pitch that the shots have."""
 
 
-@dataclass(slots=True, eq=False)
-class Emitter:
+class Emitter(msgspec.Struct, eq=False):
     """A wish for a voice at an entity. While it is `"wanted"` it has a voice, or waits for one."""
 
     entity: int
@@ -87,9 +86,9 @@ class Emitter:
         return self.on_feed or (self.request is not None and self.request.options.loop)
 
     @property
-    def awaits_place(self) -> bool:
-        """Whether it would become positioned by getting a place."""
-        if self.positioned or self.request is None:
+    def takes_a_place(self) -> bool:
+        """Whether a place makes it positioned."""
+        if self.request is None:
             return False
         return self.request.options.spatial is None and not self.request.options.stereo
 

@@ -12,7 +12,7 @@ from ecs_audio.mixer.buses.groups import Fade
 from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.link.emitter import AnyEmitter, Progress
 from ecs_audio.mixer.link.loader import PassLoader
-from ecs_audio.mixer.link.poller import Numbers, Poller
+from ecs_audio.mixer.link.poller import Poller
 from ecs_audio.mixer.link.repeats import Repeats
 from ecs_audio.mixer.link.starter import Starter
 from ecs_audio.mixer.space.geometry import Point
@@ -36,6 +36,8 @@ class Emitters(Generic[AnyEmitter]):
         self._scope = scope
         self._space = space
         self._poller = Poller(core.pool)
+        self.numbers = self._poller.numbers
+        self.has_bad_number = self._poller.has_bad_number
         self._loader = PassLoader(core.library, core.backend.deterministic)
         self._repeats: Repeats[AnyEmitter] = Repeats(core, scope, space, self._poller, self._loader)
         self._starter = Starter(core, scope, space, self._poller, self._loader, self._repeats)
@@ -43,6 +45,7 @@ class Emitters(Generic[AnyEmitter]):
         """An emitter exists from when it is put here until it is taken out."""
         self._free_rows: list[int] = []
         self._heard_from = space.last_good
+        self._last_resolved: tuple[str, Mapping[str, Any], Request] | None = None
 
     def __iter__(self) -> Iterator[AnyEmitter]:
         return iter(self._by_row.values())
@@ -67,14 +70,8 @@ class Emitters(Generic[AnyEmitter]):
         """Takes every x, y, z, gain and pitch, and returns the emitters for which `play` must be called again."""
         listener_moved = self._space.distance_from(self._heard_from) if self._starter.out_of_range else 0.0
         self._heard_from = self._space.last_good
+        self._last_resolved = None
         return [self._by_row[row] for row in self._poller.poll(columns, listener_moved)]
-
-    def numbers(self, emitter: AnyEmitter) -> Numbers:
-        """The x, y, z, gain and pitch that were last taken."""
-        return self._poller.numbers(emitter.row)
-
-    def has_bad_number(self, emitter: AnyEmitter) -> bool:
-        return self._poller.is_bad(emitter.row)
 
     def place_of_entry(self, clip: str) -> Point | None:
         """The place that the catalogue gives a clip, other than the origin."""
@@ -105,9 +102,11 @@ class Emitters(Generic[AnyEmitter]):
         Returns False if the options do not suit this mixer, and the emitter has no voice to go on with.
         """
         old = emitter.request
-        inherited = old.inherited if old and emitter.voice else None  # A voice keeps its group's first defaults.
         try:
-            request = self._core.resolver.resolve(clip, options, inherited=inherited)
+            if old is not None and emitter.voice is not None:  # A voice keeps the defaults that it started with.
+                request = self._core.resolver.resolve(clip, options, inherited=old.inherited)
+            else:
+                request = self._resolve_new(clip, options)
         except ValueError as error:
             self.reject(emitter, clip, options, str(error))
             if emitter.voice is not None:
@@ -131,6 +130,17 @@ class Emitters(Generic[AnyEmitter]):
             self._prepare(emitter, request, resume)
         self._starter.queue(emitter)
         return True
+
+    def _resolve_new(self, clip: str, options: Mapping[str, Any]) -> Request:
+        """Sounds that are spawned together are mostly alike, so the last request of this pass is copied if it fits."""
+        last = self._last_resolved
+        if last is None or last[0] != clip or last[1] != options:
+            request = self._core.resolver.resolve(clip, options)
+            self._last_resolved = clip, options, request
+            return request
+        request = msgspec.structs.replace(last[2])
+        request.options = msgspec.structs.replace(request.options)  # type: ignore[type-var]
+        return request
 
     def _plan_repeats(self, emitter: AnyEmitter, request: Request, options: Mapping[str, Any]) -> Request:
         """Returns the request for its timekeeper."""

@@ -21,7 +21,6 @@ Numbers = tuple[float, float, float, float, float]
 """An x, y, z, gain and pitch."""
 
 _COLUMNS = 5
-_UNREAD = PolledRow(gain=1.0, pitch=1.0)
 _ROW_SIZE = ctypes.sizeof(PolledRow)
 _unpack_numbers: Callable[..., Numbers] = struct.Struct(f"{_COLUMNS}d").unpack_from
 
@@ -32,6 +31,7 @@ class Poller:
     def __init__(self, pool: Pool) -> None:
         self._table = PolledTable(rows=table(PolledRow, 1, stable=False))
         self._poll = pool.bind(polling.poll)
+        self._clear = bind(polling.clear, pool.compiled, self._table)
         self._connect = bind(polling.connect, pool.compiled, self._table)
         self._columns: list[list[Any] | None] = []
         """What the last poll was given."""
@@ -41,7 +41,7 @@ class Poller:
     def clear_row(self, row: int) -> None:
         if row >= len(self._table.rows):
             self._table.rows = grown(self._table.rows, 2 * row + 16)
-        self._table.rows[row] = _UNREAD
+        self._clear(row)
 
     def set_order(self, rows: list[int]) -> None:
         """The rows in use, in the order in which `poll` is given their numbers."""
@@ -54,8 +54,8 @@ class Poller:
 
     def connect(self, emitter: Emitter) -> None:
         """Has its numbers sent to the voice that it has now, if any."""
-        keeps_time = emitter.repeat is not None
-        self._connect(emitter.row, emitter.handle, emitter.positioned, emitter.awaits_place, keeps_time)
+        awaits_place = not emitter.positioned and emitter.takes_a_place
+        self._connect(emitter.row, emitter.handle, emitter.positioned, awaits_place, emitter.repeat is not None)
 
     def poll(self, columns: list[list[Any]], listener_moved: float) -> list[int]:
         """Takes every x, y, z, gain and pitch.
@@ -72,11 +72,12 @@ class Poller:
         self._columns = list(columns)
         return self._table.changed[:count].tolist() if count else []
 
-    def numbers(self, row: int) -> Numbers:
-        return _unpack_numbers(self._table.rows, row * _ROW_SIZE)
+    def numbers(self, emitter: Emitter) -> Numbers:
+        """The x, y, z, gain and pitch that were last taken."""
+        return _unpack_numbers(self._table.rows, emitter.row * _ROW_SIZE)
 
-    def is_bad(self, row: int) -> bool:
-        return self._has_bad and bool(self._table.rows[row].bad)
+    def has_bad_number(self, emitter: Emitter) -> bool:
+        return self._has_bad and bool(self._table.rows[emitter.row].bad)
 
     def set_place(self, row: int, x: float, y: float, z: float) -> None:
         polled = self._table.rows[row]

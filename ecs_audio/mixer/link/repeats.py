@@ -177,7 +177,7 @@ class Repeats(Generic[AnyEmitter]):
             del self._sounding[emitter]
             return
         old = repeat.numbers
-        x, y, z, gain, pitch = repeat.numbers = self._poller.numbers(emitter.row)
+        x, y, z, gain, pitch = repeat.numbers = self._poller.numbers(emitter)
         if repeat.numbers == old:
             return
         for shot in repeat.shots:  # The pool ignores a voice that has ended.
@@ -220,7 +220,7 @@ class Repeats(Generic[AnyEmitter]):
         if voice is None:
             return admission.last_refusal not in _PASSING_REFUSALS
         repeat.shots.append(Shot(voice, row.count, row.next_at, _scatters(request.options)))
-        repeat.numbers = self._poller.numbers(emitter.row)
+        repeat.numbers = self._poller.numbers(emitter)
         self._sounding[emitter] = None
         return True
 
@@ -229,7 +229,7 @@ class Repeats(Generic[AnyEmitter]):
     def _request(self, emitter: AnyEmitter, repeat: Repeat, row: RepeatRow, gain: float) -> Request:
         request = self._core.resolver.resolve(repeat.request.name, repeat.given)
         options = request.options
-        x, y, z, _, options.pitch = self._poller.numbers(emitter.row)
+        x, y, z, _, options.pitch = self._poller.numbers(emitter)
         options.gain = gain
         options.every = None
         request.positioned = emitter.positioned

@@ -85,17 +85,19 @@ class Starter(Generic[AnyEmitter]):
         if self._ready:
             ready = self._ready
             self._ready = {}
+            has_output = self._core.admission.has_output
             for emitter in ready:
-                self._try(emitter, loaded)
+                self._try(emitter, loaded, has_output)
         if self._without_feed:
             self._take_free_feeds()
 
     def start_now(self, emitter: AnyEmitter) -> None:
         """For one that is ready, out of turn."""
         self._ready.pop(emitter, None)
-        request, variation = self._draw(emitter)
-        has_output = self._core.admission.has_output
-        self._try(emitter, {variation.path: self._loader.load(variation.path, request.stream)} if has_output else {})
+        loaded: dict[str, Loaded | None] = {}
+        if has_output := self._core.admission.has_output:
+            self._load(emitter, loaded)
+        self._try(emitter, loaded, has_output)
 
     def _wake(self) -> None:
         core = self._core
@@ -113,31 +115,36 @@ class Starter(Generic[AnyEmitter]):
 
     # Clips
 
-    def _draw(self, emitter: AnyEmitter) -> tuple[Request, Variation]:
-        assert emitter.request is not None
-        if emitter.variation is None and emitter.repeat is not None:
+    def _draw(self, emitter: AnyEmitter) -> Variation:
+        if emitter.variation is not None:
+            return emitter.variation
+        if emitter.repeat is not None:
             emitter.variation = self._repeats.first_variation(emitter.repeat)
-        elif emitter.variation is None:
+        else:
+            assert emitter.request is not None
             emitter.variation = self._core.resolver.vary(emitter.request)
-        return emitter.request, emitter.variation
+        return emitter.variation
+
+    def _load(self, emitter: AnyEmitter, into: dict[str, Loaded | None]) -> None:
+        path = self._draw(emitter).path
+        if path not in into and emitter.request is not None:
+            into[path] = self._loader.load(path, emitter.request.stream)
 
     def _load_clips(self) -> dict[str, Loaded | None]:
         """By path, the clips of the ready emitters that there was time to load, and None for those that failed."""
         loaded: dict[str, Loaded | None] = {}
         missing = []
         for emitter in self._ready:
-            path = self._draw(emitter)[1].path
-            if path in loaded:
-                continue
-            if found := self._loader.at_hand(path):
-                loaded[path] = found
-            else:
-                missing.append(emitter)
+            path = self._draw(emitter).path
+            if path not in loaded:
+                if found := self._loader.at_hand(path):
+                    loaded[path] = found
+                else:
+                    missing.append(emitter)
         if missing and self._core.admission.has_output:
             for emitter in sorted(missing, key=self._remoteness):
-                request, variation = self._draw(emitter)
-                if variation.path not in loaded and self._loader.has_time:
-                    loaded[variation.path] = self._loader.load(variation.path, request.stream)
+                if self._loader.has_time:
+                    self._load(emitter, loaded)
         return loaded
 
     def _remoteness(self, emitter: AnyEmitter) -> float:
@@ -145,13 +152,13 @@ class Starter(Generic[AnyEmitter]):
         if not emitter.positioned or emitter.request is None:
             return 0.0
         options = emitter.request.options
-        place = self._poller.numbers(emitter.row)[:3]
+        place = self._poller.numbers(emitter)[:3]
         distance = min(math.dist(place, pose[:3]) for pose in self._space.last_good)
         return (distance - math.hypot(*options.extent or ()) / 2) / self._core.geometry.distances(options)[1]
 
     def _wake_those_with_clips(self) -> None:
         for emitter in list(self._without_clip):
-            if self._loader.at_hand(self._draw(emitter)[1].path):
+            if self._loader.at_hand(self._draw(emitter).path):
                 self._ready[emitter] = None
                 del self._without_clip[emitter]
 
@@ -162,23 +169,23 @@ class Starter(Generic[AnyEmitter]):
         request = emitter.request
         assert request is not None
         options = request.options
-        options.x, options.y, options.z, options.gain, options.pitch = self._poller.numbers(emitter.row)
+        options.x, options.y, options.z, options.gain, options.pitch = self._poller.numbers(emitter)
         if emitter.repeat is not None:
             options.pitch = 1.0
         request.positioned = emitter.positioned
         return request
 
-    def _try(self, emitter: AnyEmitter, loaded: dict[str, Loaded | None]) -> None:
+    def _try(self, emitter: AnyEmitter, loaded: dict[str, Loaded | None], has_output: bool) -> None:
         if emitter.deadline is not None:
             self.out_of_range.pop(emitter, None)
             if self._core.game_time > emitter.deadline:
                 self.finish(emitter)
                 return
-        request, variation = self._draw(emitter)
+        request = self.fill_in(emitter)
+        variation = emitter.variation or self._draw(emitter)
         found = loaded.get(variation.path) or self._loader.at_hand(variation.path)
         emitter.on_feed = found is not None and type(found[1]) is FeedContent and emitter.repeat is None
-        self.fill_in(emitter)
-        if not self._core.admission.has_output:
+        if not has_output:
             self._wait_for_output(emitter, request, variation)
         elif found is not None:
             self._start(emitter, request, variation, found)
@@ -257,10 +264,10 @@ class Starter(Generic[AnyEmitter]):
     def _take_free_feeds(self) -> None:
         """The emitter that lost a feed last is the first to take it back."""
         for emitter in reversed(list(self._without_feed)):
-            found = self._loader.at_hand(self._draw(emitter)[1].path)
+            found = self._loader.at_hand(self._draw(emitter).path)
             if found is not None and self._is_free(*found):
                 del self._without_feed[emitter]
-                self._try(emitter, {})
+                self._try(emitter, {}, self._core.admission.has_output)
 
     def _is_free(self, entry: Entry, content: Content) -> bool:
         if type(content) is not FeedContent:

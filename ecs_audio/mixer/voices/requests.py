@@ -88,10 +88,9 @@ class Resolver:
         given: Mapping[str, Any],
         defaults: Mapping[str, Any] | None = None,
         schema: Any = ParsedOptions,
-        parsed: PlayOptions | None = None,
         inherited: Mapping[str, Any] | None = None,
     ) -> Request:
-        """Raises ValueError or TypeError, and changes nothing. `parsed` is `given`, if that has been checked.
+        """Raises ValueError or TypeError, and changes nothing.
 
         What is `given` wins over the catalogue, that over `defaults`, and they over what is `inherited`, which unless
         passed is the present defaults of the voice's group.
@@ -104,10 +103,9 @@ class Resolver:
             entry = self.catalogue.get(name)
         if entry is not None or defaults:
             asked = (dict(given), defaults)
-            parsed = None
             declared = {**entry.options, "gain": 1.0, "pitch": 1.0} if entry else {}
             given = {**(defaults or {}), **declared, **given}
-        options = parsed or parse_options(given, schema)
+        options = parse_options(given, schema)
         if inherited is None:
             inherited = self._groups.defaults_for(options.group)
         if inherited:
@@ -131,6 +129,8 @@ class Resolver:
         """Draws a variation. Refused voices draw too, so that a server and its clients stay in step."""
         options = request.options
         path = request.name if request.entry is None else self._draw_path(request.name, request.entry.paths)
+        if not (options.pitch_variance or options.gain_variance or options.start_variance):
+            return Variation(path)
         pitch = self._draw_factor(options.pitch_variance)
         gain = self._draw_factor(options.gain_variance)
         start = self.random.random() if options.start_variance else 0.0

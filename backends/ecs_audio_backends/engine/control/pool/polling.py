@@ -58,6 +58,16 @@ def poll(pool: PoolRow, table: PolledTable, listener_moved: float) -> int:
 
 
 @entry
+def clear(table: PolledTable, index: int) -> None:
+    """Makes a row ready for a new Sound."""
+    last = table.rows[index]
+    last.x = last.y = last.z = 0.0
+    last.gain = last.pitch = 1.0
+    last.bad = 0
+    connect(table, index, 0, False, False, False)
+
+
+@entry
 def connect(
     table: PolledTable, index: int, handle: int, positioned: bool, awaits_place: bool, keeps_time: bool
 ) -> None:
