@@ -66,12 +66,16 @@ def rebuild() -> None:
         esper.get_component(kind)
 
 
+def make_sources(openal: OpenAL, count: int, voices: int) -> list[Any]:
+    """As many of the peer's sources play as we have voices."""
+    buffer = openal.buffer(np.zeros((RATE, 1), np.float32))
+    sources = [openal.play(buffer, 1, (1, 0, 0)) for _ in range(voices)]
+    return sources + [openal.cyal.gen_source() for _ in range(count - voices)]
+
+
 def compare(count: int, voices: int, follows: bool = False) -> Iterator[Row]:
     openal = OpenAL(min(count, MOST_SOURCES))
-    # As many of its sources play as we have voices.
-    buffer = openal.buffer(np.zeros((RATE, 1), np.float32))
-    pool = [openal.play(buffer, 1, (1, 0, 0)) for _ in range(voices)]
-    pool += [openal.cyal.gen_source() for _ in range(min(count, MOST_SOURCES) - voices)]
+    pool = make_sources(openal, min(count, MOST_SOURCES), voices)
     places = np.random.default_rng(0).uniform(-20, 20, (count, 2))
     paths = [[(x + step / 100, step / 100, z) for x, z in places.tolist()] for step in range(2)]
     sources = pool * (count // len(pool))
@@ -120,12 +124,13 @@ def repeats() -> Iterator[Row]:
     """Sounds that repeat twice a second, a tenth of them in range, while 20 states change on every frame."""
     count = 1000
     openal = OpenAL(count)
-    sources = [openal.cyal.gen_source() for _ in range(count)]
+    sources = make_sources(openal, count, 32)
     chance = np.random.default_rng(0)
+    places = [tuple(place) for place in chance.uniform(-20, 20, (count, 3)).tolist()]
 
     def theirs() -> None:
-        for source in sources:
-            source.position = (1.0, 0.0, 2.0)
+        for source, place in zip(sources, places, strict=True):
+            source.position = place
 
     with world(1, 256) as mixer:
         mixer.load_samples("step", np.full(RATE // 5, 0.01), RATE)

@@ -36,6 +36,8 @@ class Poller:
         self._columns: list[list[Any] | None] = []
         """What the last poll was given."""
         self._has_bad = False
+        self.revision = 0
+        """It rises whenever a poll finds any number changed."""
         self.set_order([])
 
     def clear_row(self, row: int) -> None:
@@ -67,6 +69,7 @@ class Poller:
             return []
         for index in differing:
             self._numbers[index] = as_floats(columns[index])
+        self.revision += 1
         count = self._poll(self._table, listener_moved)
         self._has_bad = self._table.bad > 0
         self._columns = list(columns)

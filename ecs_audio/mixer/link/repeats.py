@@ -60,6 +60,7 @@ class Repeats(Generic[AnyEmitter]):
         self._sounding: dict[AnyEmitter, None] = {}
         """Those that have shots."""
         self._last_clock: int | None = None
+        self._followed_revision = 0
 
     # An emitter's life
 
@@ -157,8 +158,10 @@ class Repeats(Generic[AnyEmitter]):
         if not self._running:
             self._last_clock = None
             return
-        for emitter in list(self._sounding):
-            self._follow(emitter)
+        if self._followed_revision != self._poller.revision:
+            for emitter in list(self._sounding):
+                self._follow(emitter)
+            self._followed_revision = self._poller.revision
         clock = self._core.controller.clock()
         frame_seconds = 0.0 if self._last_clock is None else (clock - self._last_clock) / self._frequency
         self._last_clock = clock
@@ -219,7 +222,7 @@ class Repeats(Generic[AnyEmitter]):
             return True
         if voice is None:
             return admission.last_refusal not in _PASSING_REFUSALS
-        repeat.shots.append(Shot(voice, row.count, row.next_at, _scatters(request.options)))
+        repeat.shots = [*self._live_shots(repeat), Shot(voice, row.count, row.next_at, _scatters(request.options))]
         repeat.numbers = self._poller.numbers(emitter)
         self._sounding[emitter] = None
         return True
