@@ -311,7 +311,7 @@ def _prefetch(site: _Site, locality: int) -> None:
     site.builder.call(function, [site.item(I8, checked=False), I32(0), I32(locality), I32(1)])
 
 
-_define(quads.prefetch, types.none, SpanType, Integer)(lambda site: _prefetch(site, 3))
+_define(quads.prefetch, types.none, SpanType, Integer)(lambda site: _prefetch(site, 0))
 _define(quads.prefetch_far, types.none, SpanType, Integer)(lambda site: _prefetch(site, 2))
 
 

@@ -101,32 +101,36 @@ class _Method:
         return self.python("PyLong_FromLongLong" if hint is int else "PyFloat_FromDouble", BYTES, value)
 
 
+def _unbox_arguments(method: _Method, name: str, kinds: dict[str, Any]) -> list[Any]:
+    """A function may be bound to its first row. Its `self` is then that row's address, and it is given the rest."""
+    builder = method.builder
+    bound_to, given, count = method.function.args
+    is_bound = cgutils.is_not_null(builder, bound_to)
+    skipped = builder.zext(is_bound, I64)
+    method.require(builder.add(count, skipped), I64(len(kinds)), f"{name} takes {len(kinds)} arguments")
+
+    def argument(index: int) -> Any:
+        parameter, kind = list(kinds.items())[index]
+        return method.unbox(builder.load(builder.gep(given, [builder.sub(I64(index), skipped)])), kind, parameter)
+
+    if not isinstance(next(iter(kinds.values()), None), RowType):
+        return [argument(index) for index in range(len(kinds))]
+    row = cgutils.alloca_once(builder, BYTES)
+    with builder.if_else(is_bound) as (bound, unbound):
+        with bound:
+            builder.store(builder.inttoptr(method.python("PyLong_AsLongLong", I64, bound_to), BYTES), row)
+        with unbound:
+            builder.store(argument(0), row)
+    return [builder.load(row), *(argument(index) for index in range(1, len(kinds)))]
+
+
 def add_entry(module: Any, function: Logic, windows: bool) -> None:
-    """Exports a PyMethodDef. A function made from it may have the address of its first row as its `self`."""
+    """Exports a PyMethodDef."""
     kinds, result = _parameters(function)
     callee = lower(function, tuple(kinds.values()))
     method = _Method(module, symbol(function) + "_method")
-    builder = method.builder
-    (first, given, count) = method.function.args
-    is_bound = cgutils.is_not_null(builder, first)
-    skipped = builder.zext(is_bound, I64)
-    method.require(builder.add(count, skipped), I64(len(kinds)), f"{function.__name__} takes {len(kinds)} arguments")
-
-    def argument(index: int) -> Any:
-        name, kind = list(kinds.items())[index]
-        return method.unbox(builder.load(builder.gep(given, [builder.sub(I64(index), skipped)])), kind, name)
-
-    arguments = []
-    if isinstance(next(iter(kinds.values()), None), RowType):
-        row = cgutils.alloca_once(builder, BYTES)
-        with builder.if_else(is_bound) as (bound, unbound):
-            with bound:
-                builder.store(builder.inttoptr(method.python("PyLong_AsLongLong", I64, first), BYTES), row)
-            with unbound:
-                builder.store(argument(0), row)
-        arguments.append(builder.load(row))
-    arguments += map(argument, range(len(arguments), len(kinds)))
-    builder.ret(method.box(call(builder, callee, arguments), callee.signature.return_type, result))
+    value = call(method.builder, callee, _unbox_arguments(method, function.__name__, kinds))
+    method.builder.ret(method.box(value, callee.signature.return_type, result))
     fields = method.text(function.__name__), method.function, I32(_METH_FASTCALL), BYTES(None)
     definition = cgutils.global_constant(module, symbol(function), ir.Constant.literal_struct(fields), "")
     definition.storage_class = "dllexport" * windows
@@ -139,7 +143,7 @@ def add_callback(module: Any, function: Logic, windows: bool) -> None:
     exported = ir.Function(module, kind, symbol(function))
     exported.linkage = "dllexport" * windows
     builder = ir.IRBuilder(exported.append_basic_block())
-    (input, output, frames, times, flags, user_data) = exported.args
+    input, output, frames, times, flags, user_data = exported.args
     now, dac_time = (builder.load(builder.gep(times, [I64(index)])) for index in (1, 2))
     arguments = user_data, input, output, builder.zext(frames, I64), builder.zext(flags, I64), dac_time, now
     ends = call(builder, lower(function, tuple(_parameters(function)[0].values())), arguments)

@@ -115,6 +115,24 @@ def test_the_tuned_mix_agrees_with_the_numpy_one(make_rig, monkeypatch, config):
     assert_allclose(scene(), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("moves", [False, True])
+def test_pitched_voices_that_are_resampled_as_they_are_added_agree_with_the_numpy_mix(make_rig, monkeypatch, moves):
+    def scene():
+        rig, random = make_rig(compiled=False), np.random.default_rng(0)
+        clip = rig.add("noise", noise(random, 3000))
+        handles = [rig.mixer.play(clip, pitch=random.uniform(0.3, 3), x=index - 4, z=1) for index in range(9)]
+        rig.render(16)
+        for handle in handles[::2] * moves:
+            rig.mixer.set_position(handle, *random.uniform(-3, 3, 3))
+        return rig.render(64, block=32)
+
+    expected, batches, add = scene(), [], tuned_mixing.add_cubic_batch
+    monkeypatch.setattr(render, "mix", tuned_mixing.mix)
+    monkeypatch.setattr(tuned_mixing, "add_cubic_batch", lambda *arguments: batches.append(add(*arguments)))
+    assert_allclose(scene(), expected, atol=1e-5)
+    assert len(batches) == 4
+
+
 @pytest.mark.parametrize("body", [mixing.mix, tuned_mixing.mix], ids=["numpy", "tuned"])
 def test_runs_add_the_mean_of_their_sides_to_their_groups_send(make_rig, monkeypatch, body):
     rig, random, heard = make_rig(compiled=False), np.random.default_rng(0), []

@@ -174,6 +174,18 @@ def test_any_moves_give_the_new_trees_level_with_no_click(make, compiled, seed, 
     assert largest_step(*parts) < CLICK and len({round(part[-1], 5) for part in parts}) > 2
 
 
+def test_groups_that_swap_places_go_to_their_new_level_in_a_straight_line(rig):
+    mixer = rig.mixer
+    mixer.group("b").gain, mixer.group("c").gain = 0.5, 0.1
+    rig.dc(group="a")
+    mixer.group("a").parent, mixer.group("c").parent = "c", "b"
+    rig.dc(group="b")
+    rig.render(1000)
+    mixer.group("c").parent, mixer.group("b").parent = None, "a"
+    expected = np.interp(np.arange(400), [0, 256], [0.5 * (0.05 + 0.5), 0.5 * (0.1 + 0.05)])
+    assert_allclose(rig.left(400, block=41), expected, atol=1e-6)
+
+
 def test_a_fade_begins_at_the_update_that_sends_it_however_late(rig):
     rig.dc(group="g")
     rig.render(100)

@@ -31,18 +31,8 @@ def take_commits(engine: Engine) -> None:
 @logic
 def _take_commit(engine: Engine, commit: Commit) -> None:
     last = engine.commit
-    for index in range(last.group_params, commit.group_params):
-        group = engine.group_params[index % len(engine.group_params)]
-        if not (is_null(group.group) or is_null(group.parent)):
-            take_group_params(engine, group)
-    for index in range(last.effect_params, commit.effect_params):
-        effect = engine.effect_params[index % len(engine.effect_params)]
-        if not (is_null(effect.effect) or is_null(effect.targets) or is_null(effect.input)):
-            take_effect_params(engine, effect)
-    for index in range(last.voice_params, commit.voice_params):
-        _take_voice_params(engine, engine.voice_params[index % len(engine.voice_params)])
-    for index in range(last.voice_params, commit.voice_params):  # Now that every leader is in its slot.
-        _link_to_leader(engine, engine.voice_params[index % len(engine.voice_params)])
+    _take_bus_messages(engine, last, commit)
+    _take_voice_messages(engine, last.voice_params, commit.voice_params)
     has_new_mixes = commit.mixes_from != last.mixes_from
     changes_bus = commit.hrtf != last.hrtf
     if changes_bus:
@@ -52,6 +42,31 @@ def _take_commit(engine: Engine, commit: Commit) -> None:
         take_reverb_mixes(engine)
     if commit.reverbs and (has_new_mixes or changes_bus):
         aim_reverbs(engine)
+
+
+@logic
+def _take_bus_messages(engine: Engine, last: Commit, commit: Commit) -> None:
+    for index in range(last.group_params, commit.group_params):
+        group = engine.group_params[index % len(engine.group_params)]
+        if not (is_null(group.group) or is_null(group.parent)):
+            take_group_params(engine, group)
+    for index in range(last.effect_params, commit.effect_params):
+        effect = engine.effect_params[index % len(engine.effect_params)]
+        if not (is_null(effect.effect) or is_null(effect.targets) or is_null(effect.input)):
+            take_effect_params(engine, effect)
+
+
+@logic
+def _take_voice_messages(engine: Engine, first: int, end: int) -> None:
+    ring = engine.voice_params
+    has_followers = False
+    for index in range(first, end):
+        params = ring[index % len(ring)]
+        _take_voice_params(engine, params)
+        has_followers |= params.kind >= COMMAND and params.after != 0
+    if has_followers:
+        for index in range(first, end):  # Now that every leader is in its slot.
+            _link_to_leader(engine, ring[index % len(ring)])
 
 
 @logic

@@ -6,7 +6,7 @@ A row's annotations give its layout:
     Shared        an int that crosses threads: whoever sees a new value sees all that was written before it
     Gains         32 float32, inline
     another row   inline; it cannot hold a span, as Python makes a new object each time it is read
-    Ref[row]      the address of a row made by `new`, which someone else keeps alive
+    Ref[row]      the address of a row made by `new`, which someone else keeps alive. It is null until it is set
     Floats        address and length of a float32 array
     Shorts        the same, of int16
     Ints, Doubles the same, of int64 and float64. Python reads the field as a memoryview, whose items are plain numbers
@@ -21,7 +21,7 @@ import operator
 import typing
 import weakref
 from collections.abc import Callable, MutableSequence
-from typing import Annotated, Any, ClassVar, TypeVar
+from typing import Annotated, Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -86,54 +86,58 @@ class _Span:
             if items.dtype != self._item or not items.flags.c_contiguous:
                 raise TypeError(f"{self._name} must be a contiguous array of {self._item.__name__}")
             address = items.ctypes.data
-        getattr(row, "_" + self._name)[:] = address, len(items)
-        vars(row)[self._name] = items.data if self._item in (np.int64, np.float64) else items
+        stored = getattr(row, "_" + self._name)
+        fields = vars(row)
+        span = address, len(items)
+        kept = items.data if self._item in (np.int64, np.float64) else items
+        stored[:], fields[self._name] = span, kept  # At once, or an interruption could leave a stale address.
+
+
+class _Field(NamedTuple):
+    """How an annotation is laid out. A field with a descriptor keeps its bytes under another name."""
+
+    kind: str
+    ctype: Any
+    target: Any = None
+    descriptor: object = None
+
+
+def _field(name: str, hint: Any) -> _Field:
+    if hint in (int, float):
+        return _Field(hint.__name__, ctypes.c_int64 if hint is int else ctypes.c_double)
+    if hint == Shared:
+        return _Field("shared", ctypes.c_int64)
+    if hint == Gains:
+        return _Field("gains", ctypes.c_float * MAX_WIDTH)
+    if typing.get_origin(hint) is Annotated:
+        return _Field("ref", ctypes.c_int64, typing.get_args(hint)[0], _ref_property("_" + name))
+    if hint in SPAN_ITEMS or typing.get_origin(hint) is list:
+        item = SPAN_ITEMS.get(hint) or typing.get_args(hint)[0]
+        return _Field("span", ctypes.c_int64 * 2, item, _Span(name, item))
+    return _Field("row", hint, hint)
 
 
 def row(cls: type[AnyRow]) -> type[AnyRow]:
     """Lays out a subclass of `Row` from its annotations."""
     hints = typing.get_type_hints(cls, localns={cls.__name__: cls}, include_extras=True)
     del hints["layout"]
-    fields = []
-    kinds = {}
-    for name, hint in hints.items():
-        stored = name
-        target = None
-        ctype: Any
-        if hint in (int, float):
-            kind = hint.__name__
-            ctype = ctypes.c_int64 if hint is int else ctypes.c_double
-        elif hint == Shared:
-            kind = "shared"
-            ctype = ctypes.c_int64
-        elif hint == Gains:
-            kind = "gains"
-            ctype = ctypes.c_float * MAX_WIDTH
-        elif typing.get_origin(hint) is Annotated:
-            kind = "ref"
-            ctype = ctypes.c_int64
-            stored = "_" + name
-            target = typing.get_args(hint)[0]
-            setattr(cls, name, _ref_property(stored))
-        elif hint in SPAN_ITEMS or typing.get_origin(hint) is list:
-            kind = "span"
-            ctype = ctypes.c_int64 * 2
-            stored = "_" + name
-            target = SPAN_ITEMS.get(hint) or typing.get_args(hint)[0]
-            setattr(cls, name, _Span(name, target))
-        else:
-            kind = "row"
-            ctype = hint
-            target = hint
-        fields.append((stored, ctype))
-        kinds[name] = kind, target, stored
-    size = sum(ctypes.sizeof(ctype) for _, ctype in fields)
-    if size > _LONG_ROW and size % _CACHE_LINE:  # In a table, each then has the same fields in each cache line.
-        fields.append(("_padding", ctypes.c_char * (-size % _CACHE_LINE)))
-    cls._fields_ = fields
-    cls.layout = {name: (kind, target, getattr(cls, stored).offset) for name, (kind, target, stored) in kinds.items()}
+    fields = {name: _field(name, hint) for name, hint in hints.items()}
+    stored = {name: "_" + name if field.descriptor else name for name, field in fields.items()}
+    cls._fields_ = _padded([(stored[name], field.ctype) for name, field in fields.items()])
+    cls.layout = {name: (field.kind, field.target, getattr(cls, stored[name]).offset) for name, field in fields.items()}
+    for name, field in fields.items():
+        if field.descriptor:
+            setattr(cls, name, field.descriptor)
     ROWS.append(cls)
     return cls
+
+
+def _padded(members: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
+    """Pads a long row to whole cache lines, so that every row of a table has the same fields in each line."""
+    size = sum(ctypes.sizeof(ctype) for _, ctype in members)
+    if size > _LONG_ROW and size % _CACHE_LINE:
+        return [*members, ("_padding", ctypes.c_char * (-size % _CACHE_LINE))]
+    return members
 
 
 def new(cls: type[AnyRow], **values: Any) -> AnyRow:

@@ -89,8 +89,8 @@ def from_bits(bits: int) -> float:
 
 
 def prefetch(samples: Floats, index: int) -> None:
-    """Asks for a cache line early. The index may lie outside the array."""
+    """Asks early for a cache line that will be read once. The index may lie outside the array."""
 
 
 def prefetch_far(samples: Floats, index: int) -> None:
-    """The same, but only as far as the second level of the cache."""
+    """Asks early for a cache line, but only as far as the second level of the cache."""

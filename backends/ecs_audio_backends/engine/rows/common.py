@@ -53,7 +53,8 @@ class Bus(Row):
     stride: int
     lead: int  # Frames of history before each plane.
     used_until: int  # Where the last sound on it ends.
-    last_single: int  # The latest run of each kind, counted from 1, while the tuned mix links them.
+    last_mono: int  # The latest run of each kind, counted from 1, while the tuned mix links them.
+    last_cubic: int
     last_split: int
     residue: Gains  # What is left of voices that were cut, and decays to nothing.
     residue_until: int

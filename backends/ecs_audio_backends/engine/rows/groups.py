@@ -61,6 +61,7 @@ class GroupBus(Row):
     former: Ref["GroupBus"]  # Its parent before the last move.
     crossfading: int  # It feeds `former` in this chunk.
     share: Ramp  # The part that goes to `parent`; the rest still goes to `former`.
+    divisor: Ramp  # Of the share, after a move that could not be crossfaded.
     gain: GroupGain
     adjustment: Ramp  # The gain of its ducks and states.
     trim: Ramp  # Its slider and mute.

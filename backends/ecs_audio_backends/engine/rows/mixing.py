@@ -9,6 +9,8 @@ from .sources import SampleSource
 JOINS_IN = 1
 JOINS_OUT = 2
 BATCH = 4  # The runs that the compiled mix adds to a bus in one pass.
+# The kinds of run that share a batch. One that is CUBIC can be resampled as it is added.
+MONO, CUBIC, SPLIT = range(3)
 LOOKAHEAD = 3 * BATCH  # How many runs ahead it begins to fetch their samples.
 
 
@@ -73,7 +75,8 @@ class Run(Row):
     signal: Floats  # What it adds to its bus, once that has been made.
     sends: int
     next: int  # The run after it in the queue.
-    shares_bus: int  # It can be in one batch with the run before it.
+    kind: int
+    follows_its_like: int  # The run before it in the queue has the same bus and the same kind.
 
 
 @row

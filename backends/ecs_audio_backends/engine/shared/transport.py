@@ -20,6 +20,19 @@ def take_commands(transport: Transport, commands: Commands, now: int) -> bool:
         _delay_schedule(transport, now - transport.paused_at)
     transport.paused = commands.paused
     transport.paused_at = now
+    _take_schedule(transport, commands, now)
+    copy_row(transport.group_pitch, commands.group_pitch)
+    copy_row(transport.rate, commands.rate)
+    time = ramp_time(transport, now)
+    _fade(transport.pitch, time, commands.pitch_from, commands.pitch, commands.pitch_frames)
+    _fade(transport.low_pass, time, commands.low_pass_from, commands.low_pass, commands.low_pass_frames)
+    if commands.gain >= 0.0 and _fade_gain(transport, time, commands.gain_from, commands.gain, commands.gain_frames):
+        return True
+    return commands.low_pass_from >= 0.0
+
+
+@logic
+def _take_schedule(transport: Transport, commands: Commands, now: int) -> None:
     if commands.start_at != UNSET and not transport.begun:  # A follower may have begun before the game heard of it.
         transport.start_at = commands.start_at
     if commands.resume_at != UNSET:
@@ -33,14 +46,6 @@ def take_commands(transport: Transport, commands: Commands, now: int) -> bool:
         transport.gain_at = commands.gain_at
         transport.next_gain = commands.next_gain
         transport.next_gain_frames = commands.next_gain_frames
-    copy_row(transport.group_pitch, commands.group_pitch)
-    copy_row(transport.rate, commands.rate)
-    time = ramp_time(transport, now)
-    _fade(transport.pitch, time, commands.pitch_from, commands.pitch, commands.pitch_frames)
-    _fade(transport.low_pass, time, commands.low_pass_from, commands.low_pass, commands.low_pass_frames)
-    if commands.gain >= 0.0 and _fade_gain(transport, time, commands.gain_from, commands.gain, commands.gain_frames):
-        return True
-    return commands.low_pass_from >= 0.0
 
 
 @logic
@@ -136,7 +141,8 @@ def run_transport(transport: Transport, now: int) -> None:
     postpone(transport.envelope, waited)
     postpone(transport.pitch, waited)
     postpone(transport.low_pass, waited)
-    transport.running = transport.begun = 1
+    transport.running = 1
+    transport.begun = 1
     transport.start_at = UNSET
 
 

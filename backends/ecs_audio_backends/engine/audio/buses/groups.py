@@ -5,7 +5,7 @@ from ...rows.common import Bus, Ramp
 from ...rows.engine import Engine
 from ...rows.groups import MAX_DEPTH, GroupBus
 from ...shared.group_gain import begin_changes
-from ...shared.ramps import aim, level
+from ...shared.ramps import aim, level, set_level
 from ..mix.blocks import add, clear, plane, plane_from, scale_by
 from .binaural import decode_ambisonic
 from .effects.chain import run_effects
@@ -14,6 +14,7 @@ from .muffle import muffle
 from .reverb_bank import run_reverb_bank
 
 _MIXED = -1  # As `inputs`: it has been mixed in this chunk.
+_SILENT = 1e-6
 _CUT = 2  # As `crossfading`: it is about to stop feeding its former parent.
 
 
@@ -97,9 +98,7 @@ def _end_crossfades(engine: Engine) -> None:
     group = engine.master.next
     while group is not engine.master:
         if group.crossfading and group.inputs > 0:
-            before = _former_gain(engine, group.former)
-            after = _former_gain(engine, group.parent)
-            aim(group.share, engine.now, before / after if after > 1e-6 else 1.0, 1.0, group.share.end - engine.now)
+            _fade_across_move(engine, group)
             group.crossfading = _CUT
         group = group.next
     group = engine.master.next
@@ -112,14 +111,32 @@ def _end_crossfades(engine: Engine) -> None:
 
 
 @logic
-def _former_gain(engine: Engine, group: GroupBus) -> float:
-    """The gain from a group's input to the master, as the tree was before its latest moves."""
+def _fade_across_move(engine: Engine, group: GroupBus) -> None:
+    """Takes a group's level at the master along a straight line, from what its former parent gave it.
+
+    The way from its new parent to the master is on a line of its own meanwhile, which the `divisor` takes out again.
+    """
+    now = engine.now
+    frames = group.share.end - now
+    by_former = _gain_to_master(engine, group.former, True)
+    by_parent = _gain_to_master(engine, group.parent, True)
+    at_end = max(_SILENT, _gain_to_master(engine, group.parent, False))
+    if by_parent > _SILENT:
+        aim(group.share, now, by_former / at_end, 1.0, frames)
+        aim(group.divisor, now, by_parent / at_end, 1.0, frames)
+    else:
+        set_level(group.share, 1.0)
+
+
+@logic
+def _gain_to_master(engine: Engine, group: GroupBus, before_moves: bool) -> float:
+    """The gain from a group's input to the master, in the present tree or in the one before its latest moves."""
     gain = 1.0
     now = engine.now
     for _ in range(MAX_DEPTH):
         if group is not engine.master:
             gain *= level(group.gain.ramp, now) * level(group.adjustment, now) * level(group.trim, now)
-            group = group.former if group.crossfading else group.parent
+            group = group.former if before_moves and group.crossfading else group.parent
     return gain
 
 
@@ -188,10 +205,18 @@ def _feed_parents(group: GroupBus, bus: Bus, now: int, frames: int) -> None:
         _feed(group.former, group, bus, frames, 1.0)
     for channel in range(bus.width):
         _apply(plane(bus, channel, frames), group.share, now)
+        if now < group.divisor.end and not group.crossfading:
+            _divide(plane(bus, channel, frames), group.divisor, now)
     if group.crossfading:
         _feed(group.former, group, bus, frames, -1.0)
     _feed(group.parent, group, bus, frames, 1.0)
     clear(bus.samples[0 : bus.width * bus.stride])
+
+
+@logic
+def _divide(block: Floats, ramp: Ramp, now: int) -> None:
+    for index in range(len(block)):
+        block[index] /= level(ramp, now + index)
 
 
 @logic

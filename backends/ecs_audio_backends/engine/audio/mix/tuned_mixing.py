@@ -1,14 +1,15 @@
 """The compiled mix: it puts the runs in order, and adds them to their buses in batches."""
 
-from ...dialect import Floats, kernel, logic, replaces
+from ...dialect import Floats, inline, kernel, logic, replaces
 from ...dialect.quads import load, pair_sums, store
 from ...rows.common import STRIDE
 from ...rows.engine import Engine
-from ...rows.mixing import BATCH, Run
+from ...rows.mixing import BATCH, CUBIC, MONO, SPLIT, Run
+from ...rows.resampling import CUBIC_TAPS
 from . import mixing
 from .runs import add_sends, is_filtered, taps_for
 from .sources import frames_in_place
-from .tuned_batches import add_batch, queued
+from .tuned_batches import add_batch, add_cubic_batch, queued
 from .tuned_signals import make_signal
 
 
@@ -41,26 +42,27 @@ def _find_samples(engine: Engine, run: Run, frames: int) -> None:
     state = run.state
     taps = taps_for(engine, run)
     samples = frames_in_place(run, taps)
-    # Then the samples need no resampling, folding, stitching, padding or filtering.
-    is_signal = taps == 1 and len(samples) == frames << state.split and run.frames == frames and not is_filtered(state)
+    # Then the samples need no stitching, folding, padding or filtering.
+    is_plain = len(samples) > 0 and state.source.channels == 1 + state.split
+    is_plain &= run.frames == frames and not is_filtered(state)
     run.taps = taps
     run.samples = samples
-    run.signal = samples[0 : len(samples) if is_signal else 0]
+    run.signal = samples[0 : len(samples) if is_plain and taps == 1 else 0]
     run.sends = state.sends
+    if state.split:
+        run.kind = SPLIT
+    elif taps == CUBIC_TAPS and is_plain and state.width == 2 and not state.sends:
+        run.kind = CUBIC
+    else:
+        run.kind = MONO
 
 
 @logic
 def _link(runs: list[Run], index: int, head: int) -> int:
-    """Links a run after the last that has its bus and its layout, or else before `head`. Returns the new head."""
+    """Links a run after the last that has its bus and its kind, or else before `head`. Returns the new head."""
     run = runs[index]
-    bus = run.state.bus
-    if run.state.split:
-        before = bus.last_split - 1
-        bus.last_split = index + 1
-    else:
-        before = bus.last_single - 1
-        bus.last_single = index + 1
-    run.shares_bus = before >= 0
+    before = _swap_last_run(run, index + 1) - 1
+    run.follows_its_like = before >= 0
     if before < 0:
         run.next = head
         return index
@@ -69,26 +71,40 @@ def _link(runs: list[Run], index: int, head: int) -> int:
     return head
 
 
+@inline
+def _swap_last_run(run: Run, number: int) -> int:
+    """Sets the number of the last run that has this one's bus and kind, and returns what it was."""
+    bus = run.state.bus
+    if run.kind == MONO:
+        number, bus.last_mono = bus.last_mono, number
+    elif run.kind == CUBIC:
+        number, bus.last_cubic = bus.last_cubic, number
+    else:
+        number, bus.last_split = bus.last_split, number
+    return number
+
+
 @logic
 def _mix_batch(engine: Engine, first: int, frames: int) -> int:
     """Mixes as many runs as can share a pass, from a place in the queue. Returns the place after them."""
-    end = min(engine.run_count, first + BATCH)
-    place = first
-    while place < end:
+    leader = queued(engine, first)
+    if not leader.follows_its_like:
+        _swap_last_run(leader, 0)  # Ready for the next table of runs.
+    end = first + 1
+    while end < min(engine.run_count, first + BATCH) and queued(engine, end).follows_its_like:
+        end += 1
+    if leader.kind == CUBIC and end == first + BATCH:
+        add_cubic_batch(engine, first, frames)
+        return end
+    for place in range(first, end):
         run = queued(engine, place)
-        if place > first and not run.shares_bus:
-            break
         if not len(run.signal):
             ahead = queued(engine, place + BATCH).samples
             run.signal = make_signal(engine, run, _scratch(engine, place - first), ahead, frames)
         if run.sends:
             _send(engine, run, frames)
-        place += 1
-    add_batch(engine, first, place, frames)
-    bus = queued(engine, first).state.bus
-    bus.last_single = 0
-    bus.last_split = 0
-    return place
+    add_batch(engine, first, end, frames)
+    return end
 
 
 @kernel

@@ -182,21 +182,27 @@ def _cubic_frame(samples: Floats, cubic: Floats, position: int, frame_mask: int)
     return load(skip_bytes(samples, position >> 30 & frame_mask), 0) * load(weights, 0)
 
 
+@inline
+def cubic_quad(samples: Floats, cubic: Floats, position: int, step: int) -> tuple[Quad, int]:
+    """Four frames, and the position after them."""
+    mask = -(len(cubic) >> CUBIC_BITS)  # It is -4, which the compiler must not know.
+    a = _cubic_frame(samples, cubic, position, mask)
+    b = _cubic_frame(samples, cubic, position + step, mask)
+    position += 2 * step
+    c = _cubic_frame(samples, cubic, position, mask)
+    d = _cubic_frame(samples, cubic, position + step, mask)
+    return _totals((a, b, c, d)), position + 2 * step
+
+
 @logic
 def resample_cubic(engine: Engine, target: Floats, samples: Floats, position: int, step: int, ahead: Floats) -> None:
-    """The target's length is a multiple of 8. Meanwhile it fetches as much of `ahead` as it reads of the source."""
+    """The target's length is a multiple of 8. Meanwhile it fetches as much of `ahead` as it reads of `samples`."""
     cubic = engine.cubic
-    mask = -(len(cubic) >> CUBIC_BITS)  # It is -4, which the compiler must not know.
     for index in range(0, len(target), 8):
+        prefetch(ahead, position >> 32)
         for half in range(0, 8, 4):
-            prefetch(skip_bytes(ahead, position >> 30 & mask), 0)
-            a = _cubic_frame(samples, cubic, position, mask)
-            b = _cubic_frame(samples, cubic, position + step, mask)
-            position += 2 * step
-            c = _cubic_frame(samples, cubic, position, mask)
-            d = _cubic_frame(samples, cubic, position + step, mask)
-            position += 2 * step
-            store(target, index + half, _totals((a, b, c, d)))
+            quad, position = cubic_quad(samples, cubic, position, step)
+            store(target, index + half, quad)
 
 
 @logic

@@ -32,76 +32,98 @@ def start_gains(engine: Engine, slot: Slot, state: MixState, now: int, keeps_att
     aim(slot.glide, now, 0.0, 1.0, rise if slot.returning else 0)
     slot.settle = now if keeps_attack else now + engine.ramp
     slot.moved_at = now
-    slot.stale = slot.returning = 0
+    slot.stale = 0
+    slot.returning = 0
 
 
 @logic
 def aim_pan(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
     """Glides to a new place over the time since the last move, so that a path is smooth at any frame rate."""
-    panning = slot.panning
-    pan = engine.pan
-    pan_from = slot.pan_from
-    pan_to = slot.pan_to
     slot.stale = 0
-    find_pan(engine, panning, state)
-    frames = max(engine.ramp, panning.glide, slot.glide.end - now)
-    interval = now - slot.moved_at
-    if panning.positioned and interval < STILL_SECONDS * engine.frequency:
-        frames = max(frames, min(interval, int(MAX_GLIDE_SECONDS * engine.frequency)))
+    find_pan(engine, slot.panning, state)
+    frames = _glide_frames(engine, slot, now)
     moved = have_sends_moved(slot, state)
     for channel in range(state.width):
-        moved |= pan[channel] != pan_to[channel]
+        moved |= engine.pan[channel] != slot.pan_to[channel]
     if moved:
-        progress = level(slot.glide, now)
-        for channel in range(state.width):
-            pan_from[channel] += (pan_to[channel] - pan_from[channel]) * progress
-            pan_to[channel] = pan[channel]
-        turn_sends(slot, state, progress)
-        aim(slot.glide, now, 0.0, 1.0, frames)
-        slot.moved_at = now
-    steer(slot.coefficient, now, panning.coefficient, frames)
+        _begin_glide(engine, slot, state, now, frames)
+    steer(slot.coefficient, now, slot.panning.coefficient, frames)
 
 
 @logic
-def _coefficient_at(slot: Slot, time: int) -> float:
-    return in_series(level(slot.coefficient, time), level(slot.transport.low_pass, time))
+def _glide_frames(engine: Engine, slot: Slot, now: int) -> int:
+    frames = max(engine.ramp, slot.panning.glide, slot.glide.end - now)
+    interval = now - slot.moved_at
+    if slot.panning.positioned and interval < STILL_SECONDS * engine.frequency:
+        return max(frames, min(interval, int(MAX_GLIDE_SECONDS * engine.frequency)))
+    return frames
+
+
+@logic
+def _begin_glide(engine: Engine, slot: Slot, state: MixState, now: int, frames: int) -> None:
+    """Heads for `engine.pan`, from the point that the last glide has reached."""
+    pan = engine.pan
+    pan_from = slot.pan_from
+    pan_to = slot.pan_to
+    progress = level(slot.glide, now)
+    for channel in range(state.width):
+        pan_from[channel] += (pan_to[channel] - pan_from[channel]) * progress
+        pan_to[channel] = pan[channel]
+    turn_sends(slot, state, progress)
+    aim(slot.glide, now, 0.0, 1.0, frames)
+    slot.moved_at = now
 
 
 @logic
 def aim_gains(engine: Engine, slot: Slot, state: MixState, now: int, tick: int) -> int:
     """Draws a straight line from the present gains to those at the next corner, and returns when to draw again."""
+    filter_corner = min(next_corner(slot.coefficient, now), next_corner(slot.transport.low_pass, now))
+    corner = slot.settle if now < slot.settle else min(filter_corner, _gain_corner(engine, slot, now, tick))
+    state.ramping = corner < NEVER
+    per_frame = 1.0 / (corner - now) if state.ramping else 0.0
+    gain = gain_at(slot.transport, corner)
+    progress = level(slot.glide, corner)
+    aim_sends(slot, state, gain, progress, per_frame)
+    state.audible = _aim_channels(slot, state, gain, progress, per_frame) or state.sends != 0
+    coefficient = _coefficient_at(slot, corner)
+    if filter_corner == NEVER and now >= slot.settle:
+        state.coefficient = coefficient
+    state.coefficient_slope = (coefficient - state.coefficient) * per_frame
+    return corner
+
+
+@logic
+def _gain_corner(engine: Engine, slot: Slot, now: int, tick: int) -> int:
+    """Until when one straight line will do. A product of two ramps is a curve, which takes a line for each tick."""
     transport = slot.transport
     gain_end = next_corner(transport.gain, now)
     envelope_end = next_corner(transport.envelope, now)
     glide_end = next_corner(slot.glide, now)
-    filter_end = min(next_corner(slot.coefficient, now), next_corner(transport.low_pass, now))
-    corner = min(gain_end, envelope_end, glide_end, filter_end)
-    curves = (gain_end < NEVER) + (envelope_end < NEVER) * (1 + transport.equal_power) + (glide_end < NEVER)
-    if now < slot.settle:
-        corner = slot.settle
-    elif curves > 1 or now < transport.low_pass.end:
+    corner = min(gain_end, envelope_end, glide_end)
+    ramps = (gain_end < NEVER) + (envelope_end < NEVER) * (1 + transport.equal_power) + (glide_end < NEVER)
+    if ramps > 1 or now < transport.low_pass.end:
         # A whole ramp ahead, so that a line redrawn between ticks is never steep.
-        corner = min(corner, tick if tick - now >= engine.ramp else tick + engine.ramp)
-    steady = corner == NEVER
-    gain = gain_at(transport, corner)
-    progress = level(slot.glide, corner)
+        return min(corner, tick if tick - now >= engine.ramp else tick + engine.ramp)
+    return corner
+
+
+@logic
+def _aim_channels(slot: Slot, state: MixState, gain: float, progress: float, per_frame: float) -> bool:
+    """With a `per_frame` of 0 the gains jump to their targets. Returns whether any is heard."""
     gains = state.gains
     slopes = state.slopes
     pan_from = slot.pan_from
     pan_to = slot.pan_to
-    per_frame = 1.0 / (corner - now)
-    aim_sends(slot, state, gain, progress, 0.0 if steady else per_frame)
-    coefficient = _coefficient_at(slot, corner)
-    if steady or (filter_end == NEVER and now >= slot.settle):
-        state.coefficient = coefficient
-    audible = state.sends != 0
+    audible = False
     for channel in range(state.width):
         target = gain * (pan_to[channel] * progress + pan_from[channel] * (1.0 - progress))
-        if steady:
+        if not per_frame:
             gains[channel] = target
-        slopes[channel] = 0.0 if steady else (target - gains[channel]) * per_frame
+        slopes[channel] = (target - gains[channel]) * per_frame
         audible |= target != 0.0 or gains[channel] != 0.0
-    state.coefficient_slope = (coefficient - state.coefficient) * per_frame
-    state.ramping = not steady
-    state.audible = audible
-    return corner
+    return audible
+
+
+@logic
+def _coefficient_at(slot: Slot, time: int) -> float:
+    return in_series(level(slot.coefficient, time), level(slot.transport.low_pass, time))
