@@ -21,9 +21,9 @@ def test_each_voice_is_heard_by_the_nearest_of_four_listeners(make_rig):
         rig.mixer.stop(handle)
 
 
-@pytest.mark.parametrize(("apart", "z"), [(20, 0), (20, 3), (4, 0), (60, 1)])
-def test_a_sound_that_passes_between_two_players_moves_across_and_never_flips(make_rig, apart, z):
-    rig, sound = make_rig(world=True, split_screen=True), Sound("dc", loop=True, z=z, x=-0.25 * apart)
+@pytest.mark.parametrize(("apart", "z", "rolloff"), [(20, 0, 1), (20, 3, 1), (4, 0, 1), (60, 1, 1), (20, 0, 0)])
+def test_a_sound_that_passes_between_two_players_moves_across_and_never_flips(make_rig, apart, z, rolloff):
+    rig, sound = make_rig(world=True, split_screen=True), Sound("dc", loop=True, z=z, x=-0.25 * apart, rolloff=rolloff)
     esper.create_entity(Listener(x=-apart / 2)), esper.create_entity(Listener(x=apart / 2)), esper.create_entity(sound)
     parts = []
     for sound.x in np.linspace(-0.25 * apart, 0.25 * apart, 101):

@@ -236,6 +236,8 @@ class Starter(Generic[AnyEmitter]):
         self._poller.connect(emitter)
         if emitter.repeat is not None:
             self._repeats.begin(emitter, emitter.repeat)
+            if doppler := self._core.doppler:  # Its repeats take their velocity from the timekeeper.
+                doppler.start(voice.handle, voice.space, emitter.entity, self._core.voices.live)
 
     def _wait_for_output(self, emitter: AnyEmitter, request: Request, variation: Variation) -> None:
         if emitter.repeat is not None:  # Its caption is shown for as long as it would be repeated.

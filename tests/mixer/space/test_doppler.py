@@ -189,3 +189,25 @@ def test_a_shifted_loop_that_was_virtual_is_in_phase_with_its_twin_at_any_block_
     assert rms(twin) > 0.1
     assert_allclose(run(True, None), twin, atol=1e-5)
     assert_allclose(run(False, 77), twin, atol=1e-6)
+
+
+def test_the_repeats_of_a_sound_are_shifted_from_their_first_sample_and_keep_their_time(make_rig):
+    road = Road(make_rig)
+    road.car.x = -49.0
+    road.rig.add("beep", tone(1000, 700))
+    esper.add_component(road.entity, Sound("beep", every=0.1))
+    parts = []
+    for _ in range(50):
+        road.car.x += SPEED / 60
+        parts.append(road.rig.frame().sum(axis=1))
+    for beep in np.concatenate(parts)[4800 : 8 * 4800].reshape(7, -1):
+        assert frequency_of(beep[:600]) == pytest.approx(APPROACHING, abs=0.5) and not beep[700:4700].any()
+
+
+def test_a_voice_that_fades_out_keeps_its_shift_when_another_listener_takes_over(make_rig):
+    road = Road(make_rig)
+    esper.add_component(road.entity, Sound("note", loop=True, fade_out=1))
+    road.drive(12)
+    esper.clear_database()
+    esper.create_entity(Position(-500.0), Listener())
+    assert road.drive(20) == pytest.approx([APPROACHING] * 20, abs=0.5)

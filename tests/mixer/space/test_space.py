@@ -310,3 +310,13 @@ def test_pan_width_glides_when_it_is_written_and_leaves_set_stereo_and_captions_
     mixer.stop_all()
     rig.render(300)
     assert gains(rig, stereo=True, left=0).tolist() == [0, 1] and mixer.pan_width == 0.28
+
+
+def test_with_hrtf_a_voice_that_passes_through_the_head_changes_a_little_at_a_time(make_rig):
+    rig = make_rig(hrtf=True)
+    rig.add("impulse", [1.0])
+    responses = []
+    for z in np.arange(-1, 1.01, 0.01):
+        rig.mixer.play("impulse", z=z, spatial=True)
+        responses.append(rig.render(256))
+    assert max(map(rms, np.diff(responses, axis=0))) < 0.2 * rms(responses[0])

@@ -51,7 +51,7 @@ def inherit_motion(
 def _shift(pool: PoolRow, voice: VoiceRow, motion: Motion, listeners: Motions, sound_speed: float) -> None:
     listener = min(voice.listener, voice.space.listeners - 1)
     ratio = 1.0
-    if is_known(motion, voice.handle) and is_known(listeners.rows[listener], _LISTENER):
+    if is_known(motion, voice.handle) and not voice.keeps_time:
         offset = nearest_offset(voice, voice.space.poses[listener])
         to_mach = voice.doppler_factor / (max(length(offset), 1e-9) * sound_speed)
         approach = clamp(to_mach * dot(velocity(listeners.rows[listener]), offset), MAX_MACH)
