@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ecs_audio
-from ecs_audio import Disabled, HighPass, Listener, LowPass, OfflineBackend, Sound, Sounds, play_one_shot
+from ecs_audio import Disabled, HighPass, Listener, LowPass, OfflineBackend, Sound, Sounds, Walls, play_one_shot
 from tests.support.rig import RATE, Rig, tone
 from tests.world.scene import Place
 
@@ -37,10 +37,13 @@ def note_finished(entity):
 class Game:
     """A world that does random things. Two that are given the same random numbers do the same."""
 
+    catalogue = CATALOGUE
+
     def __init__(self, name, compiled, seed):
         esper.switch_world(name)
         backend = OfflineBackend(compiled)
-        self.mixer = ecs_audio.install(backend=backend, limiter=False, seed=seed, position=Place, catalogue=CATALOGUE)
+        config = {"limiter": False, "seed": seed, "position": Place, "catalogue": self.catalogue}
+        self.mixer = ecs_audio.install(backend=backend, **config)
         self.rig = Rig(self.mixer)
         esper.set_handler("sound_finished", note_finished)
         for clip, samples in CLIPS.items():
@@ -158,12 +161,46 @@ class Game:
         return np.array(heard), finished
 
 
+class RicherGame(Game):
+    """Also has ears that go, exact copies, group defaults, a state, walls and stingers."""
+
+    catalogue = CATALOGUE | {
+        "groups": {"world": {"gain": 0.8, "defaults": {"max_distance": 30, "distance_model": "inverse"}}},
+        "states": {"hurt": {"fade": 0, "gain": {"voice": 0.5}, "pitch": {"steps": 0.9}}},
+    }
+
+    def __init__(self, name, compiled, seed):
+        super().__init__(name, compiled, seed)
+        self.mixer.states["hurt"] = 0.5
+        self.rig.add("long", tone(83, 3 * RATE, level=0.2))
+        esper.create_entity(Walls([[0, 0, 0], [0, 1, 0], [0, 0, 0]], tile=2))
+        self.rig.frame(FRAME)
+
+    def act(self, rng, count):
+        for _ in range(count):
+            super().act(rng, 1) if rng.random() < 0.5 else self.act_newly(rng)
+
+    def act_newly(self, rng):
+        music, ears = self.mixer.music, esper.get_component(Listener)[0]
+        level, group, clip = rng.uniform(0.4, 1.2), rng.choice(GROUPS), rng.choice("abc")
+        place = Place(rng.choice([1, 5, 40, 200]), 5)
+        rng.choice([
+            lambda: esper.create_entity(Sound("long", group=group, doppler=level), place),
+            lambda: esper.create_entity(Sound("c", loop=True, extent=(9, 3), group=group), place),
+            lambda: [esper.create_entity(Sound("b", gain=0.4, group=group)) for _ in range(3)],
+            lambda: play_one_shot(esper.create_entity(place), "long", group=group),
+            lambda: setattr(ears[1], "active", level > 0.9),
+            lambda: music.play(clip, level / 2, on="beat" if level < 0.8 else None, resume=True, bpm=200),
+            lambda: music.stinger(clip, "beat" if level < 0.8 else "bar", gain=0.5),
+        ])()  # fmt: skip
+
+
 def save():
     return ecs_audio.snapshot(positions=True, components=[Place])
 
 
-def compare(seed, compiled):
-    rng, unbroken = random.Random(seed), Game(f"unbroken {seed}", compiled, seed)
+def compare(seed, compiled, game=Game):
+    rng, unbroken = random.Random(seed), game(f"unbroken {seed}", compiled, seed)
     esper.create_entity(Listener())
     unbroken.act(rng, 5)
     for _ in range(rng.randrange(1, 12)):
@@ -174,7 +211,7 @@ def compare(seed, compiled):
     expected, expected_finished = unbroken.go_on(seed, 14)
     unbroken.mixer.destroy()
 
-    restored = Game(f"restored {seed}", compiled, None)
+    restored = game(f"restored {seed}", compiled, None)
     restored.rig.frame(FRAME * rng.randrange(3))
     ecs_audio.restore(json.dumps(saved), components=[Place])
     if seed % 2:  # A game may save again before it has run a frame.
@@ -189,6 +226,10 @@ def compare(seed, compiled):
 @pytest.mark.parametrize("first", range(0, 120, 30))
 def test_a_restored_game_sounds_as_the_unbroken_one(first):
     assert np.median([compare(seed, compiled=True) for seed in range(first, first + 30)]) > 0.1
+
+
+def test_it_does_so_with_states_walls_and_stingers():
+    assert np.median([compare(seed, True, RicherGame) for seed in range(20)]) > 0.1
 
 
 @pytest.mark.parametrize("seed", [684, 1353, 1947, 2561, 2969])
