@@ -1,65 +1,65 @@
-"""A space's Walls, and the memory of the searches round them."""
+"""Keeps the engine on a space's Walls."""
 
 from ecs_audio.mixer.base.pool import Pool, grown
 from ecs_audio.mixer.space.geometry import Geometry
+from ecs_audio.mixer.space.tracer import allocate_tracer
 from ecs_audio.mixer.space.walls import Walls, grid_of
 from ecs_audio_backends.engine.control.hearing import loudness
-from ecs_audio_backends.engine.control.rows import MAX_LISTENERS, SpaceRow
+from ecs_audio_backends.engine.control.rows import SpaceRow
 from ecs_audio_backends.engine.control.walls import level
-from ecs_audio_backends.engine.control.walls.search import allocate
+from ecs_audio_backends.engine.control.walls.listener import hurry
+from ecs_audio_backends.engine.control.walls.window import MAX_FINENESS
 from ecs_audio_backends.engine.dialect import new, table
-from ecs_audio_backends.engine.rows.reverbs import MAX_REVERBS
-from ecs_audio_backends.engine.rows.walls import LevelRow, Search, Way
+from ecs_audio_backends.engine.rows.walls import LevelRow, Tracer
 
 Route = tuple[tuple[float, float], ...]
 
 
 class Level:
-    """Keeps a space's row on its Walls, with a search for each listener and a way for each voice."""
+    """The Walls that a space is heard through, with a tracer for each listener that it may have."""
 
-    def __init__(self, pool: Pool, geometry: Geometry, space: SpaceRow) -> None:
+    def __init__(self, pool: Pool, geometry: Geometry, space: SpaceRow, listeners: int) -> None:
         self._pool = pool
         self._geometry = geometry
         self._space = space
-        self._row = space.level = new(LevelRow, searches=table(Search, MAX_LISTENERS))
-        self._searches: list[Search] = []
+        self._row = new(LevelRow, tracers=table(Tracer, listeners))
+        self._kept_alive = [allocate_tracer(tracer, pool.size) for tracer in self._row.tracers]
         self._begin_frame = pool.bind(level.begin_frame)
         self._find_route = pool.bind(loudness.find_route)
         self.walls: Walls | None = None
         self._version = 0
         self._had_pass = False
+        space.level = self._row
         pool.side_tables.add(self)
 
     def follow(self, walls: Walls | None) -> None:
-        """Takes up other Walls, an edit of them, or more listeners."""
+        """Takes up other Walls, or an edit of them."""
         version = 0 if walls is None else grid_of(walls).version
-        if version != self._version:
+        if version != self._version or walls is not self.walls:
             if walls is not self.walls:
                 self._replace(walls)
-            self._version = version
             self._pool.rate_all()
-        while len(self._searches) < self._space.listeners:
-            search = self._row.searches[len(self._searches)]
-            allocate(search)
-            search.ways = table(Way, self._pool.size, stable=False)
-            search.tail_ways = table(Way, MAX_REVERBS, stable=False)
-            self._searches.append(search)
+            self._version = version
 
     def _replace(self, walls: Walls | None) -> None:
+        """The engine has no walls until the row is whole, so an interruption leaves it no stale address."""
         row = self._row
-        self.walls = walls
-        self._space.has_walls = walls is not None
-        if walls is not None:
-            row.grid = grid_of(walls)
-            row.tile = walls.tile
-            (row.origin_x, row.origin_y) = walls.origin
-            row.on_xz = (walls.plane or self._geometry.ground) == "xz"
-        for search in self._searches:
-            search.hurry = 2
+        self._space.has_walls = False
+        self.walls = None
+        if walls is None:
+            return
+        row.grid = grid_of(walls)
+        row.tile = walls.tile
+        row.origin_x, row.origin_y = walls.origin
+        row.on_xz = (walls.plane or self._geometry.ground) == "xz"
+        for tracer in row.tracers:
+            tracer.fineness = max(1.0, min(MAX_FINENESS, self._geometry.scale / walls.tile))
+            hurry(tracer)
+        self.walls, self._space.has_walls = walls, True
 
     def grow(self, size: int) -> None:
-        for search in self._searches:
-            search.ways = grown(search.ways, size)
+        for tracer in self._row.tracers:
+            tracer.ways = grown(tracer.ways, size)
 
     def before_pass(self) -> None:
         self._had_pass = True
@@ -77,7 +77,12 @@ class Level:
         if not self._find_route(handle, listener):
             return None
         row = self._row
-        search = self._searches[listener]
-        corners = [(point.x + search.left, point.y + search.top) for point in search.points[: search.point_count][1:-1]]
-        points = [(search.listener.x, search.listener.y), *corners, (search.source.x, search.source.y)]
+        tracer = row.tracers[listener]
+        window = tracer.window
+        corners = tracer.route.points[: tracer.route.point_count][1:-1]
+        points = [
+            (tracer.listener.x, tracer.listener.y),
+            *((corner.x + window.left, corner.y + window.top) for corner in corners),
+            (tracer.voice.x, tracer.voice.y),
+        ]
         return tuple((row.origin_x + x * row.tile, row.origin_y + y * row.tile) for x, y in points)

@@ -25,9 +25,10 @@ Reading = tuple[Any, Any, Any, Any, Any]
 class Space:
     """The poses of up to four listeners, which every voice in it refers to."""
 
-    def __init__(self, pool: Pool, geometry: Geometry) -> None:
+    def __init__(self, pool: Pool, geometry: Geometry, most_listeners: int) -> None:
         self._pool = pool
         self._geometry = geometry
+        self._most_listeners = most_listeners
         self.row = new(
             SpaceRow,
             poses=table(Pose, MAX_LISTENERS),
@@ -94,7 +95,7 @@ class Space:
         if moved:
             self._hear_from(readings)
         if walls is not None and self.level is None:
-            self.level = Level(self._pool, self._geometry, self.row)
+            self.level = Level(self._pool, self._geometry, self.row, self._most_listeners)
         if self.level is not None:
             self.level.follow(walls)
 
@@ -171,7 +172,7 @@ class Spaces:
             self._pool.row.pan_width = width
 
     def make(self) -> Space:
-        return Space(self._pool, self.geometry)
+        return Space(self._pool, self.geometry, self.most_listeners)
 
     def reading(self) -> Reading:
         ears = self.listener

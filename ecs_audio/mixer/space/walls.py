@@ -27,9 +27,12 @@ class Walls:
     """The tiles that sound goes through and round: a component, or `mixer.walls` in a game with no world.
 
     `grid[row, column]` is 0 where it is open and 1 where it is solid, and a value between lets some sound through.
-    It is copied: edit it with `walls[row, column] = value`, which takes slices too. `tile` is a tile's width in game
-    units, and `origin` the low corner of tile [0, 0]. Columns run along x, and rows along the other axis of `plane`,
-    which is the ground if unset. With a `ceiling`, each room rings by its own size and shape.
+    A tile of 2 counts as two of 1, and one of `math.inf` lets nothing through. The grid is copied: edit it with
+    `walls[row, column] = value`, which takes slices too.
+
+    `tile` is a tile's width in game units, and `origin` the low corner of tile [0, 0]. Columns run along x, and rows
+    along the other axis of `plane`, which is the ground if unset. With a `ceiling`, each room rings by its own size
+    and shape.
     """
 
     __slots__ = ("__weakref__", "_grid", "_origin", "_plane", "_rooms", "_tile", "_tiles")
@@ -57,7 +60,7 @@ class Walls:
         stride = 16 * ((columns + 15) // 16 | 1)
         memory = np.zeros(rows * stride, np.float32)
         self._tiles = memory.reshape(rows, stride)[:, :columns]
-        self._tiles[:] = values
+        _store(self._tiles, values)
         self._grid = new(Grid, tiles=memory, rows=rows, columns=columns, stride=stride, version=next(_versions))
 
     @property
@@ -115,11 +118,12 @@ class Walls:
         return found
 
     def __setitem__(self, index: Any, value: ArrayLike) -> None:
-        values = _checked_values(value).astype(np.float32)
-        before = self._tiles[index].copy()
-        self._tiles[index] = values
-        if (before != self._tiles[index]).any():
+        before = self._tiles[index]
+        after = np.empty_like(before)
+        _store(after, _checked_values(value))
+        if (before != after).any():
             self._grid.version = next(_versions)
+            self._tiles[index] = after
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self[:], dtype, copy=copy)
@@ -183,18 +187,25 @@ def _numbers(given: Any) -> NDArray[Any]:
     except ValueError:
         raise ValueError("the grid is ragged: each tile must be one number") from None
     if values.dtype.kind in "US":
-        raise ValueError("the grid's tiles must be numbers from 0 to 1, not text")
+        raise ValueError("the grid's tiles must be numbers, not text")
     if values.dtype.kind not in "biuf":
         for value in values.flat:
             if not isinstance(value, numbers.Real | np.bool_):
-                raise ValueError(f"the grid's tiles must be numbers from 0 to 1, not {type(value).__name__}")
+                raise ValueError(f"the grid's tiles must be numbers, not {type(value).__name__}")
     return values
 
 
 def _checked_values(given: Any) -> NDArray[Any]:
     values = _numbers(given)
-    if values.size and not ((values >= 0) & (values <= 1)).all():
-        index = np.unravel_index(np.argmin((values >= 0) & (values <= 1)), values.shape)
+    is_good = values >= 0
+    if not is_good.all():
+        index = np.unravel_index(np.argmin(is_good), values.shape)
         where = f" at {[int(each) for each in index]}" if index else ""
-        raise ValueError(f"tiles must be numbers from 0 (open) to 1 (solid), not {values[index]!s:.40}{where}")
+        raise ValueError(f"tiles must be 0 (open) or more, where 1 is a wall, not {values[index]!s:.40}{where}")
     return values
+
+
+def _store(tiles: NDArray[np.float32], values: NDArray[Any]) -> None:
+    """A number that is too large for a tile becomes infinite."""
+    with np.errstate(over="ignore"):
+        tiles[...] = np.minimum(values, 1e300) if values.dtype == object else values

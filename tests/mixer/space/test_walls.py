@@ -1,4 +1,4 @@
-"""Sound through walls and round them. With a steady signal, the two channels give a voice's gain and its side."""
+"""Sound through walls and round them."""
 
 import math
 
@@ -10,53 +10,7 @@ import ecs_audio
 from ecs_audio import Listener, Sound, Walls, observe, why_silent
 from tests.support import geometry
 from tests.support.rig import RATE, decibels, fit, largest_step, rms, tone
-
-FAR = 50
-
-
-def occluded(amount):
-    return 1 - 0.75 * amount if amount <= 1 else 0.25**amount
-
-
-def gain_at(length, occlusion, far=FAR):
-    return min(1, max(0, 1 - (length - 1) / (far - 1))) * occluded(occlusion)
-
-
-def gain_and_side(frame):
-    left, right = np.square(frame.astype(float))
-    return 2 * math.sqrt(left + right), (right - left) / max(left + right, 1e-300) / 0.9
-
-
-def heard(rig):
-    """Once a glide is over."""
-    return gain_and_side(rig.render(6000)[-1])
-
-
-def stand(rig, x, y):
-    rig.mixer.listener.x, rig.mixer.listener.y = float(x), float(y)
-
-
-def level(make, grid, listener, **config):
-    rig = make(axes="z_up", **config)
-    rig.mixer.walls = Walls(grid, tile=1)
-    stand(rig, *listener)
-    return rig
-
-
-def listen(rig, x, y, **options):
-    voice = rig.dc(x=float(x), y=float(y), **options)
-    result = gain_and_side(rig.render(600)[-1])
-    rig.mixer.stop(voice)
-    rig.render(600)
-    return result
-
-
-def two_rooms(*doors, thick=1):
-    """A closed house of 21 by 21, parted along row 10."""
-    grid = np.pad(np.zeros((19, 19)), 1, constant_values=1)
-    grid[10 : 10 + thick] = 1
-    grid[10 : 10 + thick, list(doors)] = 0
-    return grid
+from tests.support.walls import gain_and_side, gain_at, heard, level, listen, stand, two_rooms
 
 
 def is_contested(routes, through):
@@ -150,7 +104,9 @@ def test_an_open_grid_changes_no_sample(make_rig, config):
     assert rms(plain) > 0.01 and np.array_equal(plain, run(Walls(np.zeros((40, 40)), tile=0.1, origin=(-2, -2))))
 
 
-@pytest.mark.parametrize(("thick", "value", "own"), [(1, 1, 0), (3, 1, 0), (1, 0.6, 0), (1, 0.5, 0.3), (1, 1, 0.5)])
+@pytest.mark.parametrize(
+    ("thick", "value", "own"), [(1, 1, 0), (3, 1, 0), (1, 0.6, 0), (1, 0.5, 0.3), (1, 1, 0.5), (1, 2, 0), (2, 1.5, 0)]
+)
 def test_through_a_wall_is_occlusion_by_its_thickness(make, thick, value, own):
     grid = two_rooms(thick=thick)
     grid[10 : 10 + thick, 1:-1] = value
@@ -229,28 +185,6 @@ def test_a_line_along_a_wall_is_clear_and_one_inside_it_is_not(make_rig):
         assert listen(level(make_rig, grid, (5, y)), 25, y)[0] == pytest.approx(gain_at(20, 0), rel=1e-4)
     assert listen(level(make_rig, two_rooms(), (5, 10)), 5, 15)[0] == pytest.approx(gain_at(5, 1), rel=1e-4)
     assert listen(level(make_rig, two_rooms(), (5, 11)), 5, 6)[0] == pytest.approx(gain_at(5, 1), rel=1e-4)
-
-
-def test_on_a_solid_tile_counts_as_at_the_louder_side(make):
-    rig = level(make, two_rooms(), (5.5, 4))
-    assert listen(rig, 5.5, 10.9)[0] == pytest.approx(gain_at(6, 0), rel=1e-4)
-    stand(rig, 5.5, 16)
-    assert listen(rig, 5.5, 10.1)[0] == pytest.approx(gain_at(5, 0), rel=1e-4)
-    stand(rig, 5.5, 10.5)
-    assert [listen(rig, 5.5, y)[0] for y in (4, 16)] == pytest.approx([gain_at(6, 0), gain_at(5, 0)], rel=1e-4)
-
-
-def test_routes_are_sought_within_64_tiles(make_rig):
-    def route(door):
-        grid = np.zeros((5, 200))
-        grid[1:4] = 1
-        grid[1:4, 100 + door] = 0
-        rig = level(make_rig, grid, (100.5, 0.5))
-        rig.dc(x=100.5, y=4.5, max_distance=1e4)
-        return heard(rig)[0]
-
-    assert route(60) > 0.2
-    assert route(66) == pytest.approx(gain_at(4, 3, 1e4), rel=1e-4)
 
 
 def test_a_far_line_crosses_a_far_wall(make_rig):

@@ -32,6 +32,14 @@ def occlusion_gain(occlusion: float) -> float:
 
 
 @logic
+def occlusion_for(gain: float) -> float:
+    """The inverse of `occlusion_gain`."""
+    if gain >= OCCLUDED_GAIN:
+        return (1.0 - gain) / (1.0 - OCCLUDED_GAIN)
+    return math.log(gain) / _LOG_OCCLUDED_GAIN
+
+
+@logic
 def send_gain(direct: float, distance: float, near: float, reverb_power: float) -> float:
     """What distance leaves of a voice's send, given the gain `direct` that it leaves of the direct sound.
 

@@ -7,7 +7,7 @@ moves across as one path takes over from another.
 import math
 
 from ...dialect import copy_row, logic
-from ...rows.walls import Path, Search, Way
+from ...rows.walls import Path, Tracer, Way
 from ..attenuation import ABOUT_AS_LOUD
 from .grid import length_of
 
@@ -20,27 +20,27 @@ def path_at(way: Way, index: int) -> Path:
 
 
 @logic
-def choose_paths(search: Search, way: Way) -> None:
-    """Fills a way from the search's candidates."""
-    best = search.candidates[0]
-    for index in range(1, search.candidate_count):
-        if search.candidates[index].score > best.score:
-            best = search.candidates[index]
+def choose_paths(tracer: Tracer, way: Way) -> None:
+    """Fills a way from the tracer's candidates."""
+    best = tracer.candidates[0]
+    for index in range(1, tracer.candidate_count):
+        if tracer.candidates[index].score > best.score:
+            best = tracer.candidates[index]
     best.share = 1.0
     way.path_count = 0
     _add_path(way, best, best.score)
-    _add_rival(search, way, 1.0)
-    _add_rival(search, way, -1.0)
+    _add_rival(tracer, way, 1.0)
+    _add_rival(tracer, way, -1.0)
 
 
 @logic
-def _add_rival(search: Search, way: Way, hand: float) -> None:
+def _add_rival(tracer: Tracer, way: Way, hand: float) -> None:
     """Of the candidates on one hand of the best path, adds the one whose share moves the direction most."""
     best = way.first
     rival = -1
     strongest = _TINY
-    for index in range(search.candidate_count):
-        path = search.candidates[index]
+    for index in range(tracer.candidate_count):
+        path = tracer.candidates[index]
         if path.score > ABOUT_AS_LOUD * best.score and _hand_of(path, best) == hand:
             path.share = _share_at(path.score / best.score)
             pull = path.share * _separation(path, best)
@@ -48,8 +48,8 @@ def _add_rival(search: Search, way: Way, hand: float) -> None:
                 rival = index
                 strongest = pull
     if rival >= 0:
-        best.share -= search.candidates[rival].share
-        _add_path(way, search.candidates[rival], best.score)
+        best.share -= tracer.candidates[rival].share
+        _add_path(way, tracer.candidates[rival], best.score)
 
 
 @logic

@@ -1,102 +1,184 @@
 """Finding the paths to one voice: the straight line, the shortest route, and detours from that."""
 
-from ...dialect import logic
-from ...rows.walls import THROUGH, TRACED, Grid, Path, Point, Search, Way, WayTerms
-from ..attenuation import ABOUT_AS_LOUD, distance_gain, occlusion_gain
-from .detours import FOUND, SAME_OBSTACLE, bend_at, find_detour, keep_shortest
-from .grid import INSET, MAX_THICKNESS, find_sides, length_of, thickness
-from .paths import choose_paths
-from .routes import find_route
-from .search import MAX_OBSTACLES, begin_search, drift
+import math
 
-MAX_DRIFT = 4.0  # How far the listener may be from where its search began.
-_DETOUR_SCALE = 10.0  # A detour of this many tiles counts at half of its gain, so that it fades before it is lost.
+from ...dialect import logic
+from ...rows.walls import THROUGH, TRACED, Grid, Path, Side, Tracer, VoiceTerms, Way
+from ..attenuation import ABOUT_AS_LOUD, distance_gain, occlusion_gain
+from .detours import FOUND, SAME_OBSTACLE, find_detour, keep_shortest
+from .grid import INSET, length_of
+from .lines import MAX_THICKNESS, thickness
+from .listener import reach_side, search_from
+from .paths import choose_paths
+from .routes import bend_at, find_route, tile_of
+from .search import settle
+from .sides import count_line_ends, find_sides
+
+MAX_OBSTACLES = 3  # On a route, from the listener, round whose other sides detours are sought.
+FULL_ROUTE = 256.0  # In tiles. A longer route fades out,
+LONGEST_ROUTE = 336.0  # and has lost 60 dB by this length, where the search ends.
+_FADE_NEPERS = math.log(1000.0) / (LONGEST_ROUTE - FULL_ROUTE)
+_LAST_STRETCH = 0.05  # Of a voice's range.
+_DETOUR_METRES = 10.0  # A detour this much longer counts at half of its gain, so that it fades before it is lost.
 _FULL_BEND = 1 / 12  # In half turns. A detour counts in full once the shortest route bends this much at its obstacle.
 
 
 @logic
-def trace_way(search: Search, grid: Grid, source: WayTerms, way: Way, seeks_route: bool) -> None:
-    """Works out a way now."""
-    side_count = find_sides(grid, source.x, source.y, search.source_sides)
-    through = search.candidates[0]
-    search.candidate_count = 1
-    _trace_through(search, grid, source, side_count, through)
-    if seeks_route and through.occlusion > 0.0 and search.side_count:
-        for side in range(side_count):
-            require_search(search, source)
-            if find_route(search, grid, search.source_sides[side].x, search.source_sides[side].y):
-                _add_route(search, source, side, 0)
-                _add_detours(search, grid, source, side)
-    way.kind = TRACED
-    choose_paths(search, way)
+def trace_way(tracer: Tracer, grid: Grid, way: Way, seeks_routes: bool) -> None:
+    """Works out the way to `tracer.voice` now."""
+    side_count = find_sides(grid, tracer.voice.x, tracer.voice.y, tracer.voice_sides)
+    through = tracer.candidates[0]
+    tracer.candidate_count = 1
+    _trace_through(tracer, grid, side_count, through)
+    if seeks_routes and through.occlusion > 0.0:
+        for listener_side in range(tracer.listener_side_count):
+            for voice_side in range(side_count):
+                _add_routes(tracer, grid, listener_side, voice_side)
+    way.state = TRACED
+    choose_paths(tracer, way)
 
 
 @logic
-def retrace(search: Search, grid: Grid, path: Path) -> None:
-    """Puts the points of a path that was just traced in `search.points`. One through the walls has none."""
-    search.point_count = 0
-    if path.side != THROUGH:
-        find_route(search, grid, search.source_sides[path.side].x, search.source_sides[path.side].y)
+def retrace(tracer: Tracer, grid: Grid, path: Path) -> None:
+    """Puts the points of a path that was just traced in `tracer.route`. One through the walls has none."""
+    tracer.route.point_count = 0
+    if path.listener_side != THROUGH:
+        search = search_from(tracer, path.listener_side)
+        find_route(tracer, grid, search, tracer.voice_sides[path.voice_side])
         if path.corner:
-            keep_shortest(search)
-            find_detour(search, grid, path.corner)
+            keep_shortest(tracer)
+            find_detour(tracer, grid, search, path.corner)
 
 
 @logic
-def _trace_through(search: Search, grid: Grid, source: WayTerms, side_count: int, path: Path) -> None:
-    """The loudest straight line from a side of the listener to a side of the source."""
+def search_towards_voice(tracer: Tracer, grid: Grid, allowance: int) -> bool:
+    """Does the searching that a trace of `tracer.voice` will need. False if this pass's work comes to `allowance`."""
+    for voice_side in range(find_sides(grid, tracer.voice.x, tracer.voice.y, tracer.voice_sides)):
+        end = tracer.voice_sides[voice_side]
+        if not reach_side(tracer, grid, end, _longest_route(tracer.voice)):
+            continue
+        for listener_side in range(tracer.listener_side_count):
+            search = search_from(tracer, listener_side)
+            if not settle(search, tile_of(tracer.window, end), allowance // tracer.listener_side_count):
+                return False
+    return True
+
+
+@logic
+def _longest_route(voice: VoiceTerms) -> float:
+    return min(LONGEST_ROUTE, (1.0 + _LAST_STRETCH) * voice.far)
+
+
+@logic
+def _trace_through(tracer: Tracer, grid: Grid, side_count: int, path: Path) -> None:
+    """The loudest straight line from the listener, or a side of it, to the voice or a side of it."""
     path.gain = -1.0
-    limit = MAX_THICKNESS
-    for pair in range(max(1, search.side_count) * max(1, side_count)):
-        start = search.sides[pair // max(1, side_count)]
-        end = search.source_sides[pair % max(1, side_count)]
-        x = end.x - start.x
-        y = end.y - start.y
-        crossed = thickness(grid, start.x, start.y, end.x, end.y, limit)
-        gain = _gain(source, length_of(x, y), crossed)
-        search.trace_work += 20 + int(min(abs(x) + abs(y), grid.rows + grid.columns))
-        if gain > path.gain and (crossed < limit or pair == 0):
-            limit = min(MAX_THICKNESS, crossed + 1.0)
-            path.is_straight = _is_at(start, search.listener.x, search.listener.y) and _is_at(end, source.x, source.y)
-            path.gain = path.score = gain
-            path.occlusion = crossed
-            path.offset.x = x
-            path.offset.y = y
-            path.departure.x = -x
-            path.departure.y = -y
-    path.side = THROUGH
+    path.listener_side = THROUGH
+    for start in range(count_line_ends(tracer.listener_sides, tracer.listener_side_count)):
+        for end in range(count_line_ends(tracer.voice_sides, side_count)):
+            _try_line(tracer, grid, tracer.listener_sides[start], tracer.voice_sides[end], path)
+    path.score = path.gain if path.occlusion < MAX_THICKNESS else 0.0
 
 
 @logic
-def _add_route(search: Search, source: WayTerms, side: int, corner: int) -> Path:
+def _try_line(tracer: Tracer, grid: Grid, start: Side, end: Side, path: Path) -> None:
+    """Makes a line the path, if it is the first or is louder than the path."""
+    voice = tracer.voice
+    is_first = path.gain < 0.0
+    limit = MAX_THICKNESS if is_first else min(MAX_THICKNESS, path.occlusion + 1.0)
+    x = end.x - start.x
+    y = end.y - start.y
+    occlusion = start.occlusion + end.occlusion
+    if occlusion < limit:
+        occlusion += thickness(grid, start.x, start.y, end.x, end.y, limit)
+        tracer.trace_work += 20 + int(min(abs(x) + abs(y), grid.rows + grid.columns))
+    gain = _gain(voice, length_of(x, y), min(occlusion, limit))
+    if is_first or (gain > path.gain and occlusion < limit):
+        path.is_straight = _is_at(start, tracer.listener.x, tracer.listener.y) and _is_at(end, voice.x, voice.y)
+        path.gain = gain
+        path.occlusion = min(occlusion, limit)
+        path.offset.x = x
+        path.offset.y = y
+        path.departure.x = -x
+        path.departure.y = -y
+
+
+@logic
+def _add_routes(tracer: Tracer, grid: Grid, listener_side: int, voice_side: int) -> None:
+    """Adds the shortest route between two sides to the candidates, and the detours from it."""
+    start = tracer.listener_sides[listener_side]
+    end = tracer.voice_sides[voice_side]
+    if not (_could_be_heard(tracer, start, end) and reach_side(tracer, grid, end, _longest_route(tracer.voice))):
+        return
+    if find_route(tracer, grid, search_from(tracer, listener_side), end):
+        _add_route(tracer, listener_side, voice_side, 0)
+        _add_detours(tracer, grid, listener_side, voice_side)
+
+
+@logic
+def _could_be_heard(tracer: Tracer, start: Side, end: Side) -> bool:
+    """False if even a clear line between two sides would have no share beside a candidate that has been found."""
+    most = _gain(tracer.voice, length_of(end.x - start.x, end.y - start.y), start.occlusion + end.occlusion)
+    best = 0.0
+    for index in range(tracer.candidate_count):
+        best = max(best, tracer.candidates[index].score)
+    return most > ABOUT_AS_LOUD * best
+
+
+@logic
+def _add_route(tracer: Tracer, listener_side: int, voice_side: int, corner: int) -> Path:
     """Makes a candidate of the route that was just measured."""
-    route = search.route
-    path = search.candidates[search.candidate_count]
-    search.candidate_count += 1
-    path.side = side
+    route = tracer.route
+    start = tracer.listener_sides[listener_side]
+    end = tracer.voice_sides[voice_side]
+    length = _heard_length(tracer.voice, route.length, length_of(end.x - start.x, end.y - start.y))
+    path = tracer.candidates[tracer.candidate_count]
+    tracer.candidate_count += 1
+    path.listener_side = listener_side
+    path.voice_side = voice_side
     path.corner = corner
     path.bend = route.bend
-    path.occlusion = route.bend + route.thickness
-    path.gain = path.score = _gain(source, route.length, path.occlusion)
-    path.offset.x = route.arrival.x * route.length
-    path.offset.y = route.arrival.y * route.length
-    path.departure.x = route.departure.x * route.length
-    path.departure.y = route.departure.y * route.length
+    path.occlusion = route.bend + route.thickness + start.occlusion + end.occlusion
+    path.gain = _gain(tracer.voice, length, path.occlusion)
+    path.score = path.gain * _fade_of_long_route(route.length)
+    path.offset.x = route.arrival.x * length
+    path.offset.y = route.arrival.y * length
+    path.departure.x = route.departure.x * length
+    path.departure.y = route.departure.y * length
     return path
 
 
 @logic
-def _add_detours(search: Search, grid: Grid, source: WayTerms, side: int) -> None:
+def _heard_length(voice: VoiceTerms, length: float, straight: float) -> float:
+    """Over the last stretch of a voice's range, what a route adds to the straight distance counts less and less.
+
+    So a voice behind a pillar fades out with its range, as it does in the open, and is not cut off before that.
+    """
+    range_left = voice.far - length_of(straight, voice.height)
+    weight = max(0.0, range_left / (_LAST_STRETCH * voice.far))
+    return length if weight >= 1.0 else straight + (length - straight) * weight
+
+
+@logic
+def _fade_of_long_route(length: float) -> float:
+    if length <= FULL_ROUTE:
+        return 1.0
+    return math.exp(_FADE_NEPERS * (FULL_ROUTE - length)) if length < LONGEST_ROUTE else 0.0
+
+
+@logic
+def _add_detours(tracer: Tracer, grid: Grid, listener_side: int, voice_side: int) -> None:
     """Adds a candidate for each of the first obstacles on the route that was just found, if it has another side."""
-    keep_shortest(search)
+    keep_shortest(tracer)
+    search = search_from(tracer, listener_side)
     obstacles = 0
     bend = 0.0
-    for corner in range(1, search.shortest_count - 1):
-        bend += bend_at(search, corner)
-        outcome = find_detour(search, grid, corner)
+    for corner in range(1, tracer.shortest.point_count - 1):
+        bend += bend_at(tracer.shortest, corner)
+        outcome = find_detour(tracer, grid, search, corner)
         if outcome == FOUND:
-            path = _add_route(search, source, side, corner)
-            path.score *= _weight_of_detour(search, bend)
+            path = _add_route(tracer, listener_side, voice_side, corner)
+            path.score *= _weight_of_detour(tracer, bend)
         if outcome != SAME_OBSTACLE:
             bend = 0.0
             obstacles += 1
@@ -105,36 +187,21 @@ def _add_detours(search: Search, grid: Grid, source: WayTerms, side: int) -> Non
 
 
 @logic
-def _weight_of_detour(search: Search, bend: float) -> float:
+def _weight_of_detour(tracer: Tracer, bend: float) -> float:
     """1 at a tie with the shortest route. It falls as the detour grows, and as that route comes off the obstacle."""
-    excess = (search.route.length - search.shortest_length) / _DETOUR_SCALE
-    full_bend = min(_FULL_BEND, search.route.bend)
+    excess = (tracer.route.length - tracer.shortest.length) / (_DETOUR_METRES * tracer.fineness)
+    full_bend = min(_FULL_BEND, tracer.route.bend)
     contact = bend / full_bend if bend < full_bend else 1.0
     return (ABOUT_AS_LOUD + (1.0 - ABOUT_AS_LOUD) * contact) / (1.0 + excess * excess)
 
 
 @logic
-def require_search(search: Search, source: WayTerms) -> None:
-    """Begins a search, unless one is under way that reaches as far as the source carries."""
-    reach = source.far + MAX_DRIFT + 1.5  # The vertices of a source's tile may be farther than it is.
-    if reach > search.reach:
-        if drift(search) > 0.0:  # Other ways were waiting for the search to catch up.
-            search.serial = search.serial + 1
-            search.pending = 1
-        search.reach = max(reach, 1.25 * search.reach)
-        search.origin_count = 0
-    if not search.origin_count:
-        search.earlier_work -= search.work
-        begin_search(search)
+def _is_at(side: Side, x: float, y: float) -> bool:
+    return abs(side.x - x) + abs(side.y - y) < 5 * INSET
 
 
 @logic
-def _is_at(point: Point, x: float, y: float) -> bool:
-    return abs(point.x - x) + abs(point.y - y) < 5 * INSET
-
-
-@logic
-def _gain(source: WayTerms, length: float, occlusion: float) -> float:
-    distance = length_of(length, source.height)
-    gain = distance_gain(distance, source.near, source.far, source.rolloff, source.inverse)
-    return gain * occlusion_gain(occlusion + source.occlusion)
+def _gain(voice: VoiceTerms, length: float, occlusion: float) -> float:
+    distance = length_of(length, voice.height)
+    gain = distance_gain(distance, voice.near, voice.far, voice.rolloff, voice.inverse)
+    return gain * occlusion_gain(occlusion + voice.occlusion)

@@ -40,10 +40,9 @@ def test_any_array_or_nested_list_is_a_grid(grid):
         ([[0, None]], "not NoneType"),
         ([[1j]], "not complex"),
         (None, "not NoneType"),
-        ([[0, 0], [0, 17]], r"from 0 \(open\) to 1 \(solid\), not 17 at \[1, 1\]"),
-        ([[0, -1]], "not -1"),
+        ([[0, 0], [0, -1]], r"must be 0 \(open\) or more, where 1 is a wall, not -1 at \[1, 1\]"),
+        ([[0, -np.inf]], "not -inf"),
         ([[0, np.nan]], "not nan"),
-        ([[10**400]], "from 0"),
         ([0, 1], "2D"),
         ([], "2D"),
         ([[]], "2D"),
@@ -66,11 +65,17 @@ def test_a_bad_argument_is_named(given):
         Walls(DIAGONAL, **given)
 
 
+def test_a_tile_may_be_as_large_as_a_number_can_be():
+    walls = Walls([[2, np.inf, 10**400, 0]])
+    walls[0, 3] = 1e300
+    assert np.array_equal(walls, [[2, np.inf, np.inf, np.inf]])
+
+
 def test_edits_are_checked_and_reach_only_the_copy():
     grid = np.zeros((3, 4))
     walls = Walls(grid)
     walls[1, 2], walls[0, :2] = 0.25, (1, 0.5)
-    for index, value, error in [((0, 0), 2, ValueError), ((0, 0), "1", ValueError), ((3, 0), 1, IndexError)]:
+    for index, value, error in [((0, 0), -2, ValueError), ((0, 0), "1", ValueError), ((3, 0), 1, IndexError)]:
         with pytest.raises(error):
             walls[index] = value
     with pytest.raises(ValueError, match="read-only"):
