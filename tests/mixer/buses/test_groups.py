@@ -83,12 +83,15 @@ def test_pitch_glides_and_a_voice_that_starts_meanwhile_joins_the_glide(make):
         assert_allclose(rig.left(12_000) * RATE, np.cumsum(rates) - rates, atol=3)
 
 
-def test_a_virtual_loop_keeps_the_time_of_its_groups_pitch(make_rig):
+@pytest.mark.parametrize("weights", [(0, 0, 0), (1, 0.2, 0.9)])
+def test_a_virtual_loop_keeps_the_time_of_its_groups_pitch_and_its_states(make_rig, weights):
     def heard(far):
         rig = make_rig(world=True)
         sound = Sound("ramp", loop=True, x=far, group="sfx")
         esper.create_entity(sound)
-        for ratio, fade in [(0.5, 0.1), (2, 0), (0.7, 0.3)]:
+        rig.mixer.states.define("slow", pitch={"sfx": 0.3})
+        for (ratio, fade), weight in zip([(0.5, 0.1), (2, 0), (0.7, 0.3)], weights, strict=True):
+            rig.mixer.states["slow"] = weight
             rig.mixer.set_group_pitch("sfx", ratio, fade)
             rig.frames(8)
         assert rig.mixer.virtual(sound.voice) == (far > 50)
@@ -264,7 +267,7 @@ def test_a_bus_is_not_passed_on_with_an_echo_in_it(make_rig, monkeypatch):
     rig = make_rig()
     rig.mixer.group("old").effects = [Delay(0.01, feedback=0.99)]
     rig.mixer.play("blip", group="old")
-    rig.render(1000)
+    rig.render(1000), rig.render(1000)
     rig.mixer.group("old").effects = []
     with pytest.raises(ValueError, match="no room"):
         rig.dc(group="new")

@@ -72,25 +72,6 @@ def test_a_pitch_moves_in_octaves_and_reaches_descendants(rig):
     assert rig.mixer.group("sfx").pitch == 1
 
 
-def test_a_virtual_loop_keeps_the_time_of_a_states_pitch(make_rig):
-    def heard(far):
-        rig = make_rig(world=True)
-        rig.mixer.states.define("slow", pitch={"sfx": 0.3})
-        sound = Sound("ramp", loop=True, x=far, group="sfx")
-        esper.create_entity(sound)
-        for weight in (1, 0.2, 0.9):
-            rig.mixer.states["slow"] = weight
-            rig.frames(8)
-        assert rig.mixer.virtual(sound.voice) == (far > 50)
-        sound.x = 1
-        out = rig.frames(10)[-2000:]
-        rig.mixer.destroy()
-        esper.clear_database()
-        return out
-
-    assert_allclose(heard(500), heard(1), atol=1e-4)
-
-
 def test_markers_follow_a_states_pitch(make_rig):
     rig = make_rig(catalogue={"line": {"path": "dc", "markers": {"word": 0.1}}})
     rig.mixer.states.define("slow", fade=0, pitch={"master": 0.5})

@@ -7,7 +7,6 @@ from ...rows.common import Bus
 from ...rows.engine import Engine
 from ...rows.groups import OPEN_HERTZ, GroupBus
 from ...shared.ramps import aim, level
-from ..mix.blocks import clear
 from .effects.chain import run_effect
 from .effects.filters import cutoff_parameter
 
@@ -47,9 +46,7 @@ def _retune(engine: Engine, group: GroupBus) -> None:
     elif not effect.presence.target:
         cutoff.target = _parameter_at(engine, 0.0)
     after = level(group.octaves, end)
-    if not effect.presence.target:
-        clear(effect.state)
-        group.muffled = after > 0.0 or end < group.octaves.end
+    group.muffled = effect.presence.target > 0.0 or after > 0.0
     aim(cutoff, start, cutoff.target, _parameter_at(engine, after), engine.chunk)
     aim(effect.presence, start, effect.presence.target, 1.0 if after > 0.0 else 0.0, engine.chunk)
     group.retune_at = end
