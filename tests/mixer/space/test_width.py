@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ecs_audio import Reverb, Sound, Zone
+from ecs_audio import Reverb, Sound, Zone, restore, snapshot
 from tests.support.rig import CENTRE, CLICK, decibels, largest_step, panned, rms
 
 OUTPUTS = [{}, {"hrtf": True}, {"channels": 6}, {"channels": 8}]
@@ -130,3 +130,20 @@ def test_more_wide_voices_than_one_table_of_runs_holds_all_play_and_stop_without
     assert_allclose(parts[0][-1], one + 0.00005, rtol=1e-4)
     assert_allclose(out[0], one * (3 - 60 / 256), rtol=1e-3)
     assert largest_step(out) < CLICK and out[-1] == pytest.approx(0.00005)
+
+
+@pytest.mark.parametrize("config", OUTPUTS[:3], ids=str)
+def test_a_river_that_was_saved_or_virtual_sounds_as_its_twin(make_rig, config):
+    def play(interrupt):
+        esper.clear_database()
+        rig = make_rig(world=True, max_voices=1, **config)
+        rig.add("noise", NOISE)
+        esper.create_entity(Sound("noise", loop=True, x=1, z=-3, extent=(30, 2), low_pass=3000, pitch=1.1))
+        rig.frames(3)
+        interrupt(rig)
+        return rig.frames(12)[-800:]
+
+    twin = play(lambda rig: None)
+    assert rms(twin) > 0.01
+    assert_allclose(play(lambda rig: restore(snapshot(positions=True))), twin, atol=1e-4)
+    assert_allclose(play(lambda rig: rig.mixer.play("dc", end=0.05, priority=1)), twin, atol=1e-4)
