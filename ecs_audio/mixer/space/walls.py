@@ -1,21 +1,28 @@
 """A level's tiles, as the game gives and edits them."""
 
 import itertools
-import numbers
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from msgspec import Meta
 from numpy.typing import ArrayLike, NDArray
+from typing_extensions import Self
 
 from ecs_audio.effects import Reverb
 from ecs_audio.mixer.space.ceiling import DEFAULT_ABSORPTION, RoomSettings, checked_heights
+from ecs_audio.mixer.space.drawing import Drawing, Pieces, cover_of
+from ecs_audio.mixer.space.pieces import Box, bounds_of, joined, pieces_of
+from ecs_audio.mixer.space.shapes import read_shape, read_shapes
+from ecs_audio.mixer.space.tiles import MAX_SIDE, checked_grid, checked_value, checked_values, store
 from ecs_audio.options import MAX_COORDINATE, Coordinate, checked
 from ecs_audio_backends.engine.dialect import new
 from ecs_audio_backends.engine.rows.walls import Grid
 
-MAX_SIDE = 4096
+log = logging.getLogger("ecs_audio")
+
+_MOST_SHAPES_REMEMBERED = 4096
 Plane = Literal["xy", "xz"]
 _TileSize = Annotated[float, Meta(ge=1e-6, le=MAX_COORDINATE)]
 _Origin = tuple[Coordinate, Coordinate]
@@ -35,7 +42,18 @@ class Walls:
     and shape.
     """
 
-    __slots__ = ("__weakref__", "_grid", "_origin", "_plane", "_rooms", "_tile", "_tiles")
+    __slots__ = (
+        "__weakref__",
+        "_drawing",
+        "_grid",
+        "_has_warned",
+        "_origin",
+        "_plane",
+        "_rooms",
+        "_shape_values",
+        "_tile",
+        "_tiles",
+    )
 
     def __init_subclass__(cls) -> None:
         WALLS_TYPES.append(cls)
@@ -53,15 +71,80 @@ class Walls:
         self._tile: float = checked("tile", tile, _TileSize)
         self._origin: tuple[float, float] = checked("origin", origin, _Origin)
         self._plane: Plane | None = checked("plane", plane, _OptionalPlane)
-        values = _checked_grid(grid)
+        values = checked_grid(grid)
         rows, columns = values.shape
         self._rooms = RoomSettings(checked_heights(ceiling, (rows, columns)), absorption, wet)
         # An odd number of cache lines, or a column's tiles would all compete for one place in the cache.
         stride = 16 * ((columns + 15) // 16 | 1)
         memory = np.zeros(rows * stride, np.float32)
         self._tiles = memory.reshape(rows, stride)[:, :columns]
-        _store(self._tiles, values)
+        store(self._tiles, values)
         self._grid = new(Grid, tiles=memory, rows=rows, columns=columns, stride=stride, version=next(_versions))
+        self._drawing = Drawing.of(Box(0, 0, columns, rows))
+        self._shape_values: dict[Pieces, float] = {}
+        """What `set_shape` has written since the last direct edit, so that it is quick to ask again."""
+        self._has_warned = False
+
+    @classmethod
+    def from_shapes(cls, shapes: Iterable[Any], tile: float = 8, *, bounds: Any = None, **keywords: Any) -> Self:
+        """The walls of a level that is no grid. Crossing any one shape counts as about one wall.
+
+        A shape is a rectangle, as `(x, y, width, height)` or as an object with those attributes, or else a line through
+        two or more points. They are drawn on a grid of `tile`, which is large enough for them and for `bounds`, a
+        rectangle in which `set_shape` may add others. The other keywords are those of `Walls`.
+        """
+        tile = checked("tile", tile, _TileSize)
+        has_origin = "origin" in keywords
+        anchor = checked("origin", keywords.pop("origin", (0, 0)), _Origin)
+        pieces = [piece for shape in read_shapes(shapes) for piece in pieces_of(shape, anchor, tile)]
+        held = [*pieces, *(() if bounds is None else pieces_of(read_shape("bounds", bounds), anchor, tile))]
+        if has_origin or not held:
+            held.append(Box(0, 0, 1, 1))
+        area = bounds_of(held)
+        if max(area.width, area.height) > MAX_SIDE:
+            raise ValueError(
+                f"the shapes span {area.width} by {area.height} tiles of {tile:g}, and the limit is {MAX_SIDE} a side: "
+                "pass a larger `tile`"
+            )
+        origin = anchor[0] + area.left * tile, anchor[1] + area.top * tile
+        walls = cls(np.zeros((area.height, area.width), np.bool_), tile=tile, origin=origin, **keywords)
+        moved = [piece.moved(-area.left, -area.top) for piece in pieces]
+        walls._drawing = Drawing.of(walls._drawing.grid, joined(moved))
+        walls._drawing.draw_fixed(walls._tiles)
+        return walls
+
+    def set_shape(self, shape: Any, value: float) -> None:
+        """Makes crossing a shape count as `value` walls: 0 opens it as a door, and 1 shuts it.
+
+        It may be one of those that the walls were made from, a new one, or a stretch of a longer wall. The walls that
+        meet its ends stay as they are. Asking again changes nothing, and costs little.
+        """
+        door = pieces_of(read_shape("shape", shape), self._origin, self._tile)
+        value = checked_value(value)
+        if not door or self._shape_values.get(door) == value:
+            return
+        self._warn_if_off_grid(shape, door, value)
+        drawing = self._drawing.with_door(door, value)
+        area = drawing.area_of(door)
+        tiles = drawing.render(area)
+        # Any other tile in the area may have been edited directly.
+        is_redrawn = cover_of(door, area) | (tiles != self._drawing.render(area))
+        index = area.index_in(drawing.grid)
+        self._write(index, np.where(is_redrawn, tiles, self._tiles[index]))
+        self._drawing = drawing
+        if len(self._shape_values) >= _MOST_SHAPES_REMEMBERED:
+            self._shape_values.clear()
+        self._shape_values[door] = value
+
+    def _warn_if_off_grid(self, shape: Any, door: Pieces, value: float) -> None:
+        bounds = bounds_of(door)
+        if value and not self._has_warned and bounds.within(self._drawing.grid.grown()) != bounds:
+            self._has_warned = True
+            log.warning(
+                "The shape %.60r goes beyond the grid of its Walls, where it stops no sound. "
+                "To make room for it, pass `bounds` to Walls.from_shapes.",
+                shape,
+            )
 
     @property
     def tile(self) -> float:
@@ -118,23 +201,31 @@ class Walls:
         return found
 
     def __setitem__(self, index: Any, value: ArrayLike) -> None:
-        before = self._tiles[index]
-        after = np.empty_like(before)
-        _store(after, _checked_values(value))
-        if (before != after).any():
-            self._grid.version = next(_versions)
-            self._tiles[index] = after
+        tiles = np.empty_like(self._tiles[index])
+        store(tiles, checked_values(value))
+        if self._write(index, tiles):
+            self._shape_values.clear()
+
+    def _write(self, index: Any, tiles: NDArray[np.float32]) -> bool:
+        """Returns whether that changed anything. If it did not, no new search is started."""
+        if (tiles == self._tiles[index]).all():
+            return False
+        self._grid.version = next(_versions)
+        self._tiles[index] = tiles
+        return True
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return np.array(self[:], dtype, copy=copy)
 
     def __getstate__(self) -> tuple[Any, ...]:
         arguments = self[:], self._tile, self._origin, self._plane, self.ceiling, self.absorption, self.wet
-        return arguments, getattr(self, "__dict__", {})
+        return arguments, getattr(self, "__dict__", {}), self._drawing.saved()
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         Walls.__init__(self, *state[0])
         getattr(self, "__dict__", {}).update(state[1])
+        if len(state) > 2:  # The first release had no shapes.
+            self._drawing = Drawing.restored(self._drawing.grid, state[2])
 
     def __repr__(self) -> str:
         rows, columns = self.shape
@@ -151,61 +242,3 @@ def grid_of(walls: Walls) -> Grid:
 
 def room_settings_of(walls: Walls) -> RoomSettings:
     return walls._rooms
-
-
-def _checked_grid(grid: Any) -> NDArray[Any]:
-    # A nested list is measured first, as numpy would read all of a huge one before it could be refused.
-    if isinstance(grid, list | tuple) and grid and isinstance(grid[0], list | tuple | range | bytearray | np.ndarray):
-        _require_shape((len(grid), *_first_lengths(grid[0])))
-        for index, row in enumerate(grid):
-            if not hasattr(row, "__len__") or len(row) != len(grid[0]):
-                raise ValueError(f"the grid is ragged: row {index} does not have the {len(grid[0])} tiles of row 0")
-    elif isinstance(grid, np.ndarray):
-        _require_shape(grid.shape)
-    values = _numbers(grid)
-    _require_shape(values.shape)
-    return _checked_values(values)
-
-
-def _first_lengths(items: Any) -> tuple[int, ...]:
-    """A row's length, and that of its first tile if that is wrongly a list too."""
-    if isinstance(items, np.ndarray):
-        return tuple(items.shape)
-    return (len(items), len(items[0])) if items and isinstance(items[0], list | tuple) else (len(items),)
-
-
-def _require_shape(shape: tuple[int, ...]) -> None:
-    if len(shape) != 2 or 0 in shape:
-        raise ValueError(f"the grid must be 2D, with at least one row and one column, but its shape is {shape}")
-    if max(shape) > MAX_SIDE:
-        raise ValueError(f"the grid is too large: {shape[0]} by {shape[1]} tiles, and the limit is {MAX_SIDE} a side")
-
-
-def _numbers(given: Any) -> NDArray[Any]:
-    try:
-        values = np.asarray(given)
-    except ValueError:
-        raise ValueError("the grid is ragged: each tile must be one number") from None
-    if values.dtype.kind in "US":
-        raise ValueError("the grid's tiles must be numbers, not text")
-    if values.dtype.kind not in "biuf":
-        for value in values.flat:
-            if not isinstance(value, numbers.Real | np.bool_):
-                raise ValueError(f"the grid's tiles must be numbers, not {type(value).__name__}")
-    return values
-
-
-def _checked_values(given: Any) -> NDArray[Any]:
-    values = _numbers(given)
-    is_good = values >= 0
-    if not is_good.all():
-        index = np.unravel_index(np.argmin(is_good), values.shape)
-        where = f" at {[int(each) for each in index]}" if index else ""
-        raise ValueError(f"tiles must be 0 (open) or more, where 1 is a wall, not {values[index]!s:.40}{where}")
-    return values
-
-
-def _store(tiles: NDArray[np.float32], values: NDArray[Any]) -> None:
-    """A number that is too large for a tile becomes infinite."""
-    with np.errstate(over="ignore"):
-        tiles[...] = np.minimum(values, 1e300) if values.dtype == object else values
