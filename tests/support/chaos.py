@@ -69,6 +69,7 @@ class Chaos:
         """This step has passed something that may rightly be refused."""
         self.saved = ecs_audio.snapshot()
         self.walls = Walls(noise.choice([0, 0, 0, 0, 0.3, 0.7, 1], (20, 20)), tile=3, origin=(-30, -30))
+        self.walls.absorption = 0.5
         self.zone = Zone(size=(30, 30), fade=5, reverb=Reverb(0.2))
         self.build_level()
         weighted = [
@@ -312,6 +313,7 @@ class Chaos:
             lambda: ecs_audio.why_silent(target),
             lambda: self.walls.__setitem__((self.random.randrange(20), self.random.randrange(20)), pick([0, 0.4, 1])),
             lambda: setattr(self.zone, "x", self.coordinate()),
+            lambda: setattr(self.walls, "ceiling", pick([None, 0, 1, 1.5])),
             esper.process,
             esper.process,
         )
@@ -343,7 +345,7 @@ class Chaos:
         mixer.stop_all()
         for name in GROUPS:
             mixer.group(name).effects = []
-        quiet_by = mixer.time + 1  # The Zone's reverb rings on.
+        quiet_by = mixer.time + 1
         while mixer.time < quiet_by:
             mixer.update(0)
             wait()

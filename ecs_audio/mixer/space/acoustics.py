@@ -10,7 +10,7 @@ from ecs_audio.mixer.space.geometry import Geometry
 from ecs_audio.mixer.space.reverb_bank import ReverbTuner
 from ecs_audio.mixer.space.rooms import Room, has_ceiling, prepare_map
 from ecs_audio.mixer.space.space import Space
-from ecs_audio.mixer.space.walls import Walls, room_settings_of
+from ecs_audio.mixer.space.walls import Walls, grid_of, room_settings_of
 from ecs_audio.mixer.space.zones import Zones, ZoneTable
 from ecs_audio_backends.controller import Controller
 from ecs_audio_backends.engine.control.acoustics import frame
@@ -25,6 +25,7 @@ from ecs_audio_backends.engine.control.acoustics.rows import (
     VoicePlace,
 )
 from ecs_audio_backends.engine.dialect import doubles, ints, table
+from ecs_audio_backends.engine.rows.walls import Grid
 from ecs_audio_backends.reverb_tuning import size_in_effect
 
 SWITCH_FADE_SECONDS = 0.2
@@ -51,7 +52,7 @@ class Acoustics:
         self._space: Space | None = None
         # What the row refers to.
         self._table: ZoneTable | None = None
-        self._walls: Walls | None = None
+        self._grid: Grid | None = None
         self._settings: RoomSettings | None = None
         self._step = 0.0
         self._clock = 0
@@ -68,7 +69,7 @@ class Acoustics:
         self._row.zone_count = 0
         self._table = None
         self._row.has_rooms = 0
-        self._walls = None
+        self._grid = None
         self._pool.rate_places()
 
     def update(self, dt: float, current: Space, active: Container[Space]) -> None:
@@ -139,18 +140,19 @@ class Acoustics:
         row = self._row
         if walls is None or not has_ceiling(walls):
             row.has_rooms = 0
-            self._walls = None
+            self._grid = None
             return
+        grid = grid_of(walls)
         settings = room_settings_of(walls)
-        if walls is self._walls and settings is self._settings:
+        if grid is self._grid and settings is self._settings:
             return
         for room_map in row.maps:
-            if walls is not self._walls:
+            if grid is not self._grid:
                 prepare_map(room_map, walls, row.metre)
             room_map.ceiling = settings.row
         row.has_rooms = 1
         self._settings = settings
-        self._walls = walls
+        self._grid = grid
 
     def _nearby_zones(self, reaches_voices: bool) -> list[int]:
         """Has the engine list the Zones round the listeners, or as far as their voices, and describes those."""

@@ -101,7 +101,7 @@ def run_reverb_bank(engine: Engine, frames: int) -> None:
     for index in range(sends.width):
         is_used = engine.width + index < engine.master.planes.width
         bank.peaks[index] = sane_peak(plane(sends, index, frames)) if is_used else 0.0
-        if bank.peaks[index]:
+        if plane(sends, index, frames)[frames - 1]:  # Unlike the peak, this does not depend on the size of a block.
             bank.sounded_until[index] = engine.now + frames
     for index in range(engine.commit.reverbs):
         reverb = bank.reverbs[index]
