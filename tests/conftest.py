@@ -17,6 +17,12 @@ def compiled_engine():
     library.load()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def default_world():
+    """esper 3.4 forgets what is put in its first world, when that is left, unless it has been switched to."""
+    esper.switch_world("default")
+
+
 @pytest.fixture(autouse=True)
 def fresh_worlds():
     """esper keeps its worlds in module globals. A mixer that a failed test has left would be the next one's newest."""

@@ -47,7 +47,7 @@ class Tracker:
         self._edits = -1
         self._components: dict[type, dict[int, Any]] = {}
         """By type and entity, as of the last look."""
-        self._stale = set(self._by_entity)
+        self.unsettled = set(self._by_entity)
         """Entities to look at, whether or not they seem to have changed."""
         self._absent = {tracked.entity for tracked in self._emitters if tracked.absent}
         # What is polled, in the order of the emitters: first those that follow a component, and then the others.
@@ -59,20 +59,32 @@ class Tracker:
     def find(self, entity: int, sound: Sound) -> Tracked | None:
         return self._by_entity.get(entity, {}).get(playback_of(sound))
 
-    def refresh(self, stop: Callable[[Tracked], None]) -> list[Tracked]:
-        """Returns the Sounds that are new. Calls `stop` for each that has gone, or whose entity is newly absent."""
+    def on_entities(self, entities: set[int]) -> list[Tracked]:
+        return [tracked for entity in sorted(entities) for tracked in self._by_entity.get(entity, {}).values()]
+
+    def refresh(self, stop: Callable[[Tracked], None] | None) -> list[Tracked]:
+        """Returns the Sounds that are new. Calls `stop` for each that has gone, or whose entity is newly absent.
+
+        With no `stop`, those are left for the next call, as the game may yet put them back.
+        """
         edits = count_edits()
         if not self._changes.happened() and edits == self._edits:
             return []
-        changed = self._stale | self._changed_entities()
+        changed = self.unsettled | self._changed_entities()
         if edits != self._edits:
             changed.update(edited_since(self._components.get(Sounds, {}), self._edits))
-        self._stale = set()
+        self.unsettled = set()
         self._edits = edits
         added: list[Tracked] = []
         for entity in sorted(changed):
             self._match(entity, stop, added)
-        self._note_absences(added, stop)
+        for tracked in added if self._absent else ():
+            tracked.absent = tracked.entity in self._absent
+        if stop is None:
+            self.unsettled = changed
+            self._changes = esper_private.Changes()
+        else:
+            self._note_absences(stop)
         self._order()
         return added
 
@@ -102,13 +114,13 @@ class Tracker:
                 self._warned_of_stranger = True
                 log.warning("Entity %d has a %s in the place of a Sound.", entity, type(component).__name__)
 
-    def _match(self, entity: int, stop: Callable[[Tracked], None], added: list[Tracked]) -> None:
+    def _match(self, entity: int, stop: Callable[[Tracked], None] | None, added: list[Tracked]) -> None:
         present = {}
         for _, _, sound in sounds_on(entity):
             present[playback_of(sound)] = sound  # One Sound may be there under two names.
         if entity in self._by_entity:
             for playback, tracked in list(self._by_entity[entity].items()):
-                if present.pop(playback, None) is None:
+                if present.pop(playback, None) is None and stop is not None:
                     stop(tracked)
                     self.remove(tracked)
         for playback, sound in present.items():
@@ -136,16 +148,13 @@ class Tracker:
             del self._by_entity[tracked.entity]
         self._is_ordered = False
 
-    def _note_absences(self, added: list[Tracked], stop: Callable[[Tracked], None]) -> None:
+    def _note_absences(self, stop: Callable[[Tracked], None]) -> None:
         absent = absent_entities()
-        for entity in sorted(absent ^ self._absent):
-            for tracked in self._by_entity.get(entity, {}).values():
-                tracked.absent = entity in absent
-                self.due[tracked] = None
-                if tracked.absent:
-                    stop(tracked)
-        for tracked in added if absent else ():
+        for tracked in self.on_entities(absent ^ self._absent):
             tracked.absent = tracked.entity in absent
+            self.due[tracked] = None
+            if tracked.absent:
+                stop(tracked)
         self._absent = absent
 
     def _order(self) -> None:

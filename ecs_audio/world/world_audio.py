@@ -2,6 +2,7 @@
 
 import contextlib
 import time
+from collections.abc import Callable
 
 import esper
 
@@ -65,11 +66,21 @@ class WorldAudio:
         self._take_endings()
 
     def catch_up(self) -> None:
-        """The part of a pass that carries the game's writes to the voices. It starts none, and sends nothing."""
-        self.sweep()
+        """The part of a pass that carries the game's writes to the voices. It starts none, and sends nothing.
+
+        The voices of Sounds that have gone are left to the next pass: see `leaving`.
+        """
+        self._refresh(None)
         self.listeners.follow()
         self._read_sounds()
         self._take_endings()
+
+    def leaving(self) -> dict[Tracked, float]:
+        """The Sounds that have gone or been disabled but still have a voice, each with its fade-out."""
+        absent = absent_entities()
+        suspects = self.tracker.on_entities(absent | self.tracker.unsettled)
+        gone = [each for each in suspects if each.handle and (each.entity in absent or not places_of(each))]
+        return {tracked: good_values(tracked.playback).fade_out for tracked in gone}
 
     def idle(self) -> None:
         """In place of a pass, while the world is current but paused."""
@@ -79,12 +90,14 @@ class WorldAudio:
 
     def sweep(self, fades: bool = True) -> None:
         """Stops what has gone. What has come waits for a pass."""
-        self.link.reap()
-        self._take_endings()
-        for tracked in self.tracker.refresh(self._stop if fades else self.emitters.stop):
+        self._refresh(self._stop if fades else self.emitters.stop)
+
+    def _refresh(self, stop: Callable[[Tracked], None] | None) -> None:
+        self.refresh_endings()
+        for tracked in self.tracker.refresh(stop):
             if tracked.playback.finished:
                 self._take_finished_sound(tracked)
-        if self._numbering is not esper_private.numbering():
+        if stop is not None and self._numbering is not esper_private.numbering():
             self.link.forget_entities()
             self._numbering = esper_private.numbering()
 
@@ -208,7 +221,7 @@ class WorldAudio:
 
     def following(self) -> set[int]:
         """The handles of the voices that follow an entity."""
-        return self.emitters.following_shots().union(self._followers)
+        return set(self._followers)
 
     def _leave_behind(self, handle: int) -> None:
         self.link.stop_if_looping(handle)

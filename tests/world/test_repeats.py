@@ -256,6 +256,29 @@ def test_a_cooldown_that_is_shorter_than_the_interval_loses_none(world):
     assert onsets(world.frames(30)).tolist() == list(range(0, 24_000, 2400))
 
 
+@pytest.mark.parametrize("every", [0.03, 0.1])
+def test_a_limit_that_replaces_cuts_a_repeat_only_just_before_the_next(world, every):
+    world.mixer.set_limit("gun", Limit(voices=1, replace=True))
+    spawn("dc", every=every, key="gun")
+    heard = world.frames(60)[:, 0]
+    starts = np.arange(0, RATE - 200, round(every * RATE))
+    assert (heard[starts + 100] > 0.3).all() and np.mean(heard > 0.3) > 1 - 1.5 / 60 / every
+
+
+def test_its_clock_is_never_heard_and_cannot_be_sought_or_ended_through_the_handle(world):
+    entity, _ = spawn("dc", loop=True, x=900)
+    world.mixer.stop(world.dc(x=900))
+    esper.process()
+    esper.delete_entity(entity)
+    play_one_shot(entity, "blip")
+    _, sound = spawn(every=0.1)
+    parts = [world.frames(3)]
+    world.mixer.set_loop(sound.voice, False)
+    world.mixer.seek(sound.voice, 0.001)
+    heard = np.concatenate([*parts, world.frames(27)])
+    assert onsets(heard).tolist() == list(range(0, 24_000, 4800)) and np.count_nonzero(heard[:, 0]) == 500
+
+
 def test_play_plays_an_entry_that_repeats_once(game):
     world = game()
     world.mixer.play("pair")

@@ -337,7 +337,7 @@ def test_despawn_survives_the_games_own_late_delete(world):
 
     esper.add_processor(Reaper())
     world.frames(3)
-    assert list(esper.get_entities()) == []
+    assert not esper.get_component(Sound)
 
 
 @pytest.mark.parametrize("handler", ["deletes", "clears", "replays", "raises"])

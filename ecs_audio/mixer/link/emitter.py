@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
@@ -22,16 +22,10 @@ class RepeatProgress(msgspec.Struct, frozen=True, forbid_unknown_fields=True, om
     """The number of its next repeat."""
     wait: Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)] = 0.0
     """Seconds until that. It is negative for a Sound that has been out of range."""
-
-
-class Shot(NamedTuple):
-    """One repeat that has a voice."""
-
-    voice: Voice
-    number: int
-    frame: float
-    """When it is due, on the timekeeper's clock."""
-    is_scattered: bool
+    time: Annotated[float, msgspec.Meta(ge=0, le=1e12)] = 0.0
+    """Its clock, by which its saved shots are due."""
+    frame_length: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0
+    """The game's last, in seconds, which decides how far ahead repeats are scheduled."""
 
 
 @dataclass(slots=True, eq=False)
@@ -44,7 +38,8 @@ class Repeat:
     interval: tuple[float, float]
     begins: RepeatProgress | None = None
     """Where its timekeeper takes up. None until the seed has been drawn."""
-    shots: list[Shot] = field(default_factory=list)
+    shots: list[Voice] = field(default_factory=list)
+    """The voices of its repeats, of which some may have ended."""
     numbers: tuple[float, ...] = ()
     """The x, y, z, gain and pitch that the shots have."""
 
@@ -114,3 +109,5 @@ class Progress(msgspec.Struct, frozen=True):
     patience: float | None = None
     """For how much longer a one-shot that is being refused tries."""
     repeat: RepeatProgress | None = None
+    inherited: Mapping[str, Any] | None = None
+    """The group defaults that its voice started with, if they have changed since."""

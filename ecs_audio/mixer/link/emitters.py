@@ -40,6 +40,7 @@ class Emitters(Generic[AnyEmitter]):
         self.has_bad_number = self._poller.has_bad_number
         self._loader = PassLoader(core.library, core.backend.deterministic)
         self._repeats: Repeats[AnyEmitter] = Repeats(core, scope, space, self._poller, self._loader)
+        self.shots_that_end_with = self._repeats.shots_that_end_with
         self._starter = Starter(core, scope, space, self._poller, self._loader, self._repeats)
         self._by_row: dict[int, AnyEmitter] = {}
         """An emitter exists from when it is put here until it is taken out."""
@@ -71,7 +72,9 @@ class Emitters(Generic[AnyEmitter]):
         listener_moved = self._space.distance_from(self._heard_from) if self._starter.out_of_range else 0.0
         self._heard_from = self._space.last_good
         self._last_resolved = None
-        return [self._by_row[row] for row in self._poller.poll(columns, listener_moved)]
+        rows = self._poller.poll(columns, listener_moved)
+        self._repeats.follow()
+        return [self._by_row[row] for row in rows]
 
     def place_of_entry(self, clip: str) -> Point | None:
         """The place that the catalogue gives a clip, other than the origin."""
@@ -105,6 +108,8 @@ class Emitters(Generic[AnyEmitter]):
         try:
             if old is not None and emitter.voice is not None:  # A voice keeps the defaults that it started with.
                 request = self._core.resolver.resolve(clip, options, inherited=old.inherited)
+            elif resume is not None and resume.inherited is not None:
+                request = self._core.resolver.resolve(clip, options, inherited=resume.inherited)
             else:
                 request = self._resolve_new(clip, options)
         except ValueError as error:
@@ -168,6 +173,7 @@ class Emitters(Generic[AnyEmitter]):
         if resume is not None:
             if emitter.repeat is not None:
                 emitter.repeat.begins = resume.repeat
+                emitter.variation = resume.repeat and self._repeats.first_variation(emitter.repeat)
             elif resume.variation is not None:
                 emitter.variation = request.refit(resume.variation)
             emitter.start = resume.start
@@ -334,24 +340,32 @@ class Emitters(Generic[AnyEmitter]):
         repeat = emitter.repeat and self._repeats.progress_of(emitter, emitter.repeat, positions)
         if not positions:
             return Progress(emitter.variation, emitter.positioned, from_the_top(start), repeat=repeat)
-        return Progress(emitter.variation, emitter.positioned, start, patience=patience, repeat=repeat)
+        inherited = emitter.request.inherited if self._has_old_defaults(emitter) else None
+        return Progress(emitter.variation, emitter.positioned, start, False, patience, repeat, inherited)
 
-    def voices_to_save(self) -> list[Voice]:
-        """The world's voices that no emitter's progress stands for."""
-        unsaved = self._repeats.unsaved_voices()
-        return [voice for voice in self._scope.voices.values() if voice.tag is None and voice not in unsaved]
-
-    def following_shots(self) -> set[int]:
-        """The handles of the repeats that move with their entities."""
-        return self._repeats.following()
+    def _has_old_defaults(self, emitter: AnyEmitter) -> bool:
+        """Whether it started under other group defaults than it would now."""
+        request = emitter.request
+        return request is not None and request.inherited != self._core.groups.defaults_for(request.options.group)
 
     def start_restored(self) -> None:
-        """Starts at once those whose voices had been changed through their handles, so that later writes override that.
+        """Starts at once those whose voices must obey writes that come before the next pass.
 
-        One that cannot start yet loses those changes, as it would have by waiting for a new voice.
+        Those are the ones that repeat, and the ones whose voices differ from what a new one would be. One that cannot
+        start yet loses what was done through its handle, as it would have by waiting for a new voice.
         """
+        shots: dict[tuple[int | None, int], list[Voice]] = {}
+        for voice in self._scope.voices.values():
+            if voice.shot is not None:
+                shots.setdefault((voice.entity, voice.shot.seed), []).append(voice)
         for emitter in self:
-            if emitter.start is not None and emitter.start.state is not None:
-                self._starter.start_now(emitter)
-                if emitter.start is not None:
-                    emitter.start = msgspec.structs.replace(emitter.start, state=None)
+            if emitter.start is None:
+                continue
+            repeat = emitter.repeat
+            if repeat is not None and repeat.begins is not None and repeat.begins.time:
+                self._repeats.take_restored_shots(emitter, repeat, shots.get((emitter.entity, repeat.begins.seed), []))
+            elif emitter.start.state is None and not self._has_old_defaults(emitter):
+                continue
+            self._starter.start_now(emitter)
+            if emitter.start is not None:
+                emitter.start = msgspec.structs.replace(emitter.start, state=None)

@@ -10,12 +10,13 @@ import numpy as np
 from ecs_audio.mixer.base.pool import grown
 from ecs_audio.mixer.base.reasons import Refusal
 from ecs_audio.mixer.core import Core
-from ecs_audio.mixer.link.emitter import AnyEmitter, Repeat, RepeatProgress, Shot
+from ecs_audio.mixer.link.emitter import AnyEmitter, Repeat, RepeatProgress
 from ecs_audio.mixer.link.loader import PassLoader
 from ecs_audio.mixer.link.poller import Poller
 from ecs_audio.mixer.space.geometry import Point
 from ecs_audio.mixer.space.space import Space
 from ecs_audio.mixer.voices.requests import Request, Variation
+from ecs_audio.mixer.voices.state import Shot
 from ecs_audio.mixer.voices.voice import Scope, Start, Voice
 from ecs_audio.options import MAX_COORDINATE, PlayOptions, interval_range
 from ecs_audio_backends.engine.control.pool import repeats
@@ -60,6 +61,7 @@ class Repeats(Generic[AnyEmitter]):
         self._sounding: dict[AnyEmitter, None] = {}
         """Those that have shots."""
         self._last_clock: int | None = None
+        self._frame_seconds = 0.0
         self._followed_revision = 0
 
     # An emitter's life
@@ -111,8 +113,10 @@ class Repeats(Generic[AnyEmitter]):
         self._running[emitter.row] = emitter
 
     def end(self, emitter: AnyEmitter, repeat: Repeat) -> None:
-        """For one that loses its timekeeper. The repeats that have begun ring out, unless they would stay paused."""
-        self._cancel(repeat, self._live_shots(repeat) if emitter.paused else self._pending(repeat))
+        """For one that loses its timekeeper."""
+        self._cancel(repeat, self.shots_that_end_with(emitter))
+        for voice in repeat.shots:
+            voice.shot = None
         repeat.shots = []
         self._sounding.pop(emitter, None)
         if self._running.pop(emitter.row, None) and repeat.begins is not None:
@@ -120,52 +124,63 @@ class Repeats(Generic[AnyEmitter]):
             row.handle = 0
             repeat.begins = RepeatProgress(repeat.begins.seed, row.count)  # For a timekeeper that starts again.
 
+    def shots_that_end_with(self, emitter: AnyEmitter) -> list[Voice]:
+        """The repeats that have begun ring out, unless they would stay paused for ever."""
+        if emitter.repeat is None:
+            return []
+        return self._live_shots(emitter.repeat) if emitter.paused else self._pending(emitter.repeat)
+
     def set_paused(self, repeat: Repeat, paused: bool) -> None:
-        for shot in self._live_shots(repeat):
-            self._core.voices.set_paused(shot.voice, paused)
+        for voice in self._live_shots(repeat):
+            self._core.voices.set_paused(voice, paused)
 
     def _change_interval(self, emitter: AnyEmitter, repeat: Repeat) -> None:
         """The interval that is under way stays. The repeat that ends it may have been scheduled, and so may others."""
         row = self._table.rows[emitter.row]
         row.shortest, row.longest = (seconds * self._frequency for seconds in repeat.interval)
-        if pending := self._pending(repeat):
+        pending = self._pending(repeat)
+        if pending and (shot := pending[0].shot) is not None:
             self._cancel(repeat, pending[1:])
-            row.count = pending[0].number
-            row.next_at = pending[0].frame
+            row.count = shot.number
+            row.next_at = shot.due * self._frequency
             self._step(emitter.row)
 
-    def _live_shots(self, repeat: Repeat) -> list[Shot]:
-        return [shot for shot in repeat.shots if shot.voice.handle in self._core.voices.live]
+    def _live_shots(self, repeat: Repeat) -> list[Voice]:
+        return [voice for voice in repeat.shots if voice.handle in self._core.voices.live]
 
-    def _pending(self, repeat: Repeat) -> list[Shot]:
+    def _pending(self, repeat: Repeat) -> list[Voice]:
         """The shots that are scheduled, and have not begun."""
-        return [shot for shot in self._live_shots(repeat) if self._is_pending(shot.voice)]
+        return [voice for voice in self._live_shots(repeat) if self._is_pending(voice)]
 
     def _is_pending(self, voice: Voice) -> bool:
         row = self._core.pool.inspect(voice.handle)
         transport = row.transport
         return transport.start_at > (transport.paused_at if transport.paused else row.time)
 
-    def _cancel(self, repeat: Repeat, shots: list[Shot]) -> None:
-        for shot in shots:
-            self._core.voices.release(shot.voice)
+    def _cancel(self, repeat: Repeat, shots: list[Voice]) -> None:
+        for voice in shots:
+            self._core.voices.release(voice)
         repeat.shots = self._live_shots(repeat)
 
     # A frame
 
-    def run(self) -> None:
-        """Has the repeats that are sounding follow their Sounds, and schedules those that are due soon."""
-        if not self._running:
-            self._last_clock = None
-            return
-        if self._followed_revision != self._poller.revision:
+    def follow(self) -> None:
+        """After a poll, gives the shots the numbers of their Sounds."""
+        if self._sounding and self._followed_revision != self._poller.revision:
             for emitter in list(self._sounding):
                 self._follow(emitter)
             self._followed_revision = self._poller.revision
+
+    def run(self) -> None:
+        """Schedules the repeats that are due soon."""
         clock = self._core.controller.clock()
-        frame_seconds = 0.0 if self._last_clock is None else (clock - self._last_clock) / self._frequency
+        if self._last_clock is not None:
+            self._frame_seconds = min(1.0, (clock - self._last_clock) / self._frequency)
         self._last_clock = clock
-        horizon = round(min(_MOST_AHEAD_SECONDS, max(_LEAST_AHEAD_SECONDS, 2 * frame_seconds)) * self._frequency)
+        if not self._running:
+            return
+        seconds_ahead = min(_MOST_AHEAD_SECONDS, max(_LEAST_AHEAD_SECONDS, 2 * self._frame_seconds))
+        horizon = round(seconds_ahead * self._frequency)
         count = self._find_due(self._table, horizon, _GRACE_SECONDS * self._frequency)
         for row in self._table.due[:count].tolist() if count else ():
             if row in self._running:
@@ -174,7 +189,7 @@ class Repeats(Generic[AnyEmitter]):
     def _follow(self, emitter: AnyEmitter) -> None:
         repeat = emitter.repeat
         voices = self._core.voices
-        if repeat is not None and repeat.shots and repeat.shots[0].voice.handle not in voices.live:
+        if repeat is not None and repeat.shots and repeat.shots[0].handle not in voices.live:
             repeat.shots = self._live_shots(repeat)
         if repeat is None or not repeat.shots:
             del self._sounding[emitter]
@@ -183,13 +198,13 @@ class Repeats(Generic[AnyEmitter]):
         x, y, z, gain, pitch = repeat.numbers = self._poller.numbers(emitter)
         if repeat.numbers == old:
             return
-        for shot in repeat.shots:  # The pool ignores a voice that has ended.
-            if not shot.is_scattered:
-                voices.move(shot.voice, x, y, z)
+        for voice in repeat.shots:  # The pool ignores one that has ended.
+            if voice.shot is not None and not voice.shot.is_scattered:
+                voices.move(voice, x, y, z)
             if gain != old[3]:
-                voices.set_gain(shot.voice, gain, 0.0)
+                voices.set_gain(voice, gain, 0.0)
             if pitch != old[4]:
-                voices.set_pitch(shot.voice, pitch, 0.0)
+                voices.set_pitch(voice, pitch, 0.0)
 
     def _schedule(self, emitter: AnyEmitter, horizon: int) -> None:
         timekeeper = emitter.voice
@@ -202,9 +217,18 @@ class Repeats(Generic[AnyEmitter]):
         speed = voices.playheads.speed(timekeeper)
         gain = voices.gain_of(timekeeper)  # The game may have set it through the handle.
         while (delay := round((row.next_at - frame) / speed)) <= horizon:
+            if self._would_cut_too_early(repeat, delay):
+                break
             if not self._shoot(emitter, repeat, row, gain, clock + delay if delay > 0 else None):
                 break
             self._step(emitter.row)
+
+    def _would_cut_too_early(self, repeat: Repeat, delay: int) -> bool:
+        """A limit that replaces stops its oldest voice as soon as another is scheduled, so that waits while it can."""
+        request = repeat.request
+        if not self._core.voices.limits.would_stop_oldest((request.options.key, request.name)):
+            return False
+        return delay > 1.5 * self._frame_seconds * self._frequency or bool(self._pending(repeat))
 
     def _shoot(self, emitter: AnyEmitter, repeat: Repeat, row: RepeatRow, gain: float, at: int | None) -> bool:
         """Starts the next repeat. Returns False if the next pass should try it again."""
@@ -222,7 +246,8 @@ class Repeats(Generic[AnyEmitter]):
             return True
         if voice is None:
             return admission.last_refusal not in _PASSING_REFUSALS
-        repeat.shots = [*self._live_shots(repeat), Shot(voice, row.count, row.next_at, _scatters(request.options))]
+        voice.shot = Shot(row.seed, row.count, row.next_at / self._frequency, _scatters(request.options))
+        repeat.shots = [*self._live_shots(repeat), voice]
         repeat.numbers = self._poller.numbers(emitter)
         self._sounding[emitter] = None
         return True
@@ -282,30 +307,30 @@ class Repeats(Generic[AnyEmitter]):
         if emitter.voice is None:
             return repeat.begins
         row = self._table.rows[emitter.row]
-        pending = self._pending(repeat)
-        count, next_at = (pending[0].number, pending[0].frame) if pending else (row.count, row.next_at)
-        wait = (next_at - self._core.voices.playheads.whereabouts(emitter.voice)[0]) / self._frequency
-        return RepeatProgress(row.seed, count, wait if positions else 0.0)
+        if not positions:
+            return RepeatProgress(row.seed, row.count)
+        time = self._core.voices.playheads.whereabouts(emitter.voice)[0] / self._frequency
+        return RepeatProgress(row.seed, row.count, row.next_at / self._frequency - time, time, self._frame_seconds)
 
-    def unsaved_voices(self) -> set[Voice]:
-        """The shots that a restore would schedule again, and those that it could never take out of their pause."""
-        found = set[Voice]()
-        for emitter in self._sounding:
-            if (repeat := emitter.repeat) is not None:
-                found.update(shot.voice for shot in (repeat.shots if emitter.paused else self._pending(repeat)))
-        return found
-
-    def following(self) -> set[int]:
-        """The handles of the shots that move with their entities."""
-        sounding = [emitter.repeat for emitter in self._sounding if emitter.repeat and emitter.positioned]
-        return {shot.voice.handle for repeat in sounding for shot in repeat.shots if not shot.is_scattered}
+    def take_restored_shots(self, emitter: AnyEmitter, repeat: Repeat, voices: list[Voice]) -> None:
+        """Its new timekeeper starts from 0, so their times are moved to suit."""
+        assert repeat.begins is not None
+        for voice in voices:
+            assert voice.shot is not None
+            voice.shot = msgspec.structs.replace(voice.shot, due=voice.shot.due - repeat.begins.time)
+        repeat.shots = voices
+        repeat.numbers = self._poller.numbers(emitter)
+        self._sounding[emitter] = None
+        self._frame_seconds = repeat.begins.frame_length
+        self._last_clock = None
 
     def repair(self, emitter: AnyEmitter, repeat: Repeat) -> None:
         """After an interruption, for an emitter that has its timekeeper."""
         if self._running.get(emitter.row) is not emitter or self._table.rows[emitter.row].handle != emitter.handle:
             self.begin(emitter, repeat)
         self._sounding[emitter] = None
-        if repeat.shots and repeat.shots[-1].number == self._table.rows[emitter.row].count:
+        last = repeat.shots[-1].shot if repeat.shots else None
+        if last is not None and last.number == self._table.rows[emitter.row].count:
             self._step(emitter.row)
 
 

@@ -51,7 +51,7 @@ class Reports:
 
     def _judge_repeats(self, repeat: Repeat) -> Verdict:
         live = self._core.voices.live
-        verdicts = [self._core.audibility.judge(shot.voice) for shot in repeat.shots if shot.voice.handle in live]
+        verdicts = [self._core.audibility.judge(shot) for shot in repeat.shots if shot.handle in live]
         if any(silence is None for silence, _ in verdicts):
             return None, ""
         return verdicts[0] if verdicts else (Silence.never_started, "it waits for its next repeat")

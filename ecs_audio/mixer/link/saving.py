@@ -1,10 +1,10 @@
 """An emitter's progress in a snapshot."""
 
 from ecs_audio.mixer.link.emitter import Progress, RepeatProgress
-from ecs_audio.mixer.saves.progress import load_start, load_variation, save_start, save_variation
-from ecs_audio.mixer.saves.schema import SavedDraw, SavedProgress
+from ecs_audio.mixer.saves.progress import load_start, load_variation, save_options, save_start, save_variation
+from ecs_audio.mixer.saves.schema import SavedDraw, SavedOptions, SavedProgress
 from ecs_audio.mixer.voices.requests import Variation
-from ecs_audio.options import Name, Seconds
+from ecs_audio.options import Name, Seconds, given_options
 
 
 class SavedEmitter(SavedProgress, kw_only=True):
@@ -16,6 +16,7 @@ class SavedEmitter(SavedProgress, kw_only=True):
     positioned: bool | None = None
     patience: Seconds | None = None
     repeat: RepeatProgress | None = None
+    inherited: SavedOptions | None = None
 
 
 def save_progress(progress: Progress, into: SavedEmitter) -> None:
@@ -29,6 +30,7 @@ def save_progress(progress: Progress, into: SavedEmitter) -> None:
         save_start(progress.start, into)
         into.patience = progress.patience
         into.repeat = progress.repeat
+        into.inherited = None if progress.inherited is None else save_options(progress.inherited)
 
 
 def load_progress(saved: SavedEmitter) -> Progress | None:
@@ -38,4 +40,7 @@ def load_progress(saved: SavedEmitter) -> Progress | None:
         variation = Variation(saved.clip)
     if variation is None and saved.position is None and not saved.ending:
         return None
-    return Progress(variation, saved.positioned, load_start(saved), saved.ending, saved.patience, saved.repeat)
+    inherited = None if saved.inherited is None else given_options(saved.inherited)
+    return Progress(
+        variation, saved.positioned, load_start(saved), saved.ending, saved.patience, saved.repeat, inherited
+    )

@@ -203,9 +203,20 @@ class WorldLink(Generic[AnyEmitter]):
 
     # Snapshots
 
-    def save(self, positions: bool, following: Set[int]) -> SavedMixer:
-        """The mixer's own state, and this world's voices that have no Sound. `following` has some of their handles."""
-        return save_mixer(self._core, positions, self.emitters.voices_to_save(), following, self._last_beat)
+    def save(self, positions: bool, following: Set[int], leaving: Mapping[AnyEmitter, float]) -> SavedMixer:
+        """The mixer's own state, and this world's voices that have no Sound.
+
+        `following` has the handles of those that move with their entities. `leaving` has the fade-out of each emitter
+        whose Sound has gone since the last pass.
+        """
+        fades = dict.fromkeys((voice for voice in self._scope.voices.values() if voice.tag is None), 0.0)
+        for emitter, fade_out in leaving.items():
+            if emitter.repeat is not None:
+                for voice in self.emitters.shots_that_end_with(emitter):
+                    del fades[voice]
+            elif emitter.voice is not None and fade_out:
+                fades[emitter.voice] = fade_out
+        return save_mixer(self._core, positions, fades, following, self._last_beat)
 
     def prepare_restore(self, saved: SavedMixer) -> Callable[[PresentId], dict[int, int]]:
         """Raises SnapshotError, and changes nothing. The function that it returns makes the change.

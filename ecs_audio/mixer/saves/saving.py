@@ -1,7 +1,7 @@
 """Saving the mixer's own state."""
 
 import json
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Set
 
 import numpy as np
 
@@ -13,9 +13,12 @@ from ecs_audio.mixer.saves.voices import save_voices
 from ecs_audio.mixer.voices.voice import Voice
 
 
-def save_mixer(core: Core, positions: bool, voices: Sequence[Voice], following: Set[int], last_beat: int) -> SavedMixer:
+def save_mixer(
+    core: Core, positions: bool, voices: Mapping[Voice, float], following: Set[int], last_beat: int
+) -> SavedMixer:
     """`positions` adds all that is under way, which includes `voices` and the cooldowns.
 
+    `voices` gives any fade-out that each is about to begin, or 0.
     `following` has the handles of the voices that move with their entities.
     `last_beat` is the serial of the last beat that the world was given.
     """

@@ -1,6 +1,6 @@
 """Saving and restoring a world's voices that have no Sound."""
 
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 
 import msgspec
 
@@ -10,17 +10,17 @@ from ecs_audio.mixer.saves.blame import blaming
 from ecs_audio.mixer.saves.progress import load_start, load_variation, save_options, save_start, save_variation
 from ecs_audio.mixer.saves.schema import SavedOptions, SavedVoice
 from ecs_audio.mixer.voices.requests import Request
-from ecs_audio.mixer.voices.state import UNTOUCHED
+from ecs_audio.mixer.voices.state import UNTOUCHED, Scheduled
 from ecs_audio.mixer.voices.voice import Scope, Start, Voice
 from ecs_audio.options import DEFAULTS, MAX_SECONDS, given_options
 
 
-def save_voices(core: Core, voices: Sequence[Voice], following: Set[int]) -> list[SavedVoice]:
-    """`following` has the handles of those that move with their entities."""
+def save_voices(core: Core, voices: Mapping[Voice, float], following: Set[int]) -> list[SavedVoice]:
+    """The arguments are as for `save_mixer`."""
     saved: list[SavedVoice] = []
     indices: dict[Voice, int] = {}
-    for voice in voices:
-        start = _start_of(core, voice)
+    for voice, fade_out in voices.items():
+        start = _start_of(core, voice, fade_out)
         if start is None:
             continue
         one = save_voice(core, voice, start)
@@ -52,12 +52,14 @@ def _capture(core: Core, voice: Voice) -> Start:
     return core.admission.capture.start_of(voice, saved_as)
 
 
-def _start_of(core: Core, voice: Voice) -> Start | None:
+def _start_of(core: Core, voice: Voice, fade_out: float) -> Start | None:
     """None for a voice that could not be taken up again: a feed's, or one that waits for a loop."""
     if type(voice.content) is FeedContent:
         return None
     start = _capture(core, voice)
     state = start.state or UNTOUCHED
+    if fade_out:
+        state = msgspec.structs.replace(state, stop=Scheduled(0.0, 0.0, fade_out))
     leader = voice.leader
     if leader is not None and (leader.scope is not voice.scope or leader.tag is not None):
         # The leader is not in this list, so save the wait as a time.

@@ -84,6 +84,8 @@ class Capture:
             fields["low_pass"] = self._course(transport.low_pass, time, self._time_constant)
         if row.copy_gain != 1.0:
             fields["copy_gain"] = row.copy_gain
+        if voice.shot is not None:
+            fields["shot"] = voice.shot
         if row.own_pause != paused:
             fields["paused"] = not paused
         if (row.placement == POSITIONED) != request.positioned:
@@ -185,6 +187,7 @@ class Capture:
             self._voices.set_gain(voice, due.target, due.seconds, now + frames(due.delay))
         if due := state.stop:
             pool.schedule_stop(handle, now + frames(due.delay), frames(due.seconds))
+        voice.shot = state.shot
         voice.stopped = bool(state.stop or state.fade_out)
 
 

@@ -50,6 +50,11 @@ class Limits:
             self._rows.pop(key, None)  # Only now does no voice point at it.
         self._pool.rate_all()
 
+    def would_stop_oldest(self, keys: Iterable[str | None]) -> bool:
+        """Whether one more voice with these keys would stop the oldest of one of them."""
+        rows = [self._rows[key] for key in keys if key in self._rows]
+        return any(row.replace == REPLACE_OLDEST and 0 < row.voices <= row.count for row in rows)
+
     def empty_lists(self) -> None:
         """Forgets which voices count against each key, for the pool to list them again."""
         for row in self._rows.values():

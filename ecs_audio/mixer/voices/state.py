@@ -1,8 +1,10 @@
 """What has been done to a voice, as plain data. Snapshots store it, so add fields only with defaults."""
 
+from typing import Annotated
+
 import msgspec
 
-from ecs_audio.options import Coordinate, Fraction, Gain, Seconds
+from ecs_audio.options import Coordinate, Count, Fraction, Gain, Seconds
 
 
 class _Data(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -25,6 +27,17 @@ class Scheduled(_Data, frozen=True):
     seconds: Seconds
 
 
+class Shot(_Data, frozen=True):
+    """Marks a voice as one repeat of a Sound."""
+
+    seed: Count
+    """It tells which of its entity's Sounds that is."""
+    number: Annotated[int, msgspec.Meta(ge=0, le=1 << 53)]
+    due: Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
+    """When it begins, in seconds on that Sound's clock."""
+    is_scattered: bool = False
+
+
 class VoiceState(_Data, frozen=True):
     """How a voice differs from a new one with the same options. Times are in seconds from now."""
 
@@ -41,6 +54,7 @@ class VoiceState(_Data, frozen=True):
     left: Gain | None = None
     right: Gain | None = None
     occlusion: Fraction | None = None
+    shot: Shot | None = None
     equal_power: bool = False
     halted: bool = False
     """It has played, and is standing still."""

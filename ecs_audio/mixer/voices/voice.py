@@ -12,7 +12,7 @@ from ecs_audio.clips.content.region import Bounds
 from ecs_audio.mixer.buses.groups import Fade, GroupSettings
 from ecs_audio.mixer.space.space import Space
 from ecs_audio.mixer.voices.requests import Request, Variation
-from ecs_audio.mixer.voices.state import VoiceState
+from ecs_audio.mixer.voices.state import Shot, VoiceState
 from ecs_audio.options import PlayOptions
 from ecs_audio_backends.engine.rows.sources import SampleSource
 
@@ -95,6 +95,7 @@ class Voice(msgspec.Struct, eq=False):
     name: str | None = None
     tag: object = None
     """What its world knows it by."""
+    shot: Shot | None = None
     superseded: bool = False
     """It is fading out while another takes its place, so it counts against no key."""
     stopped: bool = False

@@ -67,6 +67,7 @@ def _restore(world: WorldAudio, data: Any, entities: Mapping[int, int] | None, c
     world.listeners.follow()
     for handle, entity in restore_mixer(present_id).items():
         world.follow(handle, entity)
+    world.sweep()
     world.catch_up()
     world.emitters.start_restored()
     return dict(sorted(mapping.items()))

@@ -36,7 +36,7 @@ def snapshot(positions: bool = False, components: Iterable[type] = (), codecs: C
 def _snapshot(world: WorldAudio, positions: bool, converter: Converter) -> dict[str, Any]:
     world.catch_up()
     entities = _save_entities(world, converter, SoundSaver(world, converter, positions))
-    mixer = world.link.save(positions, world.following())
+    mixer = world.link.save(positions, world.following(), world.leaving())
     saved = Snapshot(version=VERSION, entities=entities, **msgspec.structs.asdict(mixer))
     listeners = world.listeners
     if listeners.count > len(listeners.hearing):

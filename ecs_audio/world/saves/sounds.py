@@ -6,8 +6,9 @@ from typing import Any, get_type_hints
 
 from ecs_audio.mixer.link import BAD_DATA, Progress, load_progress, save_options, save_progress
 from ecs_audio.options import DEFAULTS, given_options
+from ecs_audio.world import esper_private
 from ecs_audio.world.checks import good_number, good_values
-from ecs_audio.world.components import Sound, fill, playback_of, sound_types
+from ecs_audio.world.components import Disabled, Sound, fill, playback_of, sound_types
 from ecs_audio.world.playback import CONTROLS, NUMBERS, Tracked
 from ecs_audio.world.saves.fields import Converter
 from ecs_audio.world.saves.schema import SavedSound, SavedSubclass
@@ -26,6 +27,7 @@ class SoundSaver:
         self._world = world
         self._converter = converter
         self._positions = positions
+        self._disabled = esper_private.holders(Disabled)
         self._subclasses = _Subclasses()
 
     def save(self, entity: int, sound: Sound, aliased: bool) -> SavedSound:
@@ -61,6 +63,8 @@ class SoundSaver:
     def _progress(self, tracked: Tracked) -> Progress | None:
         if tracked.phase == "ended" and not tracked.announced:
             return Progress(over=True)
+        if tracked.entity in self._disabled:
+            return None
         return self._world.emitters.progress_of(tracked, self._positions) or tracked.playback.resume
 
     def _own_fields(self, sound: Sound) -> dict[str, Any]:

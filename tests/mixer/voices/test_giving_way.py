@@ -395,7 +395,7 @@ def test_a_catalogues_place_of_zero_counts_for_play_as_for_a_sound(make):
     assert_allclose([played, world.frame()[0]], 0.5 * CENTRE, atol=1e-6)
 
 
-@pytest.mark.parametrize("look", [observe, lambda: why_silent(Sound("dc"))])
+@pytest.mark.parametrize("look", [observe, ecs_audio.snapshot, lambda: why_silent(Sound("dc"))])
 def test_looking_changes_nothing(world, look):
     entity = esper.create_entity(sound := Sound("ramp"))
     world.frame()

@@ -105,7 +105,7 @@ def test_a_game_that_rebuilt_its_world_passes_its_own_ids(world):
         with pytest.raises(SnapshotError, match="entities"):
             restore(saved, entities=bad)
     assert restore(saved, entities={"2": rebuilt}) == {2: rebuilt}
-    assert (world.frame() == 1).all() and list(esper.get_entities()) == [rebuilt]
+    assert (world.frame() == 1).all() and list(esper._entities) == [rebuilt]
 
 
 def test_a_restored_loop_returns_to_its_loop_point(world):

@@ -34,6 +34,13 @@ def note_finished(entity):
     FINISHED.append(entity)
 
 
+def toggle_disabled(entity):
+    if esper.has_component(entity, Disabled):
+        esper.remove_component(entity, Disabled)
+    else:
+        esper.add_component(entity, Disabled())
+
+
 class Game:
     """A world that does random things. Two that are given the same random numbers do the same."""
 
@@ -144,7 +151,7 @@ class Game:
             lambda: setattr(sound, "clip", "a" if level < 0.8 else "b"),
             lambda: esper.delete_entity(entity),
             lambda: esper.remove_component(entity, Sound),
-            lambda: esper.try_remove_component(entity, Disabled) or esper.add_component(entity, Disabled()),
+            lambda: toggle_disabled(entity),
             lambda: play_one_shot(entity, rng.choice(["step", "shout"]), fade_in=level / 4),
             lambda: play_one_shot(entity, "b", at=self.mixer.time + level / 2),
             lambda: play_one_shot(entity, "a", after=play_one_shot(entity, "a", end=level / 3)),
@@ -162,7 +169,7 @@ class Game:
 
 
 class RicherGame(Game):
-    """Also has ears that go, exact copies, group defaults, a state, walls and stingers."""
+    """Also has Sounds that repeat, ears that go, exact copies, group defaults, a state, walls and stingers."""
 
     catalogue = CATALOGUE | {
         "groups": {"world": {"gain": 0.8, "defaults": {"max_distance": 30, "distance_model": "inverse"}}},
@@ -184,7 +191,11 @@ class RicherGame(Game):
         music, ears = self.mixer.music, esper.get_component(Listener)[0]
         level, group, clip = rng.uniform(0.4, 1.2), rng.choice(GROUPS), rng.choice("abc")
         place = Place(rng.choice([1, 5, 40, 200]), 5)
+        repeating = [sound for _, sound in sorted(esper.get_component(Sound), key=lambda pair: pair[0]) if sound.every]
         rng.choice([
+            lambda: esper.create_entity(Sound("step", every=(0.1, 0.4), end=0.15, scatter=3), place),
+            lambda: esper.create_entity(Sound(clip, every=level / 3, end=0.2, gain=0.3, group=group)),
+            lambda: repeating and setattr(repeating[0], "every", level / 4),
             lambda: esper.create_entity(Sound("long", group=group, doppler=level), place),
             lambda: esper.create_entity(Sound("c", loop=True, extent=(9, 3), group=group), place),
             lambda: [esper.create_entity(Sound("b", gain=0.4, group=group)) for _ in range(3)],
@@ -228,7 +239,7 @@ def test_a_restored_game_sounds_as_the_unbroken_one(first):
     assert np.median([compare(seed, compiled=True) for seed in range(first, first + 30)]) > 0.1
 
 
-def test_it_does_so_with_states_walls_and_stingers():
+def test_it_does_so_with_repeats_states_walls_and_stingers():
     assert np.median([compare(seed, True, RicherGame) for seed in range(20)]) > 0.1
 
 

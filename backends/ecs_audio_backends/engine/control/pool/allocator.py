@@ -281,7 +281,8 @@ def _list_candidates(pool: PoolRow) -> int:
     for position in range(pool.contender_count):
         index = pool.contenders[position]
         row = pool.rows[index]
-        if row.handle == 0 or row.slot != NONE or (not row.in_range and row.frees_slot):
+        # A row stays listed when it is used again, so it may now be a timekeeper's.
+        if row.handle == 0 or row.slot != NONE or row.keeps_time or (not row.in_range and row.frees_slot):
             row.contending = 0
             row.is_new = 0
             continue

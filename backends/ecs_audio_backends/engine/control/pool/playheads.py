@@ -29,7 +29,7 @@ def set_source(pool: PoolRow, handle: int, source: SampleSource) -> None:
 def set_limit(pool: PoolRow, handle: int, limit: int) -> None:
     """The frame at which a virtual voice ends."""
     row = pool.rows[handle & INDEX_MASK]
-    row.limit = limit
+    row.limit = NEVER if row.keeps_time else limit
     if row.flushed:
         set_wake(pool, row, next_wake(pool, row))
 

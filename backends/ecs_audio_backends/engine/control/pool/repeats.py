@@ -21,7 +21,6 @@ class RepeatRow(Row):
     next_at: float
     shortest: float  # The range of its intervals.
     longest: float
-    frame: float  # Where the timekeeper was when it was last looked at.
 
 
 @row
@@ -88,8 +87,6 @@ def _may_sound(timekeeper: VoiceRow) -> bool:
 
 @logic
 def _skip_late(repeat: RepeatRow, frame: float, grace: float) -> None:
-    repeat.next_at -= max(0.0, repeat.frame - frame)  # The game has sought back through the handle.
-    repeat.frame = frame
     mean = 0.5 * (repeat.shortest + repeat.longest)
     missed = int((frame - repeat.next_at) / mean)
     if missed > _MOST_STEPS:

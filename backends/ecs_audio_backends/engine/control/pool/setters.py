@@ -307,7 +307,9 @@ def fade_back(pool: PoolRow, handle: int, frames: int) -> None:
 
 @entry
 def seek(pool: PoolRow, handle: int, frame: float) -> None:
-    _commanded(pool, handle).commands.seek = frame
+    row = _commanded(pool, handle)
+    if not row.keeps_time:
+        row.commands.seek = frame
 
 
 @entry
