@@ -13,7 +13,7 @@ from .zones import weigh_zones
 
 # From room to room, a listener's decay changes by under 3% and its wet level by 0.5 dB in a sixtieth of a second.
 _DECAY_RATE = 1.7  # Nepers a second, as is the next.
-_WET_RATE = 3.3
+_WET_RATE = 3.1
 _SHORTEST_GLIDE = 0.25
 _TELEPORT_METRES = 5.0
 # Tails of like rooms add up by their gains, and others by their powers. This lies between the two.

@@ -40,6 +40,8 @@ def renew_contact(rooms: RoomMap, index: int) -> None:
 def _begin_round(region: TileRegion) -> None:
     region.first_contact = -1
     region.last_contact = -1
+    region.neighbourhood = 0.0
+    region.wider_neighbourhood = 0.0
     region.partner = -1
     region.partner_doorway = 0.0
 
@@ -47,9 +49,13 @@ def _begin_round(region: TileRegion) -> None:
 @logic
 def link_contact(rooms: RoomMap, index: int) -> None:
     """Lists a contact with the others that have the same region as their `first`."""
-    region = rooms.regions[rooms.contacts[index].first]
-    rooms.contacts[index].next = region.first_contact
-    region.first_contact = index
+    contact = rooms.contacts[index]
+    first = rooms.regions[contact.first]
+    second = rooms.regions[contact.second]
+    contact.next = first.first_contact
+    first.first_contact = index
+    first.neighbourhood += second.area * contact.length
+    second.neighbourhood += first.area * contact.length
 
 
 @logic
@@ -60,7 +66,10 @@ def sum_contacts(rooms: RoomMap, index: int) -> None:
         return
     while index >= 0:
         contact = contacts[index]
+        region = rooms.regions[contact.first]
         neighbour = rooms.regions[contact.second]
+        region.wider_neighbourhood += neighbour.neighbourhood * contact.length
+        neighbour.wider_neighbourhood += region.neighbourhood * contact.length
         if neighbour.last_contact >= 0 and contacts[neighbour.last_contact].first == contact.first:
             whole = contacts[neighbour.last_contact]
             whole.length += contact.length
@@ -94,8 +103,8 @@ def offer_partners(rooms: RoomMap, index: int) -> None:
     mouth = doorway * contact.widest_mirrored / contact.widest
     is_open = doorway >= _DOOR_SHARE * narrower and mouth >= _CORRIDOR_SHARE * wider
     if is_open or (rooms.takes_alcoves and _is_alcove(contact, first, second)):
-        _offer(first, contact.second, doorway, narrower / wider)
-        _offer(second, contact.first, doorway, narrower / wider)
+        _offer(rooms, first, contact.second, doorway, narrower / wider)
+        _offer(rooms, second, contact.first, doorway, narrower / wider)
 
 
 @logic
@@ -105,11 +114,27 @@ def _is_alcove(contact: Contact, first: TileRegion, second: TileRegion) -> bool:
 
 
 @logic
-def _offer(region: TileRegion, partner: int, doorway: float, likeness: float) -> None:
-    if doorway > region.partner_doorway or (doorway == region.partner_doorway and likeness > region.partner_likeness):
+def _offer(rooms: RoomMap, region: TileRegion, partner: int, doorway: float, likeness: float) -> None:
+    if doorway != region.partner_doorway:
+        is_better = doorway > region.partner_doorway
+    elif likeness != region.partner_likeness:
+        is_better = likeness > region.partner_likeness
+    else:
+        is_better = _wins_tie(rooms.regions[partner], rooms.regions[region.partner])
+    if is_better:
         region.partner = partner
         region.partner_doorway = doorway
         region.partner_likeness = likeness
+
+
+@logic
+def _wins_tie(one: TileRegion, other: TileRegion) -> bool:
+    """Any rule would do that does not depend on which was found first, as that changes when a map is mirrored."""
+    if one.area != other.area:
+        return one.area > other.area
+    if one.neighbourhood != other.neighbourhood:
+        return one.neighbourhood > other.neighbourhood
+    return one.wider_neighbourhood > other.wider_neighbourhood
 
 
 @logic

@@ -74,6 +74,8 @@ class TileRegion(Row):
     # For one round of merging.
     first_contact: int
     last_contact: int  # The latest that had this region as its `second`.
+    neighbourhood: float  # The areas of its neighbours, times the lengths of their borders with it.
+    wider_neighbourhood: float  # The same sum, of their neighbourhoods.
     partner: int
     partner_doorway: float
     partner_likeness: float
