@@ -56,12 +56,12 @@ class ScheduledGain:
     def sent(self) -> "ScheduledGain":
         return replace(self, is_unsent=False) if self.is_unsent else self
 
-    def faded_to(self, now: int, target: float, frames: int) -> "ScheduledGain":
-        """With a fade from its present level, and no scheduled changes."""
+    def faded_to(self, now: int, target: float, frames: int, ago: int = 0) -> "ScheduledGain":
+        """With a fade from its present level, as if begun `ago` frames before, and no scheduled changes."""
         row = GroupGain(ramp=self.ramp, serial=next(_serials))
         if is_same_fade(self.ramp, now, target, frames):
             return ScheduledGain(row, None, self.is_unsent) if self.changes else self
-        aim(row.ramp, now, level(self.ramp, now), target, frames)
+        aim(row.ramp, now - ago, level(self.ramp, now), target, frames)
         return ScheduledGain(row, None, is_unsent=True)
 
     def with_change(self, change: GainChange) -> "ScheduledGain":

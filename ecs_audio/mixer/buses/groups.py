@@ -85,12 +85,6 @@ class Groups:
         """A group's gain as it is now."""
         return group.gain.at(self.now(), self._controller.engine.ramp)
 
-    def fade_along(self, ramp: Ramp) -> Fade | None:
-        now = self.now()
-        if now >= ramp.end:
-            return None
-        return Fade(level(ramp, now), self.seconds(ramp.end - now))
-
     def level_now(self, group: GroupSettings) -> float:
         """What this group alone multiplies by, with each fade where it has got to."""
         return self._level_at(group, self.now())
@@ -119,14 +113,17 @@ class Groups:
 
     # Settings
 
-    def set_gain(self, group: GroupSettings, gain: float, fade: float, at: int | None = None) -> None:
-        """A change with no `at` cancels those that are yet to begin. One with it replaces any on the same frame."""
+    def set_gain(self, group: GroupSettings, gain: float, fade: float, at: int | None = None, ago: int = 0) -> None:
+        """A change with no `at` cancels those that are yet to begin. One with it replaces any on the same frame.
+
+        `ago` is for a snapshot's fade, which began that many frames before now.
+        """
         now = self.now()
         shortest = self._controller.engine.ramp
         frames = self.frames(fade)
         if at is None:
             present = group.gain.at(now, shortest)
-            wanted = present.faded_to(now, gain, max(frames, shortest) if frames else 0)
+            wanted = present.faded_to(now, gain, max(frames, shortest) if frames else 0, ago)
             if wanted is present:
                 return
         else:
@@ -136,12 +133,12 @@ class Groups:
         self._mark_unsent(group)
         self._sender.write_totals(group, now)
 
-    def set_pitch(self, group: GroupSettings, pitch: float, fade: float) -> None:
+    def set_pitch(self, group: GroupSettings, pitch: float, fade: float, ago: int = 0) -> None:
         now = self.now()
         frames = self.frames(fade)
         if not is_same_fade(group.pitch, now, pitch, frames):
             ramp = Ramp()
-            aim(ramp, now, level(group.pitch, now), pitch, frames)
+            aim(ramp, now - ago, level(group.pitch, now), pitch, frames)
             group.pitch = ramp
             self._sender.write_pitches(group, now)
 

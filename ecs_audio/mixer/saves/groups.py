@@ -14,10 +14,11 @@ from ecs_audio.clips.mix_tables import GroupEntry, lineage_of
 from ecs_audio.effects import EFFECT_TYPES, Effect, take_alike
 from ecs_audio.mixer.buses.groups import Groups, GroupSettings
 from ecs_audio.mixer.saves.blame import blaming
-from ecs_audio.mixer.saves.schema import SavedEffect, SavedFade, SavedGroup, SavedPitchFade, SavedSettings
+from ecs_audio.mixer.saves.schema import SavedEffect, SavedGainFade, SavedGroup, SavedPitchFade, SavedSettings
 from ecs_audio.mixer.voices.state import Scheduled
-from ecs_audio.options import MASTER, MAX_PITCH, MIN_PITCH
+from ecs_audio.options import MASTER, MAX_GAIN, MAX_PITCH, MIN_PITCH
 from ecs_audio_backends.allocation import MAX_GROUPS
+from ecs_audio_backends.engine.rows.common import Ramp
 from ecs_audio_backends.engine.rows.groups import MAX_DEPTH
 
 log = logging.getLogger("ecs_audio")
@@ -43,11 +44,17 @@ def save_group(groups: Groups, group: GroupSettings, positions: bool) -> SavedGr
             Scheduled(groups.seconds(max(0, change.at - now)), change.gain, groups.seconds(change.frames))
             for change in gain.changes
         ]
-        if fade := groups.fade_along(gain.ramp):
-            saved.fade = SavedFade(fade.level, fade.seconds)
-        if fade := groups.fade_along(group.pitch):
-            saved.pitch_fade = SavedPitchFade(max(MIN_PITCH, min(MAX_PITCH, fade.level)), fade.seconds)
+        if now < gain.ramp.end:
+            saved.fade = SavedGainFade(*_fade_along(groups, gain.ramp, 0.0, MAX_GAIN))
+        if now < group.pitch.end:
+            saved.pitch_fade = SavedPitchFade(*_fade_along(groups, group.pitch, MIN_PITCH, MAX_PITCH))
     return saved
+
+
+def _fade_along(groups: Groups, ramp: Ramp, least: float, most: float) -> tuple[float, float, float]:
+    """The whole fade is kept, so that asking for it again after a restore still leaves it running."""
+    now = groups.now()
+    return max(least, min(most, ramp.origin)), groups.seconds(ramp.end - now), groups.seconds(now - ramp.begin)
 
 
 def _save_entry(entry: GroupEntry) -> SavedSettings:
@@ -139,7 +146,9 @@ def _set(groups: Groups, group: GroupSettings, saved: SavedGroup) -> None:
     ):
         if fade:
             setter(group, fade.level, 0.0)
-        setter(group, target, fade.seconds if fade else 0.0)
+            setter(group, target, fade.ago + fade.seconds, ago=groups.frames(fade.ago))
+        else:
+            setter(group, target, 0.0)
     for change in saved.next_gains:
         groups.set_gain(group, change.target, change.seconds, groups.now() + groups.frames(change.delay))
     groups.set_muted(group, saved.muted)

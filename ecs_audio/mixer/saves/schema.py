@@ -87,11 +87,20 @@ class SavedEffect(Saved):
     parameters: dict[str, float | None]
 
 
+class SavedGainFade(Saved):
+    """A fade of a group's gain, which was at `level` a time `ago`, and has `seconds` to go."""
+
+    level: Gain
+    seconds: Seconds
+    ago: Seconds = 0.0
+
+
 class SavedPitchFade(Saved):
-    """A fade of a group's pitch that is under way."""
+    """The same for a group's pitch."""
 
     level: Pitch
     seconds: Seconds
+    ago: Seconds = 0.0
 
 
 class SavedSettings(Saved):
@@ -108,7 +117,7 @@ class SavedSettings(Saved):
 class SavedGroup(SavedSettings):
     """A group or the master: its settings, what is under way, and the settings that the catalogue gave it."""
 
-    fade: SavedFade | None = None
+    fade: SavedGainFade | None = None
     next_gains: Annotated[list[Scheduled], Meta(max_length=MAX_CHANGES)] = field(default_factory=list)
     pitch_fade: SavedPitchFade | None = None
     declared: SavedSettings | None = None

@@ -29,7 +29,18 @@ from ecs_audio_backends.engine.shared.one_pole import coefficient_for
 from ecs_audio_backends.engine.shared.transport import ramp_time
 
 FULL_LEVEL = Fade(1.0, 0.0)
-_TIMED = ("equal_power", "halted", "starts_in", "resumes_in", "next_gain", "stop", "fade_out", "ends_in", "copy_gain")
+_TIMED = (
+    "equal_power",
+    "halted",
+    "starts_in",
+    "resumes_in",
+    "next_gain",
+    "stop",
+    "fade_out",
+    "ends_in",
+    "stop_fade",
+    "copy_gain",
+)
 
 
 class Capture:
@@ -77,13 +88,15 @@ class Capture:
         fields: dict[str, Any] = {}
         transport = row.transport
         if transport.gain.target != asked.gain or time < transport.gain.end:
-            fields["gain"] = self._course(transport.gain, time, float)
+            fields["gain"] = self._course(transport.gain, time, float, row.asked_gain_frames)
         if transport.pitch.target != asked.pitch or time < transport.pitch.end:
-            fields["pitch"] = self._course(transport.pitch, time, float)
+            fields["pitch"] = self._course(transport.pitch, time, float, row.asked_pitch_frames)
         if transport.low_pass.target != self._coefficient_of(asked.low_pass) or time < transport.low_pass.end:
-            fields["low_pass"] = self._course(transport.low_pass, time, self._time_constant)
+            fields["low_pass"] = self._course(transport.low_pass, time, self._time_constant, row.asked_low_pass_frames)
         if row.copy_gain != 1.0:
             fields["copy_gain"] = row.copy_gain
+        if voice.stop_fade is not None:
+            fields["stop_fade"] = voice.stop_fade
         if voice.shot is not None:
             fields["shot"] = voice.shot
         if row.own_pause != paused:
@@ -127,11 +140,12 @@ class Capture:
             return Fade(course.level, course.seconds)
         return FULL_LEVEL
 
-    def _course(self, ramp: Ramp, time: int, convert: Callable[[float], float]) -> Course:
+    def _course(self, ramp: Ramp, time: int, convert: Callable[[float], float], asked: int = 0) -> Course:
         level, frames, target = progress_of(ramp, time)
         if not frames:
             return Course(convert(target))
-        return Course(convert(target), max(0.0, min(MAX_GAIN, convert(level))), self._seconds(frames))
+        level = max(0.0, min(MAX_GAIN, convert(level)))
+        return Course(convert(target), level, self._seconds(frames), self._seconds(asked))
 
     def _seconds(self, frames: int) -> float:
         return max(0.0, min(MAX_SECONDS, frames / self._frequency))
@@ -170,7 +184,8 @@ class Capture:
         ):
             if course:
                 level = convert(course.level)
-                self._pool.restore_ramp(handle, ramp, level, convert(course.target), frames(course.seconds))
+                target = convert(course.target)
+                self._pool.restore_ramp(handle, ramp, level, target, frames(course.seconds), frames(course.asked))
         ends_at = self._pool.row.now + frames(state.ends_in) if state.fade_out else NEVER
         self._pool.restore_transport(handle, state.equal_power, state.halted, ends_at)
 
@@ -189,6 +204,7 @@ class Capture:
             pool.schedule_stop(handle, now + frames(due.delay), frames(due.seconds))
         voice.shot = state.shot
         voice.stopped = bool(state.stop or state.fade_out)
+        voice.stop_fade = state.stop_fade if voice.stopped else None
 
 
 def from_the_top(start: Start) -> Start:

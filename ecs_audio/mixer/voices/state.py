@@ -17,6 +17,8 @@ class Course(_Data, frozen=True):
     target: Gain
     level: Gain = 0.0
     seconds: Seconds = 0.0
+    asked: Seconds = 0.0
+    """The length that the fade was given, so that asking for it again still leaves it running."""
 
 
 class Scheduled(_Data, frozen=True):
@@ -66,6 +68,8 @@ class VoiceState(_Data, frozen=True):
     """That of a stop which has begun."""
     ends_in: Seconds = 0.0
     """With `fade_out`. It comes before the end of the fade if the voice has been paused."""
+    stop_fade: Seconds | None = None
+    """The length that the stop was given."""
     copy_gain: Fraction = 1.0
     """What scaled it, as one of several exact copies."""
 

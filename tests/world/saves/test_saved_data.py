@@ -347,6 +347,23 @@ def test_a_fade_out_goes_on_after_its_entity_has_gone(world):
     assert_allclose(world.frames(60)[[11_999, 23_999, 36_000], 0], [0.25, 0.125, 0], atol=1e-4)
 
 
+@pytest.mark.parametrize("name", ["stop", "set_gain", "set_pitch", "set_low_pass", "set_group_gain", "set_group_pitch"])
+def test_a_fade_that_is_asked_for_on_every_frame_runs_on_through_a_load(make_rig, name):
+    def game(loads):
+        esper.switch_world(f"loads {loads}")
+        rig, parts = make_rig(world=True), []
+        rig.mixer.music.play("sine")
+        for frame in range(20):
+            target = "music" if "group" in name else rig.mixer.music.handle
+            getattr(rig.mixer, name)(target, *{"stop": (), "set_low_pass": (300,)}.get(name, (0.5,)), 0.4)
+            parts.append(rig.frame(1024))
+            for _ in range(loads if frame == 9 else 0):
+                restore(snapshot(positions=True))
+        return np.concatenate(parts[11:])
+
+    assert_allclose(game(loads=2), game(loads=0), atol=1e-3)
+
+
 def test_a_long_one_shot_that_is_out_of_range_keeps_time_and_is_heard_again(world):
     esper.create_entity(Listener())
     esper.create_entity(Sound("ramp", x=1, on_finish="despawn"))

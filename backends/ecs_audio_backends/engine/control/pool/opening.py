@@ -96,18 +96,22 @@ def set_start(
 
 
 @entry
-def restore_ramp(pool: PoolRow, handle: int, which: int, level: float, target: float, frames: int) -> None:
-    """Gives a voice that has not been admitted yet a fade that an earlier voice had under way."""
+def restore_ramp(pool: PoolRow, handle: int, which: int, level: float, target: float, frames: int, asked: int) -> None:
+    """Gives a voice that has not been admitted yet a fade that is under way, and that was `asked` frames long."""
     row = pool.rows[handle & INDEX_MASK]
     transport = row.transport
     # Until a voice runs, its ramps stand at the time 0.
     if which == GAIN_RAMP:
         aim(transport.gain, 0, level, target, frames)
         row.peak_gain = max(level, target)
+        row.asked_gain = target
+        row.asked_gain_frames = asked
     elif which == PITCH_RAMP:
         aim(transport.pitch, 0, level, target, frames)
+        row.asked_pitch_frames = asked
     elif which == LOW_PASS_RAMP:
         aim(transport.low_pass, 0, level, target, frames)
+        row.asked_low_pass_frames = asked
     else:
         aim(transport.envelope, 0, level, target, frames)
 
