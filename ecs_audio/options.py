@@ -5,10 +5,10 @@ import dataclasses
 import numbers
 import os
 import typing
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Annotated, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, TypedDict
 
 import msgspec
 import numpy as np
@@ -43,6 +43,20 @@ Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME)]
 Count = Annotated[int, Meta(ge=0, le=1 << 31)]
 Vector = Annotated[tuple[Coordinate, ...], Meta(min_length=2, max_length=3)]
 Size = Annotated[tuple[Annotated[float, Meta(ge=0, le=MAX_COORDINATE)], ...], Meta(min_length=2, max_length=3)]
+
+if TYPE_CHECKING:
+
+    class VectorLike(Protocol):
+        """A tuple, a list, an array, or any library's vector."""
+
+        def __len__(self) -> int: ...
+
+        def __iter__(self) -> Iterator[Any]: ...
+
+        def __getitem__(self, index: int, /) -> Any: ...
+
+else:
+    VectorLike = tuple[float, ...]  # What msgspec stores, if a game's own component holds one of ours.
 
 
 @dataclass(kw_only=True)
@@ -145,10 +159,10 @@ class Options(TypedDict, total=False):
     rolloff: float
     distance_model: Literal["linear", "inverse"]
     cone: tuple[float, float, float] | None
-    direction: tuple[float, ...] | None
+    direction: VectorLike | None
     occlusion: float
     low_pass: float | None
-    extent: tuple[float, ...] | None
+    extent: VectorLike | None
     send: float | None
     walls: bool
     gain_variance: float

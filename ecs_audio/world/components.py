@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from typing_extensions import Self, Unpack
 
 from ecs_audio.mixer.link import ClipLike
-from ecs_audio.options import DEFAULTS, Options, PlayOptions, asks_for_place, parse_options
+from ecs_audio.options import DEFAULTS, Options, PlayOptions, VectorLike, asks_for_place, parse_options
 from ecs_audio.suggestions import OTHER_NAMES, WrongName
 from ecs_audio.world.checks import checked_fields
 from ecs_audio.world.playback import CONTROLS, NUMBERS, GoodValues, OnFinish, Playback
@@ -30,7 +30,14 @@ _KEYWORDS = frozenset([*DEFAULTS, "_given"])
 _subclasses: list["weakref.ref[type[Sound]]"] = []
 
 if TYPE_CHECKING:
-    _SoundOptions = PlayOptions
+
+    @dataclass(kw_only=True)
+    class _SoundOptions(PlayOptions):
+        """A Sound takes any library's vectors, where checked options hold tuples."""
+
+        direction: VectorLike | None = None  # type: ignore[assignment]
+        extent: VectorLike | None = None  # type: ignore[assignment]
+
 else:
     _SoundOptions = options_base()
 

@@ -10,7 +10,7 @@ from typing_extensions import Unpack
 
 from ecs_audio.mixer.link import ClipLike, Point
 from ecs_audio.mixer.space.listener import Listener
-from ecs_audio.options import MAX_COORDINATE, PlayKeywords, Vector, checked
+from ecs_audio.options import MAX_COORDINATE, PlayKeywords, Vector, VectorLike, checked
 from ecs_audio.world import esper_private
 from ecs_audio.world.checks import good_values
 from ecs_audio.world.components import playback_of
@@ -69,7 +69,7 @@ def _inherited(world: WorldAudio, entity: int, clip: ClipLike, options: Mapping[
 
 
 def audience(
-    near: int | Sequence[float],
+    near: int | VectorLike,
     radius: float,
     bucket: int | str | None = None,
     *,

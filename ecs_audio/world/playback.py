@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ecs_audio.mixer.link import Emitter, Progress
+from ecs_audio.mixer.link import Emitter, EmitterProgress
 
 OnFinish = Literal["keep", "remove", "despawn"]
 NUMBERS = ("x", "y", "z", "gain", "pitch")
@@ -66,7 +66,7 @@ class Playback:
     """It finished in this process, and was not restored or copied as finished."""
     placed: bool = False
     """It has had a place, so the origin counts as one too."""
-    resume: Progress | None = None
+    resume: EmitterProgress | None = None
     """Where a restored Sound takes up."""
 
     def note_write(self, restarts: bool = False) -> None:

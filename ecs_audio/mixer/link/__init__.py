@@ -6,7 +6,7 @@ for each Sound, and says what each should play. The other names are the types th
 
 from ecs_audio.mixer.base.reasons import Silence
 from ecs_audio.mixer.config import AudioKeywords
-from ecs_audio.mixer.link.emitter import Emitter, Progress
+from ecs_audio.mixer.link.emitter import Emitter, EmitterProgress
 from ecs_audio.mixer.link.emitters import Emitters
 from ecs_audio.mixer.link.mixer_link import MixerLink
 from ecs_audio.mixer.link.observation import Observation, Source
@@ -26,12 +26,12 @@ __all__ = [
     "AudioKeywords",
     "ClipLike",
     "Emitter",
+    "EmitterProgress",
     "Emitters",
     "EntityId",
     "MixerLink",
     "Observation",
     "Point",
-    "Progress",
     "Reading",
     "Saved",
     "SavedEmitter",

@@ -98,7 +98,7 @@ class Emitter(msgspec.Struct, eq=False):
 AnyEmitter = TypeVar("AnyEmitter", bound=Emitter)
 
 
-class Progress(msgspec.Struct, frozen=True):
+class EmitterProgress(msgspec.Struct, frozen=True):
     """How far an emitter has got, which is where a restored one takes up."""
 
     variation: Variation | None = None

@@ -10,7 +10,7 @@ import msgspec
 
 from ecs_audio.mixer.buses.groups import Fade
 from ecs_audio.mixer.core import Core
-from ecs_audio.mixer.link.emitter import AnyEmitter, Progress
+from ecs_audio.mixer.link.emitter import AnyEmitter, EmitterProgress
 from ecs_audio.mixer.link.loader import PassLoader
 from ecs_audio.mixer.link.poller import Poller
 from ecs_audio.mixer.link.repeats import Repeats
@@ -98,7 +98,7 @@ class Emitters(Generic[AnyEmitter]):
         paused: bool,
         follows: bool,
         has_place: bool,
-        resume: Progress | None,
+        resume: EmitterProgress | None,
     ) -> bool:
         """Changes an emitter's voice, or has it wait for one. `follows` says that its place is another component's.
 
@@ -169,11 +169,12 @@ class Emitters(Generic[AnyEmitter]):
         placement = {"spatial": options.spatial, "stereo": options.stereo, "x": has_place or request.positioned}
         return starts_positioned(placement, follows)
 
-    def _prepare(self, emitter: AnyEmitter, request: Request, resume: Progress | None) -> None:
+    def _prepare(self, emitter: AnyEmitter, request: Request, resume: EmitterProgress | None) -> None:
         if resume is not None:
             if emitter.repeat is not None:
                 emitter.repeat.begins = resume.repeat
-                emitter.variation = resume.repeat and self._repeats.first_variation(emitter.repeat)
+                if resume.repeat is not None:
+                    emitter.variation = self._repeats.first_variation(emitter.repeat)
             elif resume.variation is not None:
                 emitter.variation = request.refit(resume.variation)
             emitter.start = resume.start
@@ -324,7 +325,7 @@ class Emitters(Generic[AnyEmitter]):
 
     # Snapshots
 
-    def progress_of(self, emitter: AnyEmitter, positions: bool) -> Progress | None:
+    def progress_of(self, emitter: AnyEmitter, positions: bool) -> EmitterProgress | None:
         """None for one that has not begun. Without `positions`, a restored one starts from the top."""
         if emitter.phase != "wanted" or emitter.request is None or emitter.variation is None:
             return None
@@ -332,16 +333,16 @@ class Emitters(Generic[AnyEmitter]):
         start = emitter.start or Start()
         patience = None if emitter.deadline is None else emitter.deadline - core.game_time
         if patience is not None and patience < 0:
-            return Progress(over=True)
+            return EmitterProgress(over=True)
         if (voice := emitter.voice) is not None:
             if not (positions or emitter.lasts) and core.voices.is_stopping(voice):
-                return Progress(over=True)  # This one-shot is fading out, and a restore must not replay it.
+                return EmitterProgress(over=True)  # This one-shot is fading out, and a restore must not replay it.
             start = core.admission.capture.start_of(voice, self._starter.fill_in(emitter), emitter.paused)
-        repeat = emitter.repeat and self._repeats.progress_of(emitter, emitter.repeat, positions)
+        repeat = self._repeats.progress_of(emitter, emitter.repeat, positions) if emitter.repeat else None
         if not positions:
-            return Progress(emitter.variation, emitter.positioned, from_the_top(start), repeat=repeat)
+            return EmitterProgress(emitter.variation, emitter.positioned, from_the_top(start), repeat=repeat)
         inherited = emitter.request.inherited if self._has_old_defaults(emitter) else None
-        return Progress(emitter.variation, emitter.positioned, start, False, patience, repeat, inherited)
+        return EmitterProgress(emitter.variation, emitter.positioned, start, False, patience, repeat, inherited)
 
     def _has_old_defaults(self, emitter: AnyEmitter) -> bool:
         """Whether it started under other group defaults than it would now."""

@@ -1,6 +1,6 @@
 """An emitter's progress in a snapshot."""
 
-from ecs_audio.mixer.link.emitter import Progress, RepeatProgress
+from ecs_audio.mixer.link.emitter import EmitterProgress, RepeatProgress
 from ecs_audio.mixer.saves.progress import load_start, load_variation, save_options, save_start, save_variation
 from ecs_audio.mixer.saves.schema import SavedDraw, SavedOptions, SavedProgress
 from ecs_audio.mixer.voices.requests import Variation
@@ -8,7 +8,7 @@ from ecs_audio.options import Name, Seconds, given_options
 
 
 class SavedEmitter(SavedProgress, kw_only=True):
-    """A `Progress`, and the clip that it is of."""
+    """A `EmitterProgress`, and the clip that it is of."""
 
     clip: Name | None
     ending: bool = False
@@ -19,7 +19,7 @@ class SavedEmitter(SavedProgress, kw_only=True):
     inherited: SavedOptions | None = None
 
 
-def save_progress(progress: Progress, into: SavedEmitter) -> None:
+def save_progress(progress: EmitterProgress, into: SavedEmitter) -> None:
     if progress.variation:
         into.positioned = progress.positioned
         if into.clip is None or progress.variation != Variation(into.clip):
@@ -33,7 +33,7 @@ def save_progress(progress: Progress, into: SavedEmitter) -> None:
         into.inherited = None if progress.inherited is None else save_options(progress.inherited)
 
 
-def load_progress(saved: SavedEmitter) -> Progress | None:
+def load_progress(saved: SavedEmitter) -> EmitterProgress | None:
     """None for one that had not begun."""
     variation = load_variation(saved.draw) if saved.draw else None
     if variation is None and saved.clip and saved.positioned is not None:
@@ -41,6 +41,6 @@ def load_progress(saved: SavedEmitter) -> Progress | None:
     if variation is None and saved.position is None and not saved.ending:
         return None
     inherited = None if saved.inherited is None else given_options(saved.inherited)
-    return Progress(
+    return EmitterProgress(
         variation, saved.positioned, load_start(saved), saved.ending, saved.patience, saved.repeat, inherited
     )

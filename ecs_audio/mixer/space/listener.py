@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ecs_audio.mixer.space.geometry import Point, unit
-from ecs_audio.options import Coordinate, Vector, checked
+from ecs_audio.options import Coordinate, Vector, VectorLike, checked
 from ecs_audio.suggestions import WrongName
 
 
@@ -16,9 +16,9 @@ class Listener:
     """Its place, in game units."""
     y: float = 0.0
     z: float = 0.0
-    forward: tuple[float, ...] | None = None
+    forward: VectorLike | None = None
     """Which way it faces; unset, ahead."""
-    up: tuple[float, ...] | None = None
+    up: VectorLike | None = None
     """The top of the head, for roll; unset, up."""
     active: bool = True
     """Only an active one hears."""

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar
 from msgspec import Meta
 
 from ecs_audio.effects import Reverb
-from ecs_audio.options import MAX_COORDINATE, Coordinate, Size, checked
+from ecs_audio.options import MAX_COORDINATE, Coordinate, Size, VectorLike, checked
 from ecs_audio.suggestions import suggest
 
 _Length = Annotated[float, Meta(ge=0, le=MAX_COORDINATE)]
@@ -36,7 +36,7 @@ class Zone:
     """Its centre, in game units, unless its entity has the component that was given as `position=`."""
     y: float = 0.0
     z: float = 0.0
-    size: tuple[float, ...] | None = None
+    size: VectorLike | None = None
     """The full widths of a box: three along x, y and z, or two along the ground, at any height."""
     radius: float | None = None
     """The radius of a sphere."""

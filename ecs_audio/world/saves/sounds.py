@@ -4,7 +4,7 @@ import dataclasses
 import logging
 from typing import Any, get_type_hints
 
-from ecs_audio.mixer.link import BAD_DATA, Progress, load_progress, save_options, save_progress
+from ecs_audio.mixer.link import BAD_DATA, EmitterProgress, load_progress, save_options, save_progress
 from ecs_audio.options import DEFAULTS, given_options
 from ecs_audio.world import esper_private
 from ecs_audio.world.checks import good_number, good_values
@@ -60,9 +60,9 @@ class SoundSaver:
             numbers[name] = good_number(tracked.sound, tracked.playback, name)
         return numbers
 
-    def _progress(self, tracked: Tracked) -> Progress | None:
+    def _progress(self, tracked: Tracked) -> EmitterProgress | None:
         if tracked.phase == "ended" and not tracked.announced:
-            return Progress(over=True)
+            return EmitterProgress(over=True)
         if tracked.entity in self._disabled:
             return None
         return self._world.emitters.progress_of(tracked, self._positions) or tracked.playback.resume
