@@ -25,8 +25,8 @@ class ScheduledGain:
     row: GroupGain
     schedule: GainSchedule | None = None
     """Keeps alive what `row` refers to."""
-    is_unsent: bool = False
-    """Its fade has not begun. That waits for the next flush, however late."""
+    waiting_since: int | None = None
+    """Its fade stands where it was on this frame until the next flush, however late that is. None once it is sent."""
 
     @property
     def ramp(self) -> Ramp:
@@ -45,24 +45,25 @@ class ScheduledGain:
 
     def at(self, now: int, shortest: int) -> "ScheduledGain":
         """The same gain at a later time, with the changes that have come due begun."""
-        if not (self.is_unsent or self.changes):
+        if self.waiting_since is None and not self.changes:
             return self
         row = GroupGain.from_buffer_copy(self.row)
-        if self.is_unsent:
-            postpone(row.ramp, now - row.ramp.begin)
+        if self.waiting_since is not None:
+            postpone(row.ramp, now - self.waiting_since)
         begin_changes(row, now - 1, shortest)
-        return ScheduledGain(row, self.schedule, self.is_unsent and row.next_change == self.row.next_change)
+        still_waits = self.waiting_since is not None and row.next_change == self.row.next_change
+        return ScheduledGain(row, self.schedule, now if still_waits else None)
 
     def sent(self) -> "ScheduledGain":
-        return replace(self, is_unsent=False) if self.is_unsent else self
+        return replace(self, waiting_since=None)
 
     def faded_to(self, now: int, target: float, frames: int, ago: int = 0) -> "ScheduledGain":
         """With a fade from its present level, as if begun `ago` frames before, and no scheduled changes."""
         row = GroupGain(ramp=self.ramp, serial=next(_serials))
         if is_same_fade(self.ramp, now, target, frames):
-            return ScheduledGain(row, None, self.is_unsent) if self.changes else self
+            return ScheduledGain(row, None, self.waiting_since) if self.changes else self
         aim(row.ramp, now - ago, level(self.ramp, now), target, frames)
-        return ScheduledGain(row, None, is_unsent=True)
+        return ScheduledGain(row, None, waiting_since=now)
 
     def with_change(self, change: GainChange) -> "ScheduledGain":
         """With one more scheduled change, which replaces any on the same frame."""
@@ -74,7 +75,7 @@ class ScheduledGain:
         for target, source in zip(schedule.changes, changes, strict=True):
             copy_row(target, source)
         row = GroupGain(ramp=self.ramp, schedule=schedule, changes=len(changes), serial=next(_serials))
-        return ScheduledGain(row, schedule, self.is_unsent)
+        return ScheduledGain(row, schedule, self.waiting_since)
 
 
 UNITY = ScheduledGain(GroupGain(ramp=Ramp(target=1.0)))

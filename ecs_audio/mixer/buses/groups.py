@@ -48,7 +48,7 @@ class Groups:
         """The catalogue's entries for groups."""
         # What the next flush has to look at.
         self._unsent: dict[GroupSettings, bool] = {}  # True if its adjustments have jumped.
-        self._on_a_curve: dict[GroupSettings, bool] = {}
+        self._on_a_curve: dict[GroupSettings, int] = {}  # Each with the frame at which it was last sent.
         self._fading: dict[GroupSettings, None] = {}
         self._gliding_pitch: dict[GroupSettings, None] = {}
         self._with_effects: dict[GroupSettings, None] = {}
@@ -254,8 +254,9 @@ class Groups:
             self._follow_pitches(now)
         if self._with_effects:
             self._follow_effects()
-        self._unsent = self._on_a_curve | self._unsent
-        self._on_a_curve = {}
+        for group, sent_at in self._on_a_curve.items():
+            if now - sent_at >= self._controller.engine.ramp:  # The pass and the update both flush, and one is enough.
+                self._mark_unsent(group)
         self.send_buses()
 
     def send_buses(self) -> None:
@@ -264,13 +265,15 @@ class Groups:
         now = self.now()
         for group, has_jumped in self._unsent.items():
             if self._sender.send_bus(group, now, has_jumped):
-                self._on_a_curve[group] = False
+                self._on_a_curve[group] = now
+            else:
+                self._on_a_curve.pop(group, None)
         self._unsent = {}
 
     def _follow_gain(self, group: GroupSettings, now: int) -> None:
         """Loudness counts a fade at its higher end, so it changes as each fade ends."""
         gain = group.gain
-        if gain.is_unsent or gain.changes:
+        if gain.waiting_since is not None or gain.changes:
             gain = group.gain = self.gain_of(group).sent()
         if group.rows:
             above = group.parent.totals.gain if group.parent else 1.0

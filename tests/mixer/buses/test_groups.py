@@ -275,3 +275,11 @@ def test_a_bus_is_not_passed_on_with_an_echo_in_it(make_rig, monkeypatch):
         rig.render(2000)
     rig.dc(group="new")
     assert (rig.left(2000) == 0.5).all()
+
+
+def test_a_restored_fade_goes_on_from_where_it_was_saved(world):
+    world.dc(group="g")
+    world.mixer.set_group_gain("g", 0, fade=4000 / RATE)
+    world.render(2000)
+    restore(snapshot(positions=True))
+    assert_allclose(world.left(2000), np.linspace(0.25, 0, 2000, endpoint=False), atol=1e-6)
