@@ -87,7 +87,7 @@ class Edits:
             return
         try:
             new = self._resolver.resolve(old.name, *old.asked, type(old.options), inherited=old.inherited)
-            group = self._groups.get(new.options.group or MASTER)
+            group = self._groups.open(new.options.group or MASTER)
         except ValueError as error:  # The entry is bad only together with the game's own options.
             log.warning("An edit was ignored for a voice of %r: %s", old.name, error)
             return

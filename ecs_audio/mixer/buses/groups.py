@@ -72,7 +72,7 @@ class Groups:
         """Makes the group if it is new. One that stays like new may be forgotten at any flush."""
         return self._tree.named(name)
 
-    def get(self, name: str) -> GroupSettings:
+    def open(self, name: str) -> GroupSettings:
         """A group, opened for a voice. Raises `NoRoomForGroup`."""
         group = self.by_name.get(name) or self.named(name)
         if group.rows is None:

@@ -198,7 +198,7 @@ class Emitters(Generic[AnyEmitter]):
         }
         if "group" in changes:
             try:
-                voices.set_group(voice, self._core.groups.get(options.group or MASTER))
+                voices.set_group(voice, self._core.groups.open(options.group or MASTER))
             except ValueError as error:  # The mixer has no room for it.
                 emitter.complain(request.name, str(error))
                 options.group = old.options.group

@@ -266,7 +266,7 @@ class Admission:
     ) -> Voice:
         """A voice with a row that can be rated. It is not live yet."""
         options = request.options
-        group = self._groups.master if options.group is None else self._groups.get(options.group)
+        group = self._groups.master if options.group is None else self._groups.open(options.group)
         space = scope.space or self._spaces.current()  # A Sound's world has just followed its listener.
         handle = self._pool.open_voice(
             group.totals, space.row, scope.owner_id, scope.space is not None, id(content),
