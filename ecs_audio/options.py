@@ -240,15 +240,17 @@ def plain(value: Any) -> Any:
 
 def _box_for(kind: Any) -> Any:
     """A struct with one field of this type. msgspec works out any other type anew on each call."""
-    if id(kind) not in _boxes:  # The type is kept too, so that its id stays its own.
-        _boxes[id(kind)] = kind, msgspec.defstruct("Value", [("value", kind)], array_like=True)
-    return _boxes[id(kind)][1]
+    known = _boxes.get(id(kind))
+    if known is None:
+        known = (kind, msgspec.defstruct("Value", [("value", kind)], array_like=True))
+        _boxes[id(kind)] = known  # The type is kept too, so that its id stays its own.
+    return known[1]
 
 
 def checked(name: str, value: Any, kind: Any) -> Any:
     """The value as its type wants it, or a ValueError that names it. `kind` must be a type that is made only once."""
     try:
-        return msgspec.convert((plain(value),), _box_for(kind)).value
+        return msgspec.convert((value if type(value) in _PLAIN else plain(value),), _box_for(kind)).value
     except msgspec.ValidationError as error:
         words = [word for word in typing.get_args(kind) if isinstance(word, str)]
         hint = suggest(value, words) if isinstance(value, str) else ""

@@ -4,7 +4,7 @@ import importlib.util
 from pathlib import Path
 
 from ecs_audio import LoadError, decode, info, loop_seam
-from ecs_audio.cli.plot import Drawing, save_plot
+from ecs_audio.cli.plot import Waveform, save_plot
 from ecs_audio.cli.text import complain, decibels, shown
 
 DEFAULT_PLOT = Path("ecs-audio-info.png")
@@ -36,7 +36,7 @@ def _check_plot(plot: Path, files: int) -> None:
         raise ValueError("--plot needs matplotlib: install the `plot` extra, ecs-audio[plot]")
 
 
-def _describe(file: str) -> Drawing:
+def _describe(file: str) -> Waveform:
     """Prints what is known of a file, and returns what a plot of it would need."""
     about = info(file)
     print(shown(file))
@@ -55,4 +55,4 @@ def _describe(file: str) -> Drawing:
     print(
         f"  seam    {'seamless' if seam.seamless else 'clicks'}: {seam.ratio:.1f} (above {seam.threshold:g} is a click)"
     )
-    return Drawing.of(shown(file), samples, about.frequency, first, last)
+    return Waveform.of(shown(file), samples, about.frequency, first, last)

@@ -10,7 +10,7 @@ COLUMNS = 1200
 SEAM_FRAMES = 100
 
 
-class Drawing(NamedTuple):
+class Waveform(NamedTuple):
     """What a plot shows of one file. It keeps no more than that, so that many long files fit in memory."""
 
     name: str
@@ -22,7 +22,7 @@ class Drawing(NamedTuple):
     after_seam: NDArray[np.float32]
 
     @classmethod
-    def of(cls, name: str, samples: NDArray[np.float32], frequency: int, first: int, last: int) -> "Drawing":
+    def of(cls, name: str, samples: NDArray[np.float32], frequency: int, first: int, last: int) -> "Waveform":
         starts = np.arange(0, len(samples), -(-len(samples) // COLUMNS))
         lap = samples[first:last]
         lows = np.minimum.reduceat(samples, starts).min(1)
@@ -31,7 +31,7 @@ class Drawing(NamedTuple):
         return cls(name, starts / frequency, lows, highs, loop, lap[-SEAM_FRAMES:].copy(), lap[:SEAM_FRAMES].copy())
 
 
-def save_plot(drawings: list[Drawing], path: Path) -> None:
+def save_plot(drawings: list[Waveform], path: Path) -> None:
     from matplotlib.figure import Figure  # It is an optional dependency.
 
     figure = Figure(figsize=(10, 2.2 * len(drawings)), layout="constrained")

@@ -378,6 +378,9 @@ class Audio(FixedAttributes):
 
     def voice_list(self) -> list[VoiceInfo]:
         """Every voice that has a slot, oldest first."""
+        return self._guard.run_now(self._describe_voices)
+
+    def _describe_voices(self) -> list[VoiceInfo]:
         return [describe(voice, self._voices, self._groups, self._core.pool) for voice in self._voices.in_slots()]
 
     def captions(self) -> list[Caption]:
@@ -620,7 +623,7 @@ class Audio(FixedAttributes):
 
     def keys(self) -> list[str]:
         """The keys that have a limit or a voice, sorted."""
-        in_use = {key for voice in self._voices.live.values() for key in keys_of(voice) if key}
+        in_use = {key for voice in list(self._voices.live.values()) for key in keys_of(voice) if key}
         return sorted(in_use.union(self._voices.limits.by_key))
 
     # Clips. Any thread may call these.

@@ -77,7 +77,7 @@ class Listeners:
 
     def follow(self) -> None:
         """It runs twice a frame and in every `play`, so esper is searched only after a change."""
-        if self._changes.happened() or any(bool(ears.active) != was for ears, was in self._activity):
+        if self._changes.happened() or self._activity_changed():
             self._search()
         try:
             readings = self._readings()
@@ -85,6 +85,12 @@ class Listeners:
             self._warn_once("The listener stays where it was: %s", error)
             readings = self._link.heard_from()
         self._link.hear_from(readings, self._walls)
+
+    def _activity_changed(self) -> bool:
+        for ears, was_active in self._activity:  # noqa: SIM110 (a generator would cost a twentieth of a `play`)
+            if bool(ears.active) != was_active:
+                return True
+        return False
 
     def _readings(self) -> list[Reading]:
         """None at all means that the mixer's own listener hears."""

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ecs_audio.clips.formats.chain import ChainedDecoder, ChainLink
 from ecs_audio.clips.formats.decoder import CUT_SHORT, DAMAGED, Decoder
 from ecs_audio.clips.formats.file_bytes import FileBytes
-from ecs_audio.clips.formats.mpeg import TAGS, Layout, Run, parse_header, runs
+from ecs_audio.clips.formats.mpeg import TAGS, Layout, PacketRun, parse_header, runs
 from ecs_audio.clips.formats.sndfile import SndfileDecoder
 from ecs_audio.clips.formats.tags import GaplessTag, gapless_tag, read_tags
 from ecs_audio.clips.samples import Samples
@@ -43,7 +43,7 @@ class _Xing(NamedTuple):
 
 
 @dataclass
-class _Stream:
+class _Mp3Stream:
     """Packets that one decoder can take in turn. The frames from `first` to `end` are played."""
 
     layout: Layout
@@ -148,7 +148,7 @@ def _open_counted(file: FileBytes, start: int, gapless: GaplessTag | None = None
     return chain
 
 
-def _trim_to_tag(stream: _Stream, tag: GaplessTag) -> None:
+def _trim_to_tag(stream: _Mp3Stream, tag: GaplessTag) -> None:
     """A tag that does not fit is left alone: editors copy tags to files of another length."""
     stored = stream.packets * stream.layout.frames
     most = _MAX_GAPLESS_PACKETS * stream.layout.frames
@@ -157,9 +157,9 @@ def _trim_to_tag(stream: _Stream, tag: GaplessTag) -> None:
         stream.padding = stored - stream.first - tag.frames
 
 
-def _find_streams(file: FileBytes, start: int) -> tuple[list[_Stream], str | None]:
+def _find_streams(file: FileBytes, start: int) -> tuple[list[_Mp3Stream], str | None]:
     """The streams, and any damage. Padding with zeros does not end a stream, but a tag or other data does."""
-    streams: list[_Stream] = []
+    streams: list[_Mp3Stream] = []
     damage = None
     previous = None
     for run in runs(file, start):
@@ -185,25 +185,25 @@ def _find_streams(file: FileBytes, start: int) -> tuple[list[_Stream], str | Non
     return streams, damage
 
 
-def _data_between(file: FileBytes, earlier: Run, later: Run) -> bytes:
+def _data_between(file: FileBytes, earlier: PacketRun, later: PacketRun) -> bytes:
     """What lies between two runs, after any padding with zeros."""
     return file.at(earlier.end, min(later.start - earlier.end, _MAX_PADDING_BYTES)).lstrip(b"\0")
 
 
-def _begin_stream(file: FileBytes, run: Run, follows_gap: bool) -> _Stream:
+def _begin_stream(file: FileBytes, run: PacketRun, follows_gap: bool) -> _Mp3Stream:
     start = run.start
     packets = run.packets
     while packets and (xing := _read_xing(file, start)):
         start += xing.size
         packets -= 1
-    stream = _Stream(run.layout, [range(start, run.end)], packets)
+    stream = _Mp3Stream(run.layout, [range(start, run.end)], packets)
     if follows_gap and start == run.start:
         # The first packet is an encoder's priming, or needs bits from one that is lost.
         stream.first = run.layout.frames
     return stream
 
 
-def _silence_from(stream: _Stream, last_packet: int) -> None:
+def _silence_from(stream: _Mp3Stream, last_packet: int) -> None:
     """A broken packet decodes to a burst of noise. Left out, its place is taken by the silence that ends a stream."""
     span = stream.spans[-1]
     if last_packet > span.start or any(stream.spans[:-1]):
@@ -212,7 +212,7 @@ def _silence_from(stream: _Stream, last_packet: int) -> None:
         stream.packets = 0
 
 
-def _open_stream(file: FileBytes, stream: _Stream) -> Decoder:
+def _open_stream(file: FileBytes, stream: _Mp3Stream) -> Decoder:
     header = file.at(next(filter(None, stream.spans)).start, 4)
     # libsndfile loses a whole read that meets the end of the data, so silent packets follow the real ones.
     silence = 3 * header.ljust((parse_header(header) or (None, 0))[1], b"\0")

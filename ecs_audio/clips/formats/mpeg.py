@@ -39,7 +39,7 @@ class Layout(NamedTuple):
     frames: int
 
 
-class Run(NamedTuple):
+class PacketRun(NamedTuple):
     """Packets of one layout that follow one another. `end` lies beyond the file's if the last is cut."""
 
     layout: Layout
@@ -92,7 +92,7 @@ def first_packet(file: FileBytes, offset: int, reach: int) -> int | None:
     return None
 
 
-def runs(file: FileBytes, offset: int) -> Iterator[Run]:
+def runs(file: FileBytes, offset: int) -> Iterator[PacketRun]:
     """Every run from `offset` on. A false header in other data makes a short one."""
     while (start := next(_headers(file, offset, file.size), None)) is not None:
         run = _run(file, start, file.size)
@@ -108,7 +108,7 @@ def _headers(file: FileBytes, start: int, end: int) -> Iterator[int]:
                 yield offset + found.start()
 
 
-def _run(file: FileBytes, start: int, reach: int) -> Run:
+def _run(file: FileBytes, start: int, reach: int) -> PacketRun:
     """The packets that begin within `reach` bytes of `start`, where there is a header."""
     layout, size = parse_header(file.at(start, 4)) or (Layout(1, 0, 0, 0), 4)  # The file may have just changed.
     sizes: dict[bytes, int] = {}
@@ -123,11 +123,11 @@ def _run(file: FileBytes, start: int, reach: int) -> Run:
             if header not in sizes:
                 parsed = parse_header(header)
                 if parsed is None or parsed[0] != layout:
-                    return Run(layout, start, end + offset - size, end + offset, packets)
+                    return PacketRun(layout, start, end + offset - size, end + offset, packets)
                 sizes[header] = parsed[1]
             size = sizes[header]
             offset += size
             packets += 1
         end += offset
         step = _WALK_BYTES
-    return Run(layout, start, end - size, end, packets)
+    return PacketRun(layout, start, end - size, end, packets)

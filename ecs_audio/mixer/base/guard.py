@@ -7,7 +7,7 @@ import traceback
 import weakref
 from collections import deque
 from collections.abc import Callable
-from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar
+from typing import Any, Concatenate, ParamSpec, Protocol, TypeVar, cast
 
 log = logging.getLogger("ecs_audio")
 
@@ -62,25 +62,9 @@ class Guard:
 
     def run(self, function: Callable[..., Result], /, *args: Any, **keywords: Any) -> Result | None:
         """Makes a call that changes the mixer. Returns None if the call had to be put off."""
-        is_other_thread = threading.get_ident() != self.ident
-        if is_other_thread and not _is_in_finalizer():
-            self.check()
-        elif is_other_thread or self.busy:
+        if (self.busy or threading.get_ident() != self.ident) and self._must_wait():
             self.put_off(functools.partial(function, *args, **keywords))
             return None
-        return self._run(function, args, keywords)
-
-    def run_now(self, function: Callable[..., Result], /, *args: Any, **keywords: Any) -> Result:
-        """Makes a call that has to answer at once, such as a load or a report, on any thread."""
-        if not self.is_free:
-            return function(*args, **keywords)
-        return self._run(function, args, keywords)
-
-    def put_off(self, call: Callable[[], object]) -> None:
-        """Makes a call after the one that is under way, or else after the next."""
-        self._put_off.append(call)
-
-    def _run(self, function: Callable[..., Result], args: tuple[Any, ...], keywords: dict[str, Any]) -> Result:
         try:
             self.busy = True
             if self._needs_repair:
@@ -95,6 +79,19 @@ class Guard:
             self.busy = False
             raise
         return result
+
+    def run_now(self, function: Callable[..., Result], /, *args: Any, **keywords: Any) -> Result:
+        """Makes a call that has to answer at once, such as a report, on any thread."""
+        return cast(Result, self.run(function, *args, **keywords)) if self.is_free else function(*args, **keywords)
+
+    def put_off(self, call: Callable[[], object]) -> None:
+        """Makes a call after the one that is under way, or else after the next."""
+        self._put_off.append(call)
+
+    def _must_wait(self) -> bool:
+        if not _is_in_finalizer():
+            self.check()
+        return not self.is_free
 
     def _run_put_off(self, call: Callable[[], object]) -> None:
         try:

@@ -106,9 +106,11 @@ class Groups:
     def defaults_for(self, name: str | None) -> dict[str, Any]:
         """The play options that a voice in this group inherits. A group wins over its ancestors."""
         defaults: dict[str, Any] = {}
-        for group in self.by_name.get(name or MASTER, self.master).lineage():
+        group: GroupSettings | None = self.by_name.get(name or MASTER, self.master)
+        while group is not None:
             if group.defaults:
                 defaults |= options_left_to(group.defaults, defaults)
+            group = group.parent
         return defaults
 
     # Settings

@@ -102,7 +102,9 @@ class Admission:
         entity: int | None = None,
     ) -> int:
         """What `Audio.play` and its like do. Returns a handle, or 0."""
-        check_callbacks(on_end, on_marker)
+        has_callbacks = on_end is not None or on_marker is not None
+        if has_callbacks:
+            check_callbacks(on_end, on_marker)
         if clip is None:
             return self.refuse(Refusal.clip_unavailable)
         if given.get("every") is not None:
@@ -117,7 +119,8 @@ class Admission:
         voice = self.start(scope, request, variation, loaded, self._start_of(scope, request.options), entity)
         if voice is None:
             return 0
-        self._add_callbacks(voice, on_end, on_marker)
+        if has_callbacks:
+            self._add_callbacks(voice, on_end, on_marker)
         self.usage_warnings.started(voice.handle)
         return voice.handle
 
@@ -173,7 +176,7 @@ class Admission:
         """Builds a voice, has the pool judge it, and makes it live. Returns None if it is refused."""
         entry, content = loaded
         replaced = 0 if start.name is None else scope.named(start.name)
-        if not replaced and self._is_full(scope):
+        if scope.cap is not None and not replaced and self._is_full(scope, scope.cap):
             self.refuse(Refusal.owner_limit)
             return None
         frame = self._first_frame(request, variation, content, start)
@@ -192,11 +195,10 @@ class Admission:
         self._note_refusal(voice, outcome)
         return None
 
-    def _is_full(self, scope: Scope) -> bool:
-        if scope.cap is None or len(scope.voices) < scope.cap:
-            return False
-        self._voices.reap()
-        return len(scope.voices) >= scope.cap
+    def _is_full(self, scope: Scope, cap: int) -> bool:
+        if len(scope.voices) >= cap:
+            self._voices.reap()
+        return len(scope.voices) >= cap
 
     def _write_start(self, voice: Voice, start: Start) -> None:
         """Completes a new voice's row: its keys, its filter, its fade-in and its schedule."""

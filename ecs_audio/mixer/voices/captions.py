@@ -59,7 +59,7 @@ class Captions:
         self._pool = pool
         self._voices: dict[int, Voice] = {}
         self._shown: dict[object, _Shown] = {}
-        """By handle, or by text and entity for a sound that had no device."""
+        """By handle, or by text and entity if there was no device. Loop over a copy: a finalizer may call `read`."""
         self._unheard: dict[int, Caption] = {}
         """Of the voices that have yet to be found sounding."""
         self._written: dict[int, int] = {}
@@ -104,7 +104,7 @@ class Captions:
 
     def remove_ended(self) -> None:
         """Takes away the captions whose voices have ended."""
-        self._shown = {key: shown for key, shown in self._shown.items() if key in self._voices}
+        self._shown = {key: shown for key, shown in self._shown.copy().items() if key in self._voices}
 
     def read(self) -> list[Caption]:
         """One caption for each text, loudest first."""
@@ -112,9 +112,10 @@ class Captions:
         # Of the sounds of one text and entity, those that are heard say where to look, or else the newest does.
         sounding = [caption for voice in list(self._voices.values()) if (caption := self._look(voice))]
         heard = {caption[:2] for caption in sounding}
-        lingering = [shown for shown in self._shown.values() if shown.until > now and shown.caption[:2] not in heard]
+        all_shown = self._shown.copy()
+        lingering = [shown for shown in all_shown.values() if shown.until > now and shown.caption[:2] not in heard]
         newest = {shown.caption[:2]: shown.caption for shown in sorted(lingering, key=_newest_then_loudest)}
-        playing = {shown.caption.text for key, shown in self._shown.items() if key in self._voices}
+        playing = {shown.caption.text for key, shown in all_shown.items() if key in self._voices}
         merged: dict[str, Caption] = {}
         for caption in sorted([*sounding, *newest.values()], key=lambda caption: -caption.gain):
             if caption.text not in merged:
@@ -154,7 +155,9 @@ class Captions:
         """Drops the captions whose time is up, each time that their number has doubled."""
         if len(self._shown) > self._prune_at:
             now = self._pool.row.game_time
-            self._shown = {key: each for key, each in self._shown.items() if each.until > now or key in self._voices}
+            self._shown = {
+                key: each for key, each in self._shown.copy().items() if each.until > now or key in self._voices
+            }
             self._prune_at = 2 * len(self._shown) + 16
 
 

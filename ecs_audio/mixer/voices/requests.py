@@ -95,12 +95,8 @@ class Resolver:
         What is `given` wins over the catalogue, that over `defaults`, and they over what is `inherited`, which unless
         passed is the present defaults of the voice's group.
         """
-        if isinstance(clip, Clip):
-            name = clip.path
-            entry = None
-        else:
-            name = name_of(clip)
-            entry = self.catalogue.get(name)
+        name = name_of(clip)
+        entry = None if isinstance(clip, Clip) else self.catalogue.get(name)
         if entry is not None or defaults:
             asked = (dict(given), defaults)
             declared = {**entry.options, "gain": 1.0, "pitch": 1.0} if entry else {}

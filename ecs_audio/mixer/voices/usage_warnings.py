@@ -115,7 +115,9 @@ class UsageWarnings:
         return self._clock() - unsent.clock > allowed or self._seconds_waited(unsent) > UNSENT_SECONDS
 
     def _seconds_waited(self, unsent: _Unsent) -> float:
-        return max((self._clock() - unsent.clock) / self._frequency, time.monotonic() - unsent.time)
+        if self._backend.mixes:
+            return (self._clock() - unsent.clock) / self._frequency
+        return time.monotonic() - unsent.time
 
     def passed(self, passes_since_update: int) -> None:
         if passes_since_update <= 1:

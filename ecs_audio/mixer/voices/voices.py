@@ -298,7 +298,8 @@ class Voices:
     def release(self, voice: Voice) -> None:
         """Ends a voice, and frees its slot at once. The engine ramps the sound out by itself."""
         voice.stopped = True
-        self.markers.before_jump(voice)
+        if voice.handle in self.markers.cursors:
+            self.markers.before_jump(voice)
         self._pool.close_voice(voice.handle)
         self._forget(voice, NEVER)
 
@@ -353,7 +354,8 @@ class Voices:
                 self.follow(follower, voice.leader, ended_at)
             voice.followers = None
         self.playheads.drop_sources(voice)
-        self.markers.voice_ended(voice, ended_at)
+        if handle in self.markers.cursors:
+            self.markers.voice_ended(voice, ended_at)
         if voice.options.caption is not None:
             self.captions.voice_ended(voice)
         if callbacks := self.callbacks():

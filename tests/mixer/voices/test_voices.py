@@ -249,7 +249,7 @@ def test_misuse_of_the_signature_is_explained(rig):
 
 
 def test_numpy_scalars_are_ordinary_numbers(make):
-    rig = make(max_voices=np.int64(4))
+    rig = make(max_voices=np.int64(4), pan_width=np.float32(1))
     handle = np.int64(rig.mixer.play("dc", gain=np.float32(0.5), loop=np.True_, priority=np.int8(1)))
     rig.mixer.set_gain(handle, np.float32(0.25))
     rig.mixer.set_position(handle, np.float32(1), np.int32(0), np.float64(0))
