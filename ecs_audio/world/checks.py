@@ -71,7 +71,9 @@ def number_problem(sound: Any, names: tuple[str, ...] = NUMBERS) -> str | None:
 
 def good_number(sound: Any, playback: Playback, name: str) -> float:
     """A polled number if it is good, and otherwise its last good value."""
+    last_good = playback.last_good.numbers.get(name, DEFAULTS[name])
     try:
-        return float(checked(name, getattr(sound, name), OPTION_TYPES[name]))
+        value = getattr(sound, name)
+        return last_good if value is last_good else float(checked(name, value, OPTION_TYPES[name]))
     except Exception:  # It runs the game's own properties.
-        return playback.last_good.numbers.get(name, DEFAULTS[name])
+        return last_good

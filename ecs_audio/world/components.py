@@ -189,16 +189,17 @@ def fill(sound: Sound, own: Mapping[str, Any], fields: Mapping[str, Any], is_che
     """Gives a Sound that no constructor has run on a subclass's attributes, and just these fields."""
     for name, value in own.items():
         object.__setattr__(sound, name, value)
-    sound._playback.fields.clear()
-    for name, value in fields.items():
-        if name in NUMBERS or name in sound._computed:
+    playback = sound._playback
+    playback.fields = dict(fields)
+    for name in (*NUMBERS, *sound._computed):
+        if name in fields:
             with contextlib.suppress(AttributeError):  # A subclass's property may need what was not stored.
-                setattr(sound, name, value)
-        else:
-            sound._playback.fields[name] = value
-    with contextlib.suppress(ValueError, TypeError):  # A bad value is copied too, and the pass logs it.
-        sound._playback.last_good = GoodValues.of(fields if is_checked else checked_fields(fields))
-        sound._playback.unchecked = False
+                setattr(sound, name, playback.fields.pop(name))
+    try:
+        playback.last_good = GoodValues.of(fields if is_checked else checked_fields(fields))
+    except (ValueError, TypeError):  # A bad value is copied too, and the pass logs it.
+        return
+    playback.unchecked = bool(sound._computed)
 
 
 def playback_of(sound: Sound) -> Playback:

@@ -307,7 +307,11 @@ class Chaos:
             ),
             lambda: esper.delete_entity(entity, immediate=pick([True, False])),
             lambda: esper.add_component(entity, sound()),
-            lambda: esper.try_remove_component(entity, Disabled) or esper.add_component(entity, Disabled()),
+            lambda: (
+                esper.remove_component(entity, Disabled)
+                if esper.has_component(entity, Disabled)
+                else esper.add_component(entity, Disabled())
+            ),
             one_shot,
             lambda: [setattr(ears, "x", self.coordinate()) for _, ears in esper.get_component(Listener)],
             lambda: ecs_audio.why_silent(target),

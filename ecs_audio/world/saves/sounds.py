@@ -109,8 +109,10 @@ class SoundLoader:
     def load(self, saved: SavedSound) -> Sound:
         subclass = saved.subclass
         kind, own = self._subclass(subclass.name, subclass.fields) if subclass else (Sound, {})
-        controls = {name: value for name, default in CONTROLS.items() if (value := getattr(saved, name)) != default}
-        fields = controls | given_options(saved.options)
+        fields = given_options(saved.options)
+        for name, default in CONTROLS.items():
+            if (value := getattr(saved, name)) != default:
+                fields[name] = value
         sound = kind.__new__(kind)
         fill(sound, own, _DEFAULT_NUMBERS | fields if subclass else fields, is_checked=True)
         playback = playback_of(sound)
