@@ -56,6 +56,7 @@ class Scene:
     low_pass: bool = False
     reverb: bool = False
     rooms: bool = False  # With `reverb`: ours has four rooms that all ring, in place of one Zone.
+    two_ways: bool = False  # Each is behind the middle of a wall, and is heard round both its ends. Only ours.
     sinc: bool = False
     groups: int = 0
     states: float | None = None  # The weight of a state for each group, which turns it down and muffles it. Only ours.
@@ -71,11 +72,10 @@ class Scene:
         random = np.random.default_rng([self.shape.seed, 1])
         pitches = random.uniform(0.8, 1.25, self.voices) if self.pitched else np.ones(self.voices)
         latest = [min(len(clip), self.shape.starts_within * self.clip_rate) for clip in self.clips]
-        return (
-            self.transpose * pitches,
-            random.uniform(-10, 10, (self.voices, 3)),
-            random.integers(0, np.resize(latest, self.voices).astype(int)),
-        )
+        places = random.uniform(-10, 10, (self.voices, 3))
+        if self.two_ways:
+            places = places * (0.02, 0, 0.2) + (0, 0, 8)
+        return self.transpose * pitches, places, random.integers(0, np.resize(latest, self.voices).astype(int))
 
 
 def _four_rooms() -> Walls:
@@ -84,6 +84,13 @@ def _four_rooms() -> Walls:
     grid[14, :] = grid[:, 14] = 1
     grid[14, [7, 19]] = grid[[7, 19], 14] = 0
     return Walls(grid, tile=1, origin=(-12.5, -12.5), ceiling=3)
+
+
+def _short_walls() -> Walls:
+    """One before the origin, and one behind it."""
+    grid = np.zeros((25, 25))
+    grid[[9, 15], 10:15] = 1
+    return Walls(grid, tile=1, origin=(-12.5, -12.5))
 
 
 class Contender:
@@ -135,6 +142,8 @@ class Ours(Contender):
         self.mixer = mixer = Audio(max_voices=scene.voices, backend=backend, hrtf=scene.hrtf, quality=quality)
         if scene.rooms:
             mixer.walls = _four_rooms()
+        elif scene.two_ways:
+            mixer.walls = _short_walls()
         elif scene.reverb:
             mixer.zones = [Zone(radius=100)]
         for index in range(scene.groups if scene.states is not None else 0):

@@ -109,7 +109,7 @@ def writer(row: Row, field: str, compiled: bool) -> Callable[[int], None]:
     return bind(store_shared, compiled, Cell.from_buffer(row, row.layout[field][2]))
 
 
-def callback_address(function: Callable[..., None]) -> int:
+def callback_address(function: Callable[..., bool]) -> int:
     """Where a `stream_callback` is, for PortAudio."""
     return _address(load()[symbol(function)])
 

@@ -155,6 +155,19 @@ def test_pitched_feeds_that_run_dry_make_no_click_and_sound_the_same_in_blocks_o
         np.testing.assert_allclose(render(None, compiled=False), whole, atol=1e-5)
 
 
+@pytest.mark.parametrize("way", ["play", "resume"])
+def test_a_feed_that_is_dry_at_its_scheduled_time_loses_nothing_that_is_written_later(rig, way):
+    feed = rig.mixer.open_feed("feed", RATE)
+    handle = rig.mixer.play(feed, at=0.01 if way == "play" else None)
+    if way == "resume":
+        rig.mixer.pause(handle)
+        rig.render(100)
+        rig.mixer.resume(handle, at=0.01)
+    rig.render(3000)
+    feed.write(tone(440, 1000))
+    np.testing.assert_allclose(rig.left(1000), tone(440, 1000), atol=1e-6)
+
+
 @pytest.mark.parametrize("arguments", [["--operations", "40000"], ["--operations", "3000", "--uncompiled"]])
 def test_a_short_soak(arguments):
     command = [sys.executable, "-m", "benchmarks.soak", *arguments]

@@ -83,6 +83,17 @@ def test_a_groups_scheduled_gain_keeps_to_the_clock_through_a_pause(rig):
     assert left[1000] == 0.5 > left[1001] and left[1999] == 0.25
 
 
+@pytest.mark.parametrize("frames_after", [2, 700])
+def test_a_short_region_that_is_followed_is_the_same_in_blocks_of_any_size(make, frames_after):
+    def render(block):
+        rig = make(quality="high")
+        rig.add("a", np.random.default_rng(1).uniform(-0.3, 0.3, 180 + frames_after))
+        rig.mixer.play("blip", after=rig.mixer.play("a", pitch=1.3, end=180 / RATE))
+        return rig.render(300, block)
+
+    assert_allclose(render(20), render(300), atol=1e-5)
+
+
 def test_a_chain_that_is_stopped_with_a_fade_starts_nothing_more(rig):
     last = rig.mixer.play("dc", stereo=True, right=0)
     for _ in range(3):

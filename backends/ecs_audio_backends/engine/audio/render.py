@@ -1,10 +1,10 @@
 """One chunk of the mix, from the voices to the recorder."""
 
-from ..dialect import logic
+from ..dialect import clear, logic
 from ..rows.engine import Engine
 from .buses.groups import mix_groups
 from .buses.output import finish_mix
-from .mix.blocks import clear, plane
+from .mix.blocks import plane
 from .mix.mixing import mix
 from .voices.plan import PLANNED, plan_runs
 

@@ -2,14 +2,14 @@
 
 import math
 
-from ..dialect import Floats, logic
+from ..dialect import Floats, clear, copy, logic
 from ..rows.callback import CONVERT_FRAMES, CallbackContext
 from ..rows.common import ONE, Bus
 from ..shared.ramps import steer
 from .buses.output import take_mono
 from .commits import take_commits
 from .conversion import convert, frames_missing
-from .mix.blocks import clear, copy, interleave, plane, plane_from, scale_by
+from .mix.blocks import interleave, plane, plane_from, scale_by
 from .render import render_chunk
 
 OUTPUT_UNDERFLOW = 4  # PortAudio's flag.

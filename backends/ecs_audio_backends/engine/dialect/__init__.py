@@ -63,7 +63,7 @@ def _ref_property(stored: str) -> property:
 
     def read(self: Row) -> Row | None:
         reference = _rows_by_address.get(address_of(self))
-        return reference and reference()
+        return reference() if reference else None
 
     def write(self: Row, target: Row | None) -> None:
         setattr(self, stored, 0 if target is None else ctypes.addressof(target))
@@ -205,7 +205,7 @@ def columns(rows: list[AnyRow]) -> NDArray[Any]:
 
 def as_columns(rows: list[AnyRow]) -> NDArray[Any]:
     """A copy of some rows, wherever they lie, as a structured array."""
-    return np.frombuffer(b"".join(rows), _dtype(type(rows[0])))  # type: ignore[arg-type]
+    return np.frombuffer(b"".join(rows), _dtype(type(rows[0])))
 
 
 @functools.lru_cache(maxsize=64)

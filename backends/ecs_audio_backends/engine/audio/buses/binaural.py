@@ -1,9 +1,9 @@
 """From a group's ambisonic bus to two ears."""
 
-from ...dialect import logic
+from ...dialect import clear, copy, logic
 from ...rows.common import STRIDE, Bus
 from ...rows.engine import Engine
-from ..mix.blocks import add, clear, convolve, copy, plane
+from ..mix.blocks import add, convolve, plane
 
 _SIDE_CHANNELS = 0b111000110010  # The ambisonic channels that change sign between left and right.
 

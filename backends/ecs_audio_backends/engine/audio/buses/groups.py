@@ -1,12 +1,12 @@
 """The tree of groups: each one runs its effects, applies its gains and adds itself to its parent."""
 
-from ...dialect import Floats, logic
+from ...dialect import Floats, clear, logic
 from ...rows.common import Bus, Ramp
 from ...rows.engine import Engine
 from ...rows.groups import MAX_DEPTH, GroupBus
 from ...shared.group_gain import begin_changes
 from ...shared.ramps import aim, level, set_level
-from ..mix.blocks import add, clear, plane, plane_from, scale_by
+from ..mix.blocks import add, plane, plane_from, scale_by
 from .binaural import decode_ambisonic
 from .effects.chain import run_effects
 from .meter import measure

@@ -1,9 +1,9 @@
 """A look-ahead limiter. Its gain moves in straight lines, and is already down when a peak comes out."""
 
-from ...dialect import logic
+from ...dialect import copy, logic
 from ...rows.common import Bus
 from ...rows.engine import Engine
-from ..mix.blocks import copy, peak, plane, plane_from, sane_peak, scale
+from ..mix.blocks import peak, plane, plane_from, sane_peak, scale
 
 HOLD_SECONDS = 0.025  # Longer than half a cycle of the lowest note, so that a steady overload has a steady gain.
 RELEASE_SECONDS = 0.025

@@ -1,10 +1,10 @@
 """The last steps of the mix: mono, the limiter, the master's slider, and the meter."""
 
-from ...dialect import logic
+from ...dialect import clear, logic
 from ...rows.common import METER_FRAMES, STRIDE, Bus
 from ...rows.engine import Engine
 from ...shared.ramps import level, steer
-from ..mix.blocks import add, clear, plane, scale_by
+from ..mix.blocks import add, plane, scale_by
 from .limiter import limit
 from .meter import measure
 

@@ -70,7 +70,7 @@ def aim_reverbs(engine: Engine) -> None:
 def _aim_feeds(engine: Engine, bank: ReverbBank, reverb: RunningReverb) -> None:
     """A feed from a silent plane is set at once, so that a sound which starts now rings from its first sample."""
     for index in range(len(reverb.feeds)):
-        glide = glide_frames(engine, 0) if bank.sounded_until[index] >= engine.now else 0
+        glide = glide_frames(engine, 0) if bank.sounded_until[index] + engine.ramp > engine.now else 0
         _glide(reverb.feeds[index], engine.now, float(reverb.mix.feeds[index]), glide)
 
 
@@ -102,13 +102,22 @@ def run_reverb_bank(engine: Engine, frames: int) -> None:
         is_used = engine.width + index < engine.master.planes.width
         bank.peaks[index] = sane_peak(plane(sends, index, frames)) if is_used else 0.0
         if plane(sends, index, frames)[frames - 1]:  # Unlike the peak, this does not depend on the size of a block.
-            bank.sounded_until[index] = engine.now + frames
+            bank.sounded_until[index] = engine.now + _frames_to_silence(plane(sends, index, frames))
     for index in range(engine.commit.reverbs):
         reverb = bank.reverbs[index]
         if reverb.gate.target or engine.now < reverb.gate.end:
             _run_reverb(engine, bank, reverb, frames)
         elif not is_asleep(reverb.effect):
             _forget_tail(reverb)
+
+
+@logic
+def _frames_to_silence(block: Floats) -> int:
+    """Up to its last sample that is not 0, so that the size of a block does not matter."""
+    frames = len(block)
+    while frames and not block[frames - 1]:
+        frames -= 1
+    return frames
 
 
 @logic

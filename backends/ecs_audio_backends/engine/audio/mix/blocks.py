@@ -3,8 +3,6 @@
 import numpy as np
 
 from ...dialect import Floats, logic
-from ...dialect import clear as clear
-from ...dialect import copy as copy
 from ...rows.common import STRIDE, Bus, Ramp
 from ...shared.ramps import level, next_corner
 

@@ -1,11 +1,11 @@
 """A source that is the sum of layers. They have one playhead between them, so none can slip."""
 
-from ...dialect import Floats, logic
+from ...dialect import Floats, clear, logic
 from ...rows.common import MAX_CHUNK, NEVER, Ramp
 from ...rows.sources import Layer, SampleSource
 from ...shared.ramps import aim, level
 from ...shared.storage import stored_frames
-from .blocks import add, clear
+from .blocks import add
 
 
 @logic

@@ -28,7 +28,7 @@ def is_filtered(state: MixState) -> bool:
 def one_pole(target: Floats, samples: Floats, sides: int, coefficient: float, slope: float, last: Floats) -> None:
     """`y += c * (x - y)` over interleaved frames, from the outputs in `last`, with `c` rising by `slope` a frame.
 
-    The target may be the source. The tuned body needs a number of frames that is a multiple of 4.
+    The target may be `samples` itself. The tuned body needs a number of frames that is a multiple of 4.
     """
     coefficients = coefficient + slope * COUNTING[: len(target) // sides, None].astype(float)
     outputs = coefficients * samples[: len(target)].reshape(-1, sides)

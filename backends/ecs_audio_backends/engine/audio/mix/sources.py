@@ -55,9 +55,10 @@ def stitch_frames(run: Run, taps: int, scratch: Floats) -> Floats:
     _gather(target, run, first)
     if state.joins & JOINS_IN and first < 0 < first + count:
         _extrapolate(target, run, first, 0, -1, -first)
-    if state.joins & JOINS_OUT and first < state.source.limit <= min(state.edge, first + count - 1):
-        limit = state.source.limit
-        _extrapolate(target, run, first, limit - 1, 1, min(first + count - limit, taps >> 1))
+    # A region that is cut from a longer clip has real frames after its limit, up to the edge.
+    edge = state.edge
+    if state.joins & JOINS_OUT and state.source.limit <= edge and first < edge < first + count:
+        _extrapolate(target, run, first, edge - 1, 1, min(first + count - edge, taps >> 1))
     return target
 
 

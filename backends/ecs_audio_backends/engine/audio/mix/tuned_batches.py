@@ -20,7 +20,7 @@ SideGains = tuple[Quads, Quads]  # For each of those two, the gain of each run.
 @logic
 def queued(engine: Engine, place: int) -> Run:
     """Past the end of the queue it is any run, which is good enough to fetch."""
-    return engine.runs[engine.queue[place]]
+    return engine.runs[int(engine.queue[place])]
 
 
 @logic

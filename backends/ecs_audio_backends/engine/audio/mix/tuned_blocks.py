@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ...dialect import Floats, inline, logic, replaces
+from ...dialect import Floats, clear, inline, logic, replaces
 from ...dialect.quads import Quad, Quads, from_bits, load, load_four, magnitude_bits, splat, store, store_four
 from ...rows.common import Bus
 from . import blocks
-from .blocks import clear, plane
+from .blocks import plane
 
 
 @replaces(blocks.scale)

@@ -6,7 +6,7 @@ from ...rows.engine import Engine
 from ...rows.mixing import JOINS_IN, JOINS_OUT, MixState
 from ...rows.resampling import MAX_TAPS
 from ...rows.sources import FEED, WHOLE
-from ...rows.voices import CROSSFADE, NO_SWAP, OVER_EXTENT, Slot
+from ...rows.voices import CROSSFADE, NO_SWAP, OVER_EXTENT, UNSET, Slot
 from ...shared.storage import wrap
 from ...shared.transport import (
     halt_transport,
@@ -98,8 +98,18 @@ def _follow_schedule(engine: Engine, slot: Slot, state: MixState, now: int, step
         take_over(engine, slot, state, now, step)
     resume_at = runs_from(transport)
     if 0 <= resume_at <= now:
-        skip_ahead(state, float(take_lateness(transport, now)), step)
+        _catch_up(slot, state, take_lateness(transport, now), step)
     return resume_at
+
+
+@logic
+def _catch_up(slot: Slot, state: MixState, late: int, step: int) -> None:
+    """A feed has no timeline to keep to. It skips only what has been written, and time spent dry is not lateness."""
+    frame = state.frame
+    skip_ahead(state, float(late), step)
+    if state.source.kind == FEED:
+        slot.transport.start_at = UNSET
+        state.frame = min(state.frame, max(frame, state.source.written))
 
 
 @logic

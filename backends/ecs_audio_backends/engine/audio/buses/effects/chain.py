@@ -1,13 +1,13 @@
 """Runs a group's effects one after another."""
 
-from ....dialect import logic
+from ....dialect import copy, logic
 from ....rows.common import STRIDE, Bus
 from ....rows.effects import EffectState
 from ....rows.engine import Engine
 from ....rows.groups import EffectParams, GroupBus
 from ....shared.ramps import level, steer
 from ....shared.sleep import is_asleep
-from ...mix.blocks import add, copy, plane, sane_peak, scale
+from ...mix.blocks import add, plane, sane_peak, scale
 from .lines import copy_flushed
 from .registry import run_kernel
 

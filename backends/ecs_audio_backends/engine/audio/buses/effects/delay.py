@@ -1,11 +1,11 @@
 """Echoes, from one delay line for each channel."""
 
-from ....dialect import logic
+from ....dialect import clear, copy, logic
 from ....rows.common import STRIDE, Bus
 from ....rows.effects import EffectState
 from ....rows.engine import Engine
 from ....shared.ramps import level
-from ...mix.blocks import add, clear, copy, peak, plane_from
+from ...mix.blocks import add, peak, plane_from
 from .lines import line, put, tap
 
 CROSSFADE_TICKS = 4

@@ -7,13 +7,13 @@ All the delays, gains and filters together are a *tuning*, which `reverb_tuning`
 one is crossfaded to, since a delay that glided would bend the pitch.
 """
 
-from ....dialect import Floats, logic
+from ....dialect import Floats, clear, logic
 from ....rows.common import Bus
 from ....rows.effects import EffectState
 from ....rows.engine import Engine
 from ....shared.ramps import level
 from ....shared.sleep import is_asleep
-from ...mix.blocks import add, butterfly, clear, peak, plane, scale, scale_by
+from ...mix.blocks import add, butterfly, peak, plane, scale, scale_by
 from ...mix.runs import one_pole
 from .lines import line, put, tap
 
