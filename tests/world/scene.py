@@ -107,6 +107,45 @@ def add_what_version_2_holds(rig):
     rig.frames(5)
 
 
+def ask_for_music(rig):
+    rig.mixer.music.play("mid", 0.5, bpm=600, gain=0.2)
+    rig.mixer.music.queue("high", bpm=600, gain=0.2)
+
+
+def add_what_version_3_holds(rig):
+    mixer, music = rig.mixer, rig.mixer.music
+    rig.add("long", tone(120, 96_000, level=0.2))
+    mixer.group("low group").effects = [Reverb(wet=0, dry=0.5, size=12)]
+    mixer.group("mid group").defaults = {"max_distance": 9}
+    esper.create_entity(Sound("step", every=(0.05, 0.2), scatter=2), Place(2, 2))
+    hum = Sound("long", loop=True, doppler=0.5, x=5, group="mid group")
+    esper.create_entity(hum)
+    music.play("long", 0, gain=0.2, layers={"top": "long"})
+    music.set_layer("top", 0.5)
+    for _ in range(2):
+        rig.frames(3)
+        music.stop(0)
+    mixer.group("mid group").defaults = {}
+    mixer.set_gain(hum.voice, 0.5, fade=1)
+    mixer.set_group_gain("mid group", 0.5, fade=1)
+    for _, ears in esper.get_component(Listener):
+        ears.active = False
+    music.stinger("long", gain=0.3)
+    for _ in range(7):
+        ask_for_music(rig)
+        rig.frame()
+    music.stinger("low", 3, gain=0.3)
+
+
+def go_on_from_version_3(rig):
+    parts = []
+    for _ in range(12):
+        ask_for_music(rig)
+        parts.append(rig.frame())
+    rig.mixer.music.play("long", 0, on="beat", resume=True, gain=0.2, layers={"top": "long"})
+    return np.concatenate([*parts, go_on(rig)])
+
+
 def go_on(rig):
     """The rest of the game: later draws, and a virtual loop that comes into range."""
     parts = [rig.frames(4)]

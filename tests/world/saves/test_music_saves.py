@@ -163,9 +163,10 @@ def rich_save(rig):
     """Has nearly every number that the format has."""
     mixer, music = rig.mixer, rig.mixer.music
     mixer.set_limit("bark", Limit(cooldown=5))
-    mixer.group("sfx").effects = [Reverb(0.3)]
+    mixer.group("sfx").effects = [Reverb(0.3, size=5)]
     sound = Sound("sine", loop=True, x=2, pitch_variance=0.1, start_variance=0.1, fade_in=3, fade_out=1, group="sfx")
     entity = esper.create_entity(sound, Listener())
+    esper.create_entity(Sound("sine", every=(0.02, 0.05), scatter=2, end=0.1, doppler=0.5, x=1))
     for name in ("c.wav", "b.wav", "a.wav"):
         music.play(name, 0 if name == "b.wav" else 3, **TRACKS[name], pitch_variance=0.1)
         music.set_layer("top", 0.5, fade=2)

@@ -17,6 +17,7 @@ from tests.world.scene import COMPONENTS, Place, Stats, Team
 
 VERSION_1 = Path(__file__).parent.with_name("snapshot-v1.json")
 VERSION_2 = Path(__file__).parent.with_name("snapshot-v2.json")
+VERSION_3 = VERSION_1.with_name("snapshot-v3.json")
 
 
 @pytest.fixture
@@ -65,6 +66,19 @@ def test_version_2_opens_whole(rig):
     assert loaded.mixer.group("low group").effects == rig.mixer.group("low group").effects
     assert not loaded.mixer.play("dc", key="bark", gain=0.1)
     assert_allclose(scene.go_on(loaded)[2 * TEN_MS :], expected[2 * TEN_MS :], atol=2e-4)
+    loaded.mixer.destroy()
+
+
+def test_version_3_opens_whole(rig):
+    scene.add_what_version_3_holds(rig)
+    expected = scene.go_on_from_version_3(rig)
+    esper.switch_world("loaded")
+    loaded = scene.install(seed=1)
+    loaded.add("long", tone(120, 96_000, level=0.2))
+    restore(VERSION_3.read_text("utf-8"), components=COMPONENTS)
+    assert loaded.mixer.group("low group").effects[0].size == 12
+    assert [sound.doppler for _, sound in esper.get_component(Sound) if sound.clip == "long"] == [0.5]
+    assert_allclose(scene.go_on_from_version_3(loaded)[2 * TEN_MS :], expected[2 * TEN_MS :], atol=2e-4)
     loaded.mixer.destroy()
 
 
