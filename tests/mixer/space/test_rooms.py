@@ -166,6 +166,18 @@ def test_the_plot_shades_each_room_by_its_decay(level, tmp_path):
     assert colours[hall].sum() < colours[corridor].sum()
 
 
+def test_shapes_make_rooms_and_a_door_parts_them(make_rig):
+    rig = make_rig(world=True, axes="screen")
+    door = [(640, 160), (640, 208)]
+    rig.mixer.walls = Walls.from_shapes([(0, 0, 768, 384), [(640, 0), (640, 384)]], ceiling=3)
+    assert room_at(rig, 300, 200).decay == pytest.approx(eyring(240, 64), rel=0.03)
+    assert room_at(rig, 700, 200).decay == pytest.approx(eyring(3.75 * 11.5, 30.5), rel=0.05)
+    assert room_at(rig, 900, 200).wet == pytest.approx(0.025)
+    rig.mixer.walls.set_shape(door, 0)
+    assert room_at(rig, 300, 200).decay == pytest.approx(eyring(240, 64, openings=1.75), rel=0.03)
+    assert room_at(rig, 700, 200).decay == pytest.approx(eyring(3.75 * 11.5, 30.5, openings=1.75), rel=0.05)
+
+
 def test_a_diagonal_line_of_tiles_closes_a_room(level):
     grid = carved((32, 32), (1, 1, 30, 30))
     grid[np.arange(1, 7), np.arange(6, 0, -1)] = True

@@ -101,6 +101,36 @@ def test_the_tail_comes_by_the_route_and_turns_with_the_listener(make_game):
     assert lean(game.rig.frames(20)[2400:]) > 4
 
 
+def test_a_tail_loses_half_as_much_to_a_bend_as_the_shot_does(make_game):
+    game = make_game(hall_and_corridor())
+    game.stand(22.5, 10.5)
+    straight = game.shot(11.5, 10.5)
+    bent = game.shot(20.5, 19.9)  # Its route is about as long.
+    direct = decibels(np.linalg.norm(bent[:100].sum(axis=0)) / np.linalg.norm(straight[:100].sum(axis=0)))
+    assert direct < -2.5
+    assert acoustics.level(bent[LATE:], 250) - acoustics.level(straight[LATE:], 250) == pytest.approx(
+        direct / 2, abs=0.7
+    )
+
+
+def test_an_edit_of_the_listeners_room_leaves_its_tail_all_round(make_game):
+    game = make_game(hall_and_corridor())
+    game.stand(18, 10)
+    game.shot(3, 10, 0.1)
+    game.walls[1, 1] = 1
+    assert abs(lean(game.rig.frames(60)[RATE // 2 :])) < 1
+
+
+def test_the_listeners_own_steps_glide_into_a_room_with_it(make_game):
+    game = make_game(hall_and_corridor())
+    game.stand(22.5, 10.5)
+    game.mixer.listener.x = 20.5
+    game.shot(20.5, 10.5, 1 / 60)
+    at_once = game.mixer.backend.render(3 * RATE)
+    game.stand(20.5, 10.5)
+    assert loudness(at_once[RATE // 2 :]) < loudness(game.shot(20.5, 10.5)[RATE // 2 :]) - 10
+
+
 def test_a_shut_door_muffles_the_tail_as_it_does_the_shot(make_game):
     game = make_game(hall_and_corridor())
     game.stand(*OUTSIDE)

@@ -19,6 +19,10 @@ _TELEPORT_METRES = 5.0
 # Tails of like rooms add up by their gains, and others by their powers. This lies between the two.
 _CROSSFADE_EXPONENT = 0.75
 _QUIETEST_SHARE = 0.05  # Of the level's `wet`. A glide out of a drier room than this takes no longer.
+# Up to the first of these powers no usual send is capped, so all count as the second. A glide between two ordinary
+# rooms then does not have every voice rated again.
+_HARMLESS_POWER = 0.12
+_USUAL_POWER = 0.0625
 
 
 @logic
@@ -132,4 +136,4 @@ def reverb_power(around: Surroundings) -> float:
     gain = 0.0
     for index in range(around.place_count):
         gain += around.places[index].feed * around.places[index].wet
-    return gain * gain
+    return gain * gain if gain * gain > _HARMLESS_POWER else _USUAL_POWER
