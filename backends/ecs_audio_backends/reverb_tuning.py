@@ -1,11 +1,10 @@
 """From a reverb's decay, size and damping to the delays, gains and filters that the engine runs."""
 
+import cmath
 import functools
 import math
 import random
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import NamedTuple
 
 from .engine.audio.buses.effects.reverb import DIFFUSER_STAGES, LINES
 from .engine.shared.one_pole import coefficient_for
@@ -25,6 +24,7 @@ _LINE_PER_SECOND = 0.055
 _SHORTEST_MEAN_LINE = 0.015  # So that every line is longer than a chunk.
 _LONGEST_MEAN_LINE = 0.25
 _STEPS_PER_OCTAVE = 5
+_MATRIX_GAIN = math.sqrt(LINES)
 
 _DECAY_HZ = 1000.0
 _TREBLE_HZ = 8000.0
@@ -33,11 +33,19 @@ _MOST_FILTERED = 0.25  # The share of the loss at _DECAY_HZ that may come from t
 
 # Fixed, irregular patterns, so that no two delays are in a simple ratio.
 _draw = random.Random(1).random
-_JITTER = np.array([[2 * _draw() - 1 for _ in range(LINES)] for _ in range(4)])
-_LINE_SHAPE = np.geomspace(0.6, 1.5, LINES) * (1 + 0.02 * _JITTER[0])
-_ENTRY_SHAPE = (np.argsort(_JITTER[1]) * (1 + 0.03 * _JITTER[2]) / LINES).clip(0, 1)
-_ENTRY_SIGNS = np.sign(_JITTER[3])
-_STAGE_SHAPE = np.array([0.452, 0.0153, 0.1377, 0.0419, 0.251, 0.0263, 0.0758])[:DIFFUSER_STAGES]
+_JITTER = [[2 * _draw() - 1 for _ in range(LINES)] for _ in range(4)]
+_LINE_SHAPE = [0.6 * 2.5 ** (index / (LINES - 1)) * (1 + 0.02 * _JITTER[0][index]) for index in range(LINES)]
+_ENTRY_ORDER = sorted(range(LINES), key=_JITTER[1].__getitem__)
+_ENTRY_SHAPE = [_ENTRY_ORDER[index] * (1 + 0.03 * _JITTER[2][index]) / LINES for index in range(LINES)]
+_ENTRY_SIGNS = [math.copysign(1, jitter) for jitter in _JITTER[3]]
+_STAGE_SHAPE = [0.452, 0.0153, 0.1377, 0.0419, 0.251, 0.0263, 0.0758]
+
+
+class _LineFilter(NamedTuple):
+    """A line's one-pole low-pass."""
+
+    coefficient: float
+    gain: float  # At the frequency for which the decay is stated.
 
 
 def size_in_effect(decay: float, size: float | None) -> float:
@@ -54,24 +62,25 @@ def tune(decay: float, size: float | None, damping: float, frequency: int) -> tu
     mean_line = min(max(mean_line, _SHORTEST_MEAN_LINE), _LONGEST_MEAN_LINE)
     burst = max(_BURST_PER_METRE * metres, 2 * mean_line / LINES)  # It must fill the gaps between the entry taps.
 
-    lines = _LINE_SHAPE * mean_line
-    losses = 60 * lines / decay  # Decibels for one trip.
-    filters = [_low_pass(loss, damping, frequency) for loss in losses.tolist()]
-    coefficients, filter_gains = np.array(filters).T
-    kept = 10 ** (-losses / 20)
+    lines = [shape * mean_line for shape in _LINE_SHAPE]
+    kept = [10 ** (-3 * seconds / decay) for seconds in lines]
+    filters = [_low_pass(60 * seconds / decay, damping, frequency) for seconds in lines]
 
     # The entry taps fill the time until the lines have come round. They are scaled so that the tail's energy is 1.
-    entries = _ENTRY_SHAPE * mean_line
-    entry_gains = _ENTRY_SIGNS * 10 ** (-3 * entries / decay)
-    entry_gains *= math.sqrt((1 - np.mean(kept**2)) / np.sum(entry_gains**2) / 2**DIFFUSER_STAGES)
+    entries = [shape * mean_line for shape in _ENTRY_SHAPE]
+    entry_gains = [10 ** (-3 * seconds / decay) for seconds in entries]
+    lost = 1 - math.hypot(*kept) ** 2 / LINES
+    entry_scale = math.sqrt(lost / 2**DIFFUSER_STAGES) / math.hypot(*entry_gains)
 
-    matrix_gain = math.sqrt(LINES)
-    return (
-        *_taps(_STAGE_SHAPE * burst, np.ones(DIFFUSER_STAGES), frequency),
-        *_taps(entries + _FIRST_REFLECTION_PER_METRE * metres, entry_gains / filter_gains, frequency),
-        *_taps(lines, kept / filter_gains / matrix_gain, frequency),
-        *coefficients.tolist(),
-    )
+    tuning: list[float] = []
+    for shape in _STAGE_SHAPE:
+        tuning += _frames(shape * burst, frequency), 1.0
+    for seconds, gain, sign, low_pass in zip(entries, entry_gains, _ENTRY_SIGNS, filters, strict=True):
+        delay = _frames(seconds + _FIRST_REFLECTION_PER_METRE * metres, frequency)
+        tuning += delay, sign * gain * entry_scale / low_pass.gain
+    for seconds, gain, low_pass in zip(lines, kept, filters, strict=True):
+        tuning += _frames(seconds, frequency), gain / low_pass.gain / _MATRIX_GAIN
+    return *tuning, *(low_pass.coefficient for low_pass in filters)
 
 
 def _stepped(value: float) -> float:
@@ -79,17 +88,16 @@ def _stepped(value: float) -> float:
     return math.pow(2, round(math.log2(value) * _STEPS_PER_OCTAVE) / _STEPS_PER_OCTAVE)
 
 
-def _taps(seconds: NDArray[np.float64], gains: NDArray[np.float64], frequency: int) -> list[float]:
-    delays = np.maximum(1, np.round(seconds * frequency))
-    return list(np.stack([delays, gains], axis=1).ravel().tolist())
+def _frames(seconds: float, frequency: int) -> int:
+    return max(1, round(seconds * frequency))
 
 
-def _low_pass(loss: float, damping: float, frequency: int) -> tuple[float, float]:
-    """For a line that loses this many decibels a trip: its filter's coefficient, and that filter's gain at 1 kHz."""
+def _low_pass(loss: float, damping: float, frequency: int) -> _LineFilter:
+    """For a line that loses this many decibels on each trip."""
     treble_loss = loss * math.expm1(_TREBLE_FALL * damping)
     coefficient = max(
         coefficient_for(10 ** (treble_loss / 10) - 1, _TREBLE_HZ, frequency),
         coefficient_for(10 ** (_MOST_FILTERED * loss / 10) - 1, _DECAY_HZ, frequency),
     )
     angle = 2 * math.pi * _DECAY_HZ / frequency
-    return coefficient, coefficient / abs(1 - (1 - coefficient) * complex(math.cos(angle), math.sin(angle)))
+    return _LineFilter(coefficient, coefficient / abs(1 - cmath.rect(1 - coefficient, angle)))

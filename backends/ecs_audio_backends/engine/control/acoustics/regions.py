@@ -1,8 +1,8 @@
 """The first step in finding rooms: the open tiles of a window are cut into regions at every possible doorway."""
 
-from ...dialect import Shorts, logic
+from ...dialect import Floats, Shorts, logic
 from ..walls.grid import SOLID
-from .rows import BEYOND_WINDOW, OFF_GRID, OPEN_SKY, ROOFED, SOLID_TILE, Ceiling, RoomMap, TileRegion
+from .rows import BEYOND_WINDOW, OFF_GRID, OPEN_SKY, ROOFED, SOLID_TILE, RoomMap, TileRegion
 
 WIDEST_DOORWAY = 6.0  # Metres.
 
@@ -14,40 +14,46 @@ def index_in(rooms: RoomMap, column: int, row: int) -> int:
 
 
 @logic
-def _height_at(ceiling: Ceiling, column: int, row: int) -> float:
-    return float(ceiling.heights[row * ceiling.row_step + column * ceiling.column_step])
+def _heights_from(rooms: RoomMap, column: int, row: int) -> Floats:
+    """The ceiling's heights from a place in the window on. They are `column_step` apart."""
+    ceiling = rooms.ceiling
+    first = (rooms.top + row) * ceiling.row_step + (rooms.left + column) * ceiling.column_step
+    return ceiling.heights[first : len(ceiling.heights)]
 
 
 @logic
 def read_row(rooms: RoomMap, row: int) -> None:
     """Notes the kind of each tile in a row of the window, and of the border beside it."""
     grid = rooms.grid
-    ceiling = rooms.ceiling
     kinds = rooms.kinds
-    left_doorways = rooms.left_doorways
-    upper_doorways = rooms.upper_doorways
     left = rooms.left
     columns = rooms.columns
     start = index_in(rooms, 0, row)
     grid_row = rooms.top + row
     tiles = grid.tiles[grid_row * grid.stride + left : grid_row * grid.stride + left + columns]
-    for column in range(columns):
-        kind = ROOFED if _height_at(ceiling, left + column, grid_row) > 0.0 else OPEN_SKY
-        kinds[start + column] = SOLID_TILE if tiles[column] >= SOLID else kind
-        left_doorways[start + column] = 0
-        upper_doorways[start + column] = 0
+    _read_kinds(kinds[start : start + columns], tiles, _heights_from(rooms, 0, row), rooms.ceiling.column_step)
+    _fill(rooms.left_doorways[start : start + columns], 0)
+    _fill(rooms.upper_doorways[start : start + columns], 0)
     kinds[start - 1] = BEYOND_WINDOW if left else OFF_GRID
     kinds[start + columns] = BEYOND_WINDOW if left + columns < grid.columns else OFF_GRID
+    stride = columns + 2
     if row == 0:
-        _fill_row(rooms, -1, BEYOND_WINDOW if grid_row else OFF_GRID)
+        _fill(kinds[start - stride : start - stride + columns], BEYOND_WINDOW if grid_row else OFF_GRID)
     if row == rooms.rows - 1:
-        _fill_row(rooms, rooms.rows, BEYOND_WINDOW if grid_row + 1 < grid.rows else OFF_GRID)
+        _fill(kinds[start + stride : start + stride + columns], BEYOND_WINDOW if grid_row + 1 < grid.rows else OFF_GRID)
 
 
 @logic
-def _fill_row(rooms: RoomMap, row: int, kind: int) -> None:
-    for column in range(rooms.columns):
-        rooms.kinds[index_in(rooms, column, row)] = kind
+def _read_kinds(kinds: Shorts, tiles: Floats, heights: Floats, step: int) -> None:
+    for column in range(len(kinds)):
+        kind = ROOFED if heights[column * step] > 0.0 else OPEN_SKY
+        kinds[column] = SOLID_TILE if tiles[column] >= SOLID else kind
+
+
+@logic
+def _fill(items: Shorts, value: int) -> None:
+    for index in range(len(items)):
+        items[index] = value
 
 
 @logic
@@ -108,30 +114,38 @@ def label_row(rooms: RoomMap, row: int) -> None:
 @logic
 def _label_run(rooms: RoomMap, row: int, column: int, length: int) -> None:
     kinds = rooms.kinds
-    labels = rooms.labels
     stride = rooms.columns + 2
     first = index_in(rooms, column, row)
     kind = int(kinds[first])
     label = _join_above(rooms, first, length)
     if label < 0:
         label = _add_region(rooms, kind, (rooms.top + row) * rooms.grid.columns + rooms.left + column)
-    region = rooms.regions[label]
-    ceiling = rooms.ceiling
-    volume = 0.0
+    labels = rooms.labels[first : first + length]
     for step in range(length):
-        at = first + step
-        labels[at] = label
-        volume += _height_at(ceiling, rooms.left + column + step, rooms.top + row)
-        _add_side(region, kind, int(kinds[at - stride]))
-        _add_side(region, kind, int(kinds[at + stride]))
-        if rooms.upper_doorways[at]:
-            _add_contact(rooms, label, labels[at - stride], int(rooms.upper_doorways[at]))
+        labels[step] = label
+    region = rooms.regions[label]
     region.area += length
-    region.volume += volume
-    _add_side(region, kind, int(kinds[first - 1]))
-    _add_side(region, kind, int(kinds[first + length]))
+    region.volume += _sum_of(_heights_from(rooms, column, row), rooms.ceiling.column_step, length)
+    _add_sides(region, kind, kinds[first - stride : first - stride + length])
+    _add_sides(region, kind, kinds[first + stride : first + stride + length])
+    _add_sides(region, kind, kinds[first - 1 : first])
+    _add_sides(region, kind, kinds[first + length : first + length + 1])
+    doorways = rooms.upper_doorways
+    for at in range(first, first + length):
+        if doorways[at]:
+            _add_contact(rooms, label, rooms.labels[at - stride], int(doorways[at]))
     if rooms.left_doorways[first]:
-        _add_contact(rooms, label, labels[first - 1], int(rooms.left_doorways[first]))
+        _add_contact(rooms, label, rooms.labels[first - 1], int(rooms.left_doorways[first]))
+
+
+@logic
+def _sum_of(heights: Floats, step: int, count: int) -> float:
+    if not step:
+        return count * float(heights[0])
+    total = 0.0
+    for index in range(count):
+        total += float(heights[index])
+    return total
 
 
 @logic
@@ -139,11 +153,13 @@ def _join_above(rooms: RoomMap, first: int, length: int) -> int:
     """Unites the regions that a run touches in the row above, and returns the result. -1 if there are none."""
     kinds = rooms.kinds
     labels = rooms.labels
+    doorways = rooms.upper_doorways
+    kind = kinds[first]
     stride = rooms.columns + 2
     label = -1
     last_seen = -1
     for at in range(first, first + length):
-        if kinds[at - stride] == kinds[at] and not rooms.upper_doorways[at] and labels[at - stride] != last_seen:
+        if labels[at - stride] != last_seen and kinds[at - stride] == kind and not doorways[at]:
             last_seen = labels[at - stride]
             label = root_of(rooms, last_seen) if label < 0 else unite(rooms, label, last_seen)
     return label
@@ -167,14 +183,15 @@ def _add_region(rooms: RoomMap, kind: int, key: int) -> int:
 
 
 @logic
-def _add_side(region: TileRegion, kind: int, neighbour: int) -> None:
-    if neighbour == kind:
-        return
-    region.perimeter += 1.0
-    if neighbour == BEYOND_WINDOW:
-        region.unseen_sides += 1.0
-    elif neighbour != SOLID_TILE:
-        region.open_sides += 1.0
+def _add_sides(region: TileRegion, kind: int, neighbours: Shorts) -> None:
+    for index in range(len(neighbours)):
+        neighbour = neighbours[index]
+        if neighbour != kind:
+            region.perimeter += 1.0
+            if neighbour == BEYOND_WINDOW:
+                region.unseen_sides += 1.0
+            elif neighbour != SOLID_TILE:
+                region.open_sides += 1.0
 
 
 @logic
