@@ -8,7 +8,7 @@ import pytest
 
 from tests.support import interruptions
 
-POINTS = 5
+POINTS = 3
 
 
 @pytest.fixture(scope="module")

@@ -362,6 +362,9 @@ class Audio(FixedAttributes):
 
     def tell(self, handle: int, heard: bool = False) -> float | None:
         """Seconds into its clip that a voice has been mixed to or, with `heard`, that the player hears now."""
+        return self._guard.run_now(self._tell, handle, heard)
+
+    def _tell(self, handle: int, heard: bool) -> float | None:
         voice = self._voices.get(handle)
         if voice is None:
             return None

@@ -44,7 +44,7 @@ def _why_sound_is_silent(sound: Sound, mixer: Audio | None) -> Silence | None:
     world = _current_world()
     entities = [each.entity for each in playback_of(sound).tracked if world.tracker.find(each.entity, sound) is each]
     if entities:
-        return _first_reason([_judge(world, entity, sound)[0] for entity in entities])
+        return _first_reason([_reason(world, entity, sound) for entity in entities])
     return _why_voice_is_silent(sound.voice, mixer) if sound.voice else Silence.never_started
 
 
@@ -52,11 +52,16 @@ def _why_entity_is_silent(entity: int) -> Silence | None:
     if of() is None:
         return Silence.no_backend
     world = _current_world()
-    reasons = [_judge(world, entity, sound)[0] for _, _, sound in sounds_on(entity)]
-    reasons += map(world.link.mixer.reports.why_silent, world.link.one_shots_at(entity))
+    reasons = [_reason(world, entity, sound) for _, _, sound in sounds_on(entity)]
+    link = world.link.mixer
+    reasons += [link.run_now(link.reports.why_silent, handle) for handle in world.link.one_shots_at(entity)]
     if not reasons and esper_private.identity(entity) is None:
         return Silence.ended
     return _first_reason(reasons)
+
+
+def _reason(world: WorldAudio, entity: int, sound: Sound) -> Silence | None:
+    return world.link.mixer.run_now(_judge, world, entity, sound)[0]
 
 
 def _first_reason(reasons: list[Silence | None]) -> Silence | None:
@@ -75,7 +80,8 @@ def observe(mixer: Audio | None = None) -> Observation:
         return link.run_now(link.reports.observe, [], None, 0)
     world = _current_world()
     entities = sorted({entity for kind in holder_types() for entity in esper_private.holders(kind)})
-    sources = [_report(world, entity, sound) for entity in entities for _, _, sound in sounds_on(entity)]
+    sounds = [(entity, sound) for entity in entities for _, _, sound in sounds_on(entity)]
+    sources = [link.run_now(_report, world, entity, sound) for entity, sound in sounds]
     listeners = world.listeners
     return link.run_now(link.reports.observe, sources, next(iter(listeners.hearing), None), listeners.count)
 

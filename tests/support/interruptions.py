@@ -263,6 +263,7 @@ CALLS = {
     "music.pause": (None, lambda s: s.mixer.music.pause()),
     "music.stop": (None, lambda s: s.mixer.music.stop(0.01)),
     "set a state": (None, lambda s: s.mixer.states.__setitem__("hurt", 0.5)),
+    "ask": (None, lambda s: (s.mixer.tell(s.doomed, heard=True), ecs_audio.why_silent(entity=s.walker))),
     "look": (None, lambda s: (s.mixer.voice_list(), s.mixer.keys(), s.mixer.captions(), ecs_audio.observe())),
     "load": (None, lambda s: s.mixer.load("unloaded.wav")),
     "reload": (None, lambda s: s.mixer.reload("long.wav")),
