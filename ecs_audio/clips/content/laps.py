@@ -96,10 +96,9 @@ class Laps:
     def work(self) -> None:
         ring = self._ring
         ring.skip_to_voice()
+        end = min(ring.written + self._piece_frames, self.source.limit)
         try:
-            block = self._block(
-                ring.written, max(ring.written, min(ring.written + self._piece_frames, self.source.limit))
-            )
+            block = self._block(ring.written, max(ring.written, end))
         except _FileIsAway:
             self.source.stalled = 1
             return
@@ -111,15 +110,23 @@ class Laps:
         if self._decoding:
             self._decoding.close()
 
+    def _laps_heard(self, first: int, end: int) -> range:
+        """The laps that sound between two frames, with the earlier ones whose tails still ring."""
+        layout = self._layout
+        last = self._ending.lap
+        tail_frames = max(0, layout.length - layout.start - int(layout.lap))
+        oldest = layout.lap_at(first - tail_frames - 1)
+        newest = layout.lap_at(end - 1)
+        if last is None:
+            return range(oldest, newest + 1)
+        return range(min(oldest, last), min(newest, last) + 1)
+
     def _block(self, first: int, end: int) -> Samples:
+        """The sum of the laps between two frames of the timeline."""
         layout = self._layout
         last = self._ending.lap
         block = np.zeros((end - first, self.source.channels), np.float32)
-        oldest = layout.lap_at(first - max(0, layout.length - layout.start - int(layout.lap)) - 1)
-        newest = layout.lap_at(end - 1)
-        for lap in range(
-            oldest if last is None else min(oldest, last), 1 + (newest if last is None else min(newest, last))
-        ):
+        for lap in self._laps_heard(first, end):
             offset = layout.offset(lap)
             plays_on = layout.has_tail or (lap == last and self._ending.plays_on)
             stop = layout.length if plays_on else layout.end_of(lap) - offset

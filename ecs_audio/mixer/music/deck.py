@@ -1,8 +1,7 @@
-"""Carrying out the calls on the music, and catching up with the changes that the engine has made."""
+"""Carrying out the calls on the music."""
 
 import logging
 from collections.abc import Mapping
-from itertools import pairwise
 from typing import Any
 
 from ecs_audio.clips.music_settings import MusicSettings
@@ -10,14 +9,15 @@ from ecs_audio.mixer.base.guard import Guard
 from ecs_audio.mixer.buses.groups import Groups
 from ecs_audio.mixer.music.beats import Beat
 from ecs_audio.mixer.music.grid import Boundary
-from ecs_audio.mixer.music.lineup import MAX_READY, Lineup, with_followers
+from ecs_audio.mixer.music.lineup import MAX_READY, Lineup
 from ecs_audio.mixer.music.loading import resolve_track
 from ecs_audio.mixer.music.parts import MixerParts
-from ecs_audio.mixer.music.planner import OUTGOING_PRIORITY, PLAYING_PRIORITY, Planner, aim_start
+from ecs_audio.mixer.music.planner import OUTGOING_PRIORITY, PLAYING_PRIORITY, Planner
 from ecs_audio.mixer.music.repeats import LastCall
 from ecs_audio.mixer.music.resuming import resume_from
 from ecs_audio.mixer.music.stingers import Stingers
 from ecs_audio.mixer.music.track import QUEUED, Change, Track
+from ecs_audio.mixer.music.upkeep import Upkeep
 from ecs_audio.mixer.voices.requests import ClipLike, Request, Variation
 from ecs_audio.mixer.voices.voice import Voice
 from ecs_audio.options import MASTER
@@ -40,11 +40,12 @@ class Deck:
         self.lineup = Lineup(parts)
         self.stingers = Stingers(parts, self.lineup)
         self._planner = Planner(parts, self.lineup)
+        self._upkeep = Upkeep(parts, self.lineup, self._planner, self.stingers)
         self.last_play = LastCall(parts, self.lineup)
         self.last_queue = LastCall(parts, self.lineup)
         self.needs_flush = False
         """The last call planned something for a boundary or called it off, which must not wait for a late update."""
-        guard.add_repair(self.repair)
+        guard.add_repair(self._upkeep.repair)
 
     def make_track(
         self, given: Mapping[str, Any], request: Request, settings: MusicSettings, variation: Variation, change: Change
@@ -352,7 +353,7 @@ class Deck:
         """The serial from which a new world goes on."""
         return max((beat.serial for beat in self.beats_heard(0)), default=0)
 
-    # Keeping up with the engine
+    # Each frame
 
     def end_frame(self) -> None:
         # A game that asked for an intro and its loop on every frame, and now asks for neither, is in a pause menu.
@@ -362,133 +363,7 @@ class Deck:
 
     def before_send(self) -> None:
         self.needs_flush = False
-        if self._is_idle():
-            return
-        self.catch_up()
-        for leader, follower in pairwise(self.lineup.tracks[:2]):
-            if not follower.has_begun and aim_start(leader, follower):  # The pitch of either has changed.
-                leader.send_plan()
-        if self.stingers.scope.voices:
-            self.stingers.follow_changes()
-
-    def _is_idle(self) -> bool:
-        """Whether a frame has nothing to do: there is no music, or just one track with no grid."""
-        lineup = self.lineup
-        if len(lineup.tracks) > 1 or lineup.previous or lineup.outgoing or self.stingers.scope.voices:
-            return False
-        playing = lineup.playing
-        return playing is None or (playing.voice is not None and not playing.settings.bpm)
+        self._upkeep.before_send()
 
     def catch_up(self, commits: bool = False) -> None:
-        """With `commits`, a change that is too near to be called off counts as made."""
-        lineup = self.lineup
-        self._voices.reap()
-        lineup.read_playheads()
-        if self.stingers.scope.voices:
-            self.stingers.note_starts()
-        has_advanced = False
-        while True:
-            has_advanced |= self._advance(commits)
-            self._planner.start_first()
-            if not self._replan():
-                break
-        if has_advanced:
-            self._planner.link_queue()
-        self._forget_what_has_gone()
-
-    def _advance(self, commits: bool) -> bool:
-        """Moves on past each playing track that has ended or handed over. Returns whether there was any."""
-        lineup = self.lineup
-        has_advanced = False
-        while (old := lineup.playing) and ((has_handed_over := self._has_handed_over(commits)) or old.is_over):
-            has_advanced = True
-            has_run_out = old.arrangement is not None and old.playhead.frame >= old.arrangement.end
-            old.is_finished = has_run_out or (has_handed_over and lineup.tracks[1].change.queued)
-            old.set_priority(OUTGOING_PRIORITY)
-            lineup.outgoing.append(old)
-            del lineup.tracks[0]
-            new = lineup.playing
-            lineup.previous = old if new and new.switch_frame is not None else None
-            if new:
-                new.set_priority(PLAYING_PRIORITY)
-                new.has_taken_over = True
-        return has_advanced
-
-    def _has_handed_over(self, commits: bool) -> bool:
-        if len(self.lineup.tracks) < 2:
-            return False
-        leader, follower = self.lineup.tracks[:2]
-        if follower.switch_frame is None or not leader.was_started or leader.needs_replanning:
-            return False
-        if _is_called_off(follower):
-            return False
-        # A follower with no voice is started by the game's thread, so it cannot be counted on early.
-        frame = leader.soonest if commits and follower.was_started else leader.playhead.frame
-        return frame >= follower.switch_frame
-
-    def _replan(self) -> bool:
-        """Follows what the game has done to the tracks by their handles. Returns True if it must be called again."""
-        lineup = self.lineup
-        for index, track in enumerate(lineup.ready):
-            if not track.was_started:
-                break
-            if index and _is_called_off(track):
-                lineup.replace(index, index + 1, [])
-                self._planner.relink(index - 1)
-                return True
-            if track.needs_replanning:
-                if not index:
-                    lineup.previous = None
-                self._planner.relink(index)
-                track.needs_replanning = False
-                return True
-        return False
-
-    def _forget_what_has_gone(self) -> None:
-        lineup = self.lineup
-        playing = lineup.playing
-        if lineup.previous and playing and playing.playhead.heard(self.parts.backend.heard_frame()) > playing.anchor:
-            lineup.previous = None
-        if lineup.outgoing:
-            for track in lineup.outgoing:
-                track.note_fade()
-            if self.stingers.scope.voices:
-                self.stingers.follow_changes()  # While their tracks are still listed.
-            lineup.forget_ended()
-
-    def repair(self) -> None:
-        """After an interruption: each voice belongs to a track, each outgoing one ends, and the plans are sent anew."""
-        lineup = self.lineup
-        lineup.outgoing = [track for track in dict.fromkeys(lineup.outgoing) if track not in lineup.ready]
-        owned = {track.handle for track in (*lineup.outgoing, *lineup.ready)}
-        self._voices.stop_each([voice for voice in self.parts.scope.voices.values() if voice.handle not in owned], 0.0)
-        lineup.read_playheads()
-        for track in lineup.outgoing:
-            track.note_fade()
-            if track.voice and not (track.is_over or track.plan.fade_out):
-                self._voices.stop(track.voice, 0.0)
-        for track, follower in with_followers(lineup.ready):
-            if not _is_linked(track, follower):
-                track.needs_replanning = True
-        if playing := lineup.playing:
-            playing.set_priority(PLAYING_PRIORITY)
-        self.stingers.repair()
-        for track in (*lineup.outgoing, *lineup.ready):
-            if track.voice and track.has_begun and not track.playhead.is_jump_sent:  # A seek may be half made.
-                self._voices.playheads.seek(track.voice, track.playhead.frame)
-            track.send_plan()
-        self.catch_up()
-
-
-def _is_called_off(follower: Track) -> bool:
-    """Whether the game has stopped a waiting track by its handle."""
-    return follower.is_over and not follower.has_begun
-
-
-def _is_linked(leader: Track, follower: Track | None) -> bool:
-    """Whether a track's plan is whole, and made for the track that follows it."""
-    plan = leader.plan
-    if follower is None or follower.switch_frame is None:
-        return follower is None and plan.fade_out is None and plan.next_start is None
-    starts_follower = follower.has_begun or (plan.next_start is not None and plan.next_start.handle == follower.handle)
-    return plan.fade_out is not None and starts_follower
+        self._upkeep.catch_up(commits)
