@@ -1,5 +1,6 @@
 """What walls and rooms add to a frame of 1,000 looping Sounds and a walking listener, beside one with no walls."""
 
+import itertools
 import math
 import time
 
@@ -127,12 +128,30 @@ def map_rows(name: str, grid: np.ndarray, split: int = 1) -> list[Row]:
     ]
 
 
+def shape_rows(count: int) -> list[Row]:
+    """For rectangles that lie anywhere on a level of 1,000 by 1,000 tiles."""
+    shapes = np.random.default_rng(0).uniform((0, 0, 8, 8), (8000, 8000, 200, 200), (count, 4)).tolist()
+    walls = Walls.from_shapes(shapes)
+    values = itertools.cycle((0, 1))
+    (making,) = race(lambda: Walls.from_shapes(shapes), rounds=2)
+    changing, repeating = race(
+        lambda: walls.set_shape(shapes[0], next(values)), lambda: walls.set_shape(shapes[1], 1), repeat=20
+    )
+    return [
+        Row(f"from_shapes: {count:,} rectangles", 1e3 * making, None, "ms"),
+        Row(f"set_shape among {count:,}: a change", 1e6 * changing, None, "µs"),
+        Row(f"set_shape among {count:,}: a repeat", 1e6 * repeating, None, "µs"),
+    ]
+
+
 def rows() -> list[Row]:
     found = []
     for side in AREA, 4096:
         for make in rooms, maze, pillars, dense_pillars:
             found += map_rows(f"{make.__name__.replace('_', ' ')}, {side:,} a side", make(side))
-    return found + map_rows("rooms, tiles of 8 px", rooms(AREA), split=4)
+    for make, side in (rooms, 4 * AREA), (pillars, 4 * AREA), (rooms, 4096):
+        found += map_rows(f"{make.__name__}, tiles of 8 px, {side:,} a side", make(side // 4), split=4)
+    return found + shape_rows(1000) + shape_rows(10_000)
 
 
 if __name__ == "__main__":
