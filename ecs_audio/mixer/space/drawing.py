@@ -61,7 +61,11 @@ class Drawing:
         cuts = []
         for index in self._fixed_in(area):
             is_drawn = self._render_fixed(index, area, []) > 0
-            if (is_drawn & middle).any() or (is_drawn.any() and covered[is_drawn].all()):
+            fixed = self._fixed[index]
+            # The middle of a door that goes right through a box may lie only on its hollow.
+            is_parted = any(_split(fixed, piece) != [fixed] for piece in door)
+            is_under = cover_of([fixed], area) if is_parted else is_drawn
+            if (is_under & middle).any() or (is_drawn.any() and covered[is_drawn].all()):
                 cuts.append(index)
         return frozenset(cuts)
 
@@ -114,8 +118,8 @@ def cover_of(pieces: Iterable[Piece], area: Box) -> NDArray[np.bool_]:
     return covered
 
 
-def _split(piece: Piece, gap: Piece) -> Iterable[Piece]:
-    return piece.split_by(gap) if isinstance(piece, Box) and isinstance(gap, Box) else [piece]
+def _split(piece: Piece, gap: Piece) -> list[Piece]:
+    return list(piece.split_by(gap)) if isinstance(piece, Box) and isinstance(gap, Box) else [piece]
 
 
 def _blank(area: Box) -> Canvas:

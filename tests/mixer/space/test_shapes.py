@@ -221,6 +221,26 @@ def test_a_door_opens_and_shuts_and_harms_no_other_wall(make_rig, house, clone):
         assert walls_crossed(make_rig, walls, (160, 132), (240, 132)) == pytest.approx(float(value), abs=1e-3)
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_any_door_in_any_wall_opens_it(seed):
+    """The door is one of the wall's blocks, or lies on the wall, or fills a gap in it."""
+    rng = np.random.default_rng(seed)
+    order = rng.choice([1, -1])
+    x, y = rng.uniform(100, 200, 2)
+    thick, wide = rng.choice([0, 6, 16, 32, 50]), rng.choice([28, 32, 64])
+
+    def block(top, height):
+        return (*(x, top)[::order], *(thick, height)[::order])
+
+    door, jambs = block(y, wide), [block(0, y), block(y + wide, 400 - y - wide)]
+    one, other = (50, 200)[::order], (350, 200)[::order]
+    for wall in [*jambs, door], [block(0, 400)], jambs:
+        walls = Walls.from_shapes([box(0, 0, 400, 400), *wall])
+        for value in 1, 0, 1:
+            walls.set_shape(door, value)
+            assert are_joined(walls, one, other) == (not value) and not are_joined(walls, one, (-50, -50))
+
+
 def test_each_leaf_of_a_double_door_opens_on_its_own():
     leaves = (96, 0, 32, 32), (128, 0, 32, 32)
     walls = Walls.from_shapes([(0, 0, 96, 32), *leaves, (160, 0, 96, 32)])

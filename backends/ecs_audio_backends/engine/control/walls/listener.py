@@ -18,6 +18,7 @@ TELEPORT_METRES = 8.0  # A longer step is a jump to another place, and not movem
 _MAX_DRIFT_METRES = 4.0  # How far the listener may be from where its search began.
 _REACH_GROWTH = 1.25  # The least, so that voices with ever longer ranges seldom spoil the searches.
 _MOVES_BEFORE_SHRINKING = 600
+_VERTICES_READ_A_UNIT = 12  # Of work.
 _NO_SEARCH = -1
 
 
@@ -63,7 +64,10 @@ def _update_window(tracer: Tracer, grid: Grid, has_new_reach: bool) -> None:
     window = tracer.window
     widen_margin(window, grid, tracer.listener.x, tracer.listener.y)
     has_moved = fit_window(window, grid, tracer.listener.x, tracer.listener.y, SLACK_METRES * tracer.fineness)
-    has_changed = window.version != grid.version and read_tiles(window, grid)
+    has_changed = False
+    if window.version != grid.version:
+        has_changed = read_tiles(window, grid)
+        tracer.trace_work += window.rows * window.columns // _VERTICES_READ_A_UNIT
     for index in range(len(tracer.searches)):
         search = tracer.searches[index]
         if has_moved or has_changed or has_new_reach:

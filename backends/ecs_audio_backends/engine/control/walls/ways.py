@@ -22,13 +22,14 @@ _MEAN_WORK = 1200
 _MEAN_WORK_FOR_FEW = 8000
 # The most, with a crowd and tiles of a metre. A search is urgent after a door, and once the listener has stopped.
 _SEARCH_WORK = 2000
-_URGENT_SEARCH_WORK = 7000
-_OVERDUE_SEARCH_WORK = 12000
-_TRACE_WORK = 4000
+_URGENT_SEARCH_WORK = 5000
+_OVERDUE_SEARCH_WORK = 18000
+_TRACE_WORK = 3000
+_CATCH_UP_TRACE_WORK = 4500
 _REST_FRAMES = 3.0
 _MAX_KEPT_FRAMES = 30  # The longest that a way is kept because little has moved.
-_OVERDUE_PASSES = 60
-_MAX_WAITED_PASSES = 120
+_OVERDUE_PASSES = 45
+_MAX_WAITED_PASSES = 240
 # For each voice in range, the share of a voice's distance that it or the listener may move before it is traced again.
 _TOLERANCE = 1 / 3000
 _SMOOTH_CHANGE = 0.03  # A way that changes by more in one pass glides.
@@ -134,7 +135,7 @@ def _is_cut_off(tracer: Tracer, way: Way) -> bool:
     if max(way.serial, way.cut_off_serial) >= tracer.edit_serial or tracer.listener_side_count != 1:
         return False
     search = tracer.searches[tracer.listener_sides[0].search]
-    if not (search.is_begun and search.heap_size) or _is_out_of_trace_work(tracer):
+    if not (search.is_begun and search.heap_size) or tracer.trace_work >= _allowance(tracer, _TRACE_WORK):
         return False
     passed = nearest_distance(search)
     if passed < length_of(way.first.offset.x, way.first.offset.y) + SETTLED_LEAD:
@@ -154,12 +155,14 @@ def _can_wait(tracer: Tracer, grid: Grid, way: Way, moved: float) -> bool:
         return True
     if tracer.voices_in_range < _CROWD or way.waited > _MAX_WAITED_PASSES:
         return False
-    if _is_out_of_trace_work(tracer):
+    trace_work = _CATCH_UP_TRACE_WORK if _is_at_rest(tracer) else _TRACE_WORK
+    search_work = _URGENT_SEARCH_WORK if is_urgent or _is_at_rest(tracer) else _SEARCH_WORK
+    if way.waited > _OVERDUE_PASSES:  # Other voices, or a listener who keeps spoiling the search, have held it up.
+        trace_work = _CATCH_UP_TRACE_WORK
+        search_work = _OVERDUE_SEARCH_WORK
+    if tracer.trace_work >= _allowance(tracer, trace_work):
         return True
-    work = _URGENT_SEARCH_WORK if is_urgent or _is_at_rest(tracer) else _SEARCH_WORK
-    if way.waited > _OVERDUE_PASSES:  # A listener who keeps spoiling the search must not hold up far voices for ever.
-        work = _OVERDUE_SEARCH_WORK
-    return not search_towards_voice(tracer, grid, int(work * tracer.fineness * tracer.pass_frames))
+    return not search_towards_voice(tracer, grid, _allowance(tracer, search_work))
 
 
 @logic
@@ -171,5 +174,6 @@ def _is_nearly_right(tracer: Tracer, way: Way, moved: float) -> bool:
 
 
 @logic
-def _is_out_of_trace_work(tracer: Tracer) -> bool:
-    return tracer.trace_work >= tracer.pass_frames * tracer.fineness * _TRACE_WORK
+def _allowance(tracer: Tracer, work: int) -> int:
+    """For this pass, given the work for one frame with tiles of a metre."""
+    return int(work * tracer.pass_frames * tracer.fineness)
