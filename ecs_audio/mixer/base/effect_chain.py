@@ -13,6 +13,7 @@ from ecs_audio_backends.engine.dialect import new
 from ecs_audio_backends.engine.rows.common import Bus
 from ecs_audio_backends.engine.rows.effects import EffectState, EffectTargets
 from ecs_audio_backends.engine.rows.groups import EffectParams
+from ecs_audio_backends.engine.shared.sleep import is_asleep
 
 
 class RunningEffect:
@@ -28,15 +29,6 @@ class RunningEffect:
         self.params = EffectParams(input=input, effect=self.row, sudden=1)
         self._targets: EffectTargets | None = None
         self._sent: tuple[object, ...] = ()
-
-    @property
-    def has_rung_out(self) -> bool:
-        return self.row.quiet_frames >= self.row.ring_frames
-
-    @property
-    def is_asleep(self) -> bool:
-        """It has rung out, and nothing is let in."""
-        return not self.params.presence and self.has_rung_out
 
     def send(self, values: tuple[float, ...], presence: float, following: "RunningEffect") -> None:
         """Sends its parameters, its presence and its place in a list, if any of them has changed."""
@@ -118,7 +110,7 @@ class Chain:
     def end_tails(self, frames: int, is_still_fed: bool) -> None:
         """Fades out each effect that rings in delay lines, or yet may. `follow` then replaces it with a new one."""
         for link in self._links:
-            if len(link.row.lines) and (is_still_fed or not link.has_rung_out):
+            if len(link.row.lines) and (is_still_fed or not is_asleep(link.row)):
                 link.fade_out(frames)
 
     def follow(self, effects: Sequence[Effect]) -> bool:
