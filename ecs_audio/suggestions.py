@@ -79,18 +79,25 @@ class FixedAttributes:
     """
 
     def __setattr__(self, name: str, value: Any) -> None:
-        cls = type(self)
-        if not (name.startswith("_") or _has_setter(cls, name)):
-            ours = [base for base in cls.__mro__ if base.__module__.startswith("ecs_audio.")]
-            annotated = any(name in base.__annotations__ for base in ours)
-            if hasattr(self, name) if annotated else any(name in vars(base) for base in ours):
-                raise AttributeError(f"{cls.__name__}.{name} cannot be changed{self._how_to_change(name)}")
-            if not annotated and cls is ours[0]:
-                hint = self._how_to_change(name) or suggest(name, [each for each in dir(cls) if _has_setter(cls, each)])
-                raise AttributeError(f"{cls.__name__} has no attribute {name!r}{hint}")
+        if not (name.startswith("_") or _has_setter(type(self), name)):
+            self._check_write(name)
         super().__setattr__(name, value)
 
+    def _check_write(self, name: str) -> None:
+        cls = type(self)
+        ours = [base for base in cls.__mro__ if base.__module__.startswith("ecs_audio.")]
+        is_annotated = any(name in base.__annotations__ for base in ours)
+        if is_annotated and not hasattr(self, name):
+            return  # The constructor's write.
+        if is_annotated or any(name in vars(base) for base in ours):
+            raise AttributeError(f"{cls.__name__}.{name} cannot be changed{self._how_to_change(name)}")
+        if cls is ours[0]:  # It is not a game's subclass.
+            writable = [each for each in dir(cls) if _has_setter(cls, each)]
+            hint = self._how_to_change(name) or suggest(name, writable)
+            raise AttributeError(f"{cls.__name__} has no attribute {name!r}{hint}")
+
     def _how_to_change(self, name: str) -> str:
+        """A sentence that names the right way to make this change, or nothing."""
         return ""
 
 
