@@ -22,7 +22,6 @@ from ecs_audio.mixer.base.guard import guarded
 from ecs_audio.mixer.base.reasons import Refusal
 from ecs_audio.mixer.bulk import Bulk
 from ecs_audio.mixer.buses.groups import MASTER
-from ecs_audio.mixer.buses.holds import Hold
 from ecs_audio.mixer.buses.lease import Lease
 from ecs_audio.mixer.config import Config, Quality, VoiceCount, require_headphones
 from ecs_audio.mixer.confinement import open_root
@@ -584,10 +583,7 @@ class Audio(FixedAttributes):
     def hold(self, keep: Iterable[str] = ("ui", "music")) -> Lease:
         """Pauses the voices sounding now, but for those under the `keep` groups, until the lease is released."""
         names = [keep] if isinstance(keep, str) else keep
-        hold = Hold(self._groups, self._core.pool, {checked_name("group", name) for name in names})
-        lease = Lease(self._guard, hold.end)
-        self._guard.run(hold.begin)
-        return lease
+        return self._core.holds.add({checked_name("group", name) for name in names})
 
     def owner(
         self, name: str, max_voices: int = 8, root: StrPath | Traversable | None = None, max_bytes: int | None = None

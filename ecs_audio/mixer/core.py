@@ -10,6 +10,7 @@ from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.buses.declared import DeclaredMix
 from ecs_audio.mixer.buses.ducking import Ducking
 from ecs_audio.mixer.buses.groups import Groups
+from ecs_audio.mixer.buses.holds import Holds
 from ecs_audio.mixer.buses.states import MixStates
 from ecs_audio.mixer.config import Config
 from ecs_audio.mixer.edits import Edits
@@ -79,6 +80,7 @@ class Core:
         )
         self.audibility = Audibility(backend, self.controller, self.pool, self.voices, self.groups, self.usage_warnings)
         self.ducking = Ducking(self.guard, self.groups, self.audibility.is_handle_heard)
+        self.holds = Holds(self.guard, self.groups, self.pool)
         self.states = MixStates(self.guard, self.groups)
         mix = DeclaredMix(self.groups, self.ducking, self.states)
         if config.catalogue is not None:

@@ -158,7 +158,7 @@ class Group(FixedAttributes):
         return self._begin(Duck(self._name, **dataclasses.asdict(entry)))
 
     def _begin(self, duck: Duck) -> Lease:
-        lease = duck.lease(self._guard)
+        lease = duck.lease(self._guard, self._parts.ducking.release)
         self._guard.run(self._parts.ducking.add, duck)
         return lease
 

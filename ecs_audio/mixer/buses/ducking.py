@@ -1,5 +1,6 @@
 """Ducks: turning a group down for a while, or whenever another can be heard."""
 
+import functools
 import math
 import weakref
 from collections.abc import Callable
@@ -36,11 +37,8 @@ class Duck:
         """The frame until which it stays down. NEVER while the other group is heard."""
         self._lease: weakref.ref[Lease] | None = None
 
-    def end(self) -> None:
-        self.is_released = True
-
-    def lease(self, guard: Guard) -> Lease:
-        lease = Lease(guard, self.end)
+    def lease(self, guard: Guard, release: Callable[["Duck"], None]) -> Lease:
+        lease = Lease(guard, functools.partial(release, self))
         self._lease = weakref.ref(lease)
         return lease
 
@@ -70,6 +68,14 @@ class Ducking:
         twins.append(duck)
         self._groups.adjust(group, duck.adjustment.weight, duck.adjustment)
         self._drop_unheard([twin for twin in twins if twin.is_for_ever])
+
+    def release(self, duck: Duck) -> None:
+        """A game may call `duck` on every frame, and release only the last lease. That ends those that it dropped."""
+        if duck.other is None and not duck.is_released:
+            for twin in self.ducks.get(None, {}).get(duck.name, ()):
+                if twin.is_for_ever and twin.adjustment.gain == duck.adjustment.gain:
+                    twin.is_released = True
+        duck.is_released = True
 
     def _drop_unheard(self, twins: list[Duck]) -> None:
         """A game may ask on every frame, and keep no lease. Of such ducks, only those that could be heard are kept."""

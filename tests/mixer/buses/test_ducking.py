@@ -118,6 +118,22 @@ def test_ducks_and_effects_that_are_asked_for_on_every_frame_do_not_pile_up(make
     assert rig.left(4800)[2400:].max() == pytest.approx(0.5 * deepest + 0.005, abs=1e-3)
 
 
+@pytest.mark.parametrize(("kind", "level"), [("hold", 0), ("duck", 0.25)])
+def test_the_last_lease_ends_a_hold_or_a_duck_that_was_asked_for_on_every_frame(rig, kind, level):
+    def ask():
+        return rig.mixer.hold() if kind == "hold" else rig.mixer.group("sfx").duck(0.5, 0)
+
+    rig.dc(group="sfx")
+    kept = ask()
+    for last_level in level, 0.5:
+        for _ in range(5):
+            lease = ask()
+            assert rig.settled()[0] == level
+        lease.release()
+        assert rig.settled()[0] == last_level
+        kept.release()
+
+
 def test_a_duck_whose_lease_is_kept_outlives_its_twins(rig):
     music = rig.mixer.group("music")
     rig.dc(group="music")
