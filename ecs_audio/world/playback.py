@@ -94,6 +94,10 @@ class Tracked(Emitter, kw_only=True):
     playback: Playback
     due: "dict[Tracked, None]"
     """Its world's queue of the Sounds that the next pass must read."""
+    identity: object
+    """Its entity's, which tells it from a later entity with the same id."""
+    found_in: int = 0
+    """The number of the pass that had last begun when its Sound was found."""
     restarts: bool = False
     """The game has asked for it to start again."""
     absent: bool = False

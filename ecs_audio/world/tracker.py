@@ -4,11 +4,12 @@ import itertools
 import logging
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ecs_audio.mixer.link import Emitters
 from ecs_audio.world import esper_private
+from ecs_audio.world.checks import good_values
 from ecs_audio.world.components import (
     Sound,
     Sounds,
@@ -25,6 +26,8 @@ from ecs_audio.world.queries import absent_entities, sounds_on
 
 log = logging.getLogger("ecs_audio")
 
+_RECENT_PASSES = 2  # A Sound may be found just before one pass, and its replacement in the next.
+
 
 class Tracker:
     """Keeps a `Tracked` for each Sound on each entity. The emitters are the truth, and the rest is derived."""
@@ -34,6 +37,8 @@ class Tracker:
         self._positions = positions
         self.due: dict[Tracked, None] = {}
         """The Sounds whose fields the next pass must read."""
+        self.passes = 0
+        """How many its world has begun."""
         self._warned_of_stranger = False
         self.rebuild()
 
@@ -118,13 +123,18 @@ class Tracker:
         present = {}
         for _, _, sound in sounds_on(entity):
             present[playback_of(sound)] = sound  # One Sound may be there under two names.
-        if entity in self._by_entity:
-            for playback, tracked in list(self._by_entity[entity].items()):
-                if present.pop(playback, None) is None and stop is not None:
-                    stop(tracked)
-                    self.remove(tracked)
+        identity = esper_private.identity(entity)
+        gone = [each for each in self._by_entity.get(entity, {}).values() if present.pop(each.playback, None) is None]
+        for tracked in gone:
+            is_recent = tracked.identity is identity and self.passes - tracked.found_in <= _RECENT_PASSES
+            if is_recent and (twin := _twin_of(tracked, present)):
+                self._hand_over(tracked, present.pop(twin))
+            elif stop is not None:
+                stop(tracked)
+                self.remove(tracked)
         for playback, sound in present.items():
-            tracked = Tracked(entity, sound=sound, playback=playback, due=self.due)
+            tracked = Tracked(entity, sound=sound, playback=playback, due=self.due, identity=identity)
+            tracked.found_in = self.passes
             self._emitters.add(tracked)
             self._index(tracked)
             added.append(tracked)
@@ -137,11 +147,22 @@ class Tracker:
         if tracked.playback.properties:
             self._computed[tracked] = None
 
+    def _hand_over(self, tracked: Tracked, sound: Sound) -> None:
+        """A game may put a new Sound on an entity on every frame. The new one goes on with the old one's voice."""
+        playback = playback_of(sound)
+        self._unindex(tracked)
+        tracked.sound, tracked.playback = sound, playback  # In one statement, so that no interruption parts them.
+        tracked.found_in = self.passes
+        self._index(tracked)
+
     def remove(self, tracked: Tracked) -> None:
+        self._unindex(tracked)
+        self._emitters.remove(tracked)
+
+    def _unindex(self, tracked: Tracked) -> None:
         tracked.playback.tracked.pop(tracked, None)
         self.due.pop(tracked, None)
         self._computed.pop(tracked, None)
-        self._emitters.remove(tracked)
         on_entity = self._by_entity[tracked.entity]
         del on_entity[tracked.playback]
         if not on_entity:
@@ -201,6 +222,18 @@ class Tracker:
         for column, own in zip(columns, _own_places(self._placed), strict=True):
             column += own
         return columns
+
+
+def _twin_of(tracked: Tracked, candidates: Iterable[Playback]) -> Playback | None:
+    """The first that has the same clip and options as a Sound that loops or repeats, but for its polled numbers."""
+    if tracked.phase != "wanted" or not tracked.lasts:
+        return None
+    old = tracked.playback.last_good
+    for playback in candidates:
+        new = good_values(playback)
+        if new.clip == old.clip and new.options == old.options:
+            return playback
+    return None
 
 
 # Comprehensions are the quickest way to read an attribute of many objects.

@@ -32,7 +32,6 @@ class WorldAudio:
         self.listeners = Listeners(self.link, positions, self._pin_fade_outs)
         self._zones = WorldZones(self.link, positions)
         self._events = Events(self.link)
-        self.passes = 0
         self.passed_at = mixer.game_time
         self.closed = False
         self._followers: dict[int, tuple[int, object]] = {}
@@ -41,6 +40,10 @@ class WorldAudio:
         mixer.add_repair(self.repair)
 
     # The pass
+
+    @property
+    def passes(self) -> int:
+        return self.tracker.passes
 
     def run_pass(self) -> None:
         self.link.mixer.run(self._step)
@@ -53,7 +56,7 @@ class WorldAudio:
 
     def _step(self) -> None:
         began = time.perf_counter()
-        self.passes += 1
+        self.tracker.passes += 1
         self.passed_at = self.link.mixer.game_time
         self._events.finish_despawns()
         self.sweep()

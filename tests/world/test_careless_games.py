@@ -20,6 +20,43 @@ class Place:
     y: float = 0.0
 
 
+# Sounds that are made anew
+
+
+@pytest.mark.parametrize("by_name", [False, True])
+def test_a_loop_that_is_made_anew_on_every_frame_plays_on(world, by_name):
+    wave = np.linspace(0, 0.5, 8000)
+    world.add("rise", wave)
+    entity = esper.create_entity(sounds := ecs_audio.Sounds())
+    heard = []
+    for frame in range(8):
+        sound = Sound("rise", loop=True, gain=1 if frame < 5 else 0.5)
+        sounds.update(engine=sound) if by_name else esper.add_component(entity, sound)
+        heard.append(world.frame()[:, 0])
+    assert_allclose(np.concatenate(heard[:5]), wave[:4000], atol=1e-6)
+    assert_allclose(heard[7], wave[5600:6400] / 2, atol=1e-6)
+    sound.playing = False
+    assert not world.frames(2)[800:].any()
+
+
+@pytest.mark.parametrize("way", ["another option", "a one-shot", "a new level", "a restore"])
+def test_any_other_new_sound_starts_from_the_top(world, way):
+    wave = np.linspace(0, 0.5, 8000)
+    world.add("rise", wave)
+    loop = way != "a one-shot"
+    entity = esper.create_entity(Sound("rise", loop=loop))
+    saved = ecs_audio.snapshot()
+    world.frame()
+    if way == "a restore":
+        ecs_audio.restore(saved)
+    elif way == "a new level":
+        esper.clear_database()
+        assert esper.create_entity(Sound("rise", loop=True)) == entity
+    else:
+        esper.add_component(entity, Sound("rise", loop=loop, **{"priority": 1} if loop else {}))
+    assert_allclose(world.frames(2)[800:, 0], wave[800:1600], atol=1e-6)
+
+
 # One-shots at entities
 
 

@@ -173,6 +173,40 @@ def test_when_it_stops_what_has_begun_rings_out_and_no_more_come(world, way):
     assert world.mixer.monitor.voice_accounting().virtual == 0
 
 
+@pytest.mark.parametrize("off", [0, 1, 4])
+def test_a_flicker_of_playing_does_not_hurry_it(world, off):
+    """A platformer's `on_ground` is often true on only some frames. A repeat that is due while it is off waits."""
+    _, sound = spawn(every=0.25)
+    heard = []
+    for frame in range(60):
+        sound.playing = False
+        sound.playing = frame % (off + 1) == 0
+        heard.append(world.frame())
+    gaps = np.diff(onsets(np.concatenate(heard)))
+    assert len(gaps) == 3 and (gaps >= 12_000).all() and (gaps <= 12_000 + off * 800).all()
+
+
+def test_a_new_clip_keeps_the_rhythm_and_a_real_stop_does_not(game):
+    world = game()
+    _, sound = spawn("a", every=0.5)
+    world.frames(10)
+    sound.clip = "b"
+    assert steps(world.frames(25)) == [(16_000, 0.2)]
+    sound.playing = False
+    world.frames(6)
+    sound.playing = True
+    assert steps(world.frames(5)) == [(0, 0.2)]
+
+
+def test_one_that_is_made_anew_on_every_frame_keeps_its_interval(world):
+    entity = esper.create_entity()
+    heard = []
+    for _ in range(20):
+        esper.add_component(entity, Sound("blip", every=0.1))
+        heard.append(world.frame())
+    assert onsets(np.concatenate(heard)).tolist() == [0, 4800, 9600, 14_400]
+
+
 def test_every_can_be_turned_on_again_and_a_stop_from_outside_restarts_it(world):
     _, sound = spawn(every=0.1)
     world.frames(2)

@@ -28,6 +28,15 @@ class RepeatProgress(msgspec.Struct, frozen=True, forbid_unknown_fields=True, om
     """The game's last, in seconds, which decides how far ahead repeats are scheduled."""
 
 
+@dataclass(frozen=True, slots=True)
+class Rhythm:
+    """Where a Sound that repeats had got to when it stopped."""
+
+    progress: RepeatProgress
+    game_time: float
+    clock: int
+
+
 @dataclass(slots=True, eq=False)
 class Repeat:
     """What an emitter repeats."""
@@ -59,6 +68,8 @@ class Emitter(msgspec.Struct, eq=False):
     voice: Voice | None = None
     repeat: Repeat | None = None
     """If it repeats. `request` and `voice` are then those of its timekeeper."""
+    rhythm: Rhythm | None = None
+    """That of the repeats which it last stopped."""
     last_handle: int = 0
     positioned: bool = False
     paused: bool = False

@@ -226,6 +226,8 @@ class Emitters(Generic[AnyEmitter]):
         voices = self._core.voices
         if (voice := emitter.voice) is not None:
             if voice.handle in voices.live:
+                if emitter.repeat is not None:
+                    emitter.rhythm = self._repeats.rhythm_of(emitter, emitter.repeat, voice)
                 voices.stop(voice, 0.0 if emitter.repeat else fade_out)
             self._detach(emitter)
         self._starter.withdraw(emitter)

@@ -10,7 +10,7 @@ import numpy as np
 from ecs_audio.mixer.base.pool import grown
 from ecs_audio.mixer.base.reasons import Refusal
 from ecs_audio.mixer.core import Core
-from ecs_audio.mixer.link.emitter import AnyEmitter, Repeat, RepeatProgress
+from ecs_audio.mixer.link.emitter import AnyEmitter, Repeat, RepeatProgress, Rhythm
 from ecs_audio.mixer.link.loader import PassLoader
 from ecs_audio.mixer.link.poller import Poller
 from ecs_audio.mixer.space.geometry import Point
@@ -28,6 +28,7 @@ from ecs_audio_backends.library import bind
 _LEAST_AHEAD_SECONDS = 0.06
 _MOST_AHEAD_SECONDS = 0.25
 _GRACE_SECONDS = 0.1
+_FLICKER_SECONDS = 0.09  # A shorter stop is no tap of a key, but a flag such as `on_ground` that wavers.
 _VARIANT, _PITCH, _GAIN, _START, _DISTANCE, _ANGLE = range(repeats.INTERVAL + 1, repeats.INTERVAL + 7)
 _PASSING_REFUSALS = (Refusal.key_limit, Refusal.cooldown, Refusal.voice_limit)
 _TIMEKEEPER_OPTIONS: dict[str, Any] = {
@@ -79,7 +80,7 @@ class Repeats(Generic[AnyEmitter]):
         assert every is not None
         interval = interval_range(every)
         if emitter.repeat is None:
-            emitter.repeat = Repeat(request, given, interval)
+            emitter.repeat = Repeat(request, given, interval, self._after_flicker(emitter.rhythm, interval[1]))
             return
         repeat = emitter.repeat
         repeat.request = request
@@ -88,6 +89,25 @@ class Repeats(Generic[AnyEmitter]):
             repeat.interval = interval
             if emitter.voice is not None:
                 self._change_interval(emitter, repeat)
+
+    def _after_flicker(self, rhythm: Rhythm | None, longest: float) -> RepeatProgress | None:
+        """Where a Sound takes up that was stopped only a moment ago. Starting afresh would repeat on every flicker."""
+        if rhythm is None or self._core.game_time - rhythm.game_time > _FLICKER_SECONDS:
+            return None
+        wait = rhythm.progress.wait - (self._core.controller.clock() - rhythm.clock) / self._frequency
+        return msgspec.structs.replace(rhythm.progress, wait=min(longest, max(0.0, wait)))
+
+    def rhythm_of(self, emitter: AnyEmitter, repeat: Repeat, timekeeper: Voice) -> Rhythm:
+        """For one that is about to stop, which calls off the repeats that have not begun."""
+        row = self._table.rows[emitter.row]
+        number = row.count
+        due = row.next_at / self._frequency
+        pending = self._pending(repeat)
+        if pending and (shot := pending[0].shot) is not None:
+            number = shot.number
+            due = shot.due
+        frame, clock = self._core.voices.playheads.whereabouts(timekeeper)
+        return Rhythm(RepeatProgress(row.seed, number, due - frame / self._frequency), self._core.game_time, clock)
 
     def first_variation(self, repeat: Repeat) -> Variation:
         """Draws the seed. The timekeeper is started on the first repeat's clip, which is thus loaded in good time."""

@@ -40,6 +40,15 @@ class Gains:
         return self.voice * self.distance * self.groups * self.master * self.walls
 
 
+_STAGES = {
+    Silence.master_silent: "the master's gain is",
+    Silence.group_silent: "its groups' gain is",
+    Silence.gain_zero: "its own gain is",
+    Silence.out_of_range: "distance leaves it a gain of",
+    Silence.behind_wall: "walls leave it a gain of",
+}
+
+
 class Audibility:
     """Takes a voice's loudness apart, and puts back what that leaves out: fades, sliders, mutes, ducks and pauses."""
 
@@ -127,7 +136,7 @@ class Audibility:
         *groups, master = voice.group.lineage()
         groups_of = {Silence.group_silent: groups, Silence.master_silent: [master]}
         causes = " and ".join(self._groups.lowered_by(groups_of.get(weakest, [])))
-        return weakest, f"that stage's gain is {stages[weakest]:.2g}" + (f", with {causes}" if causes else "")
+        return weakest, f"{_STAGES[weakest]} {stages[weakest]:.2g}" + (f", with {causes}" if causes else "")
 
 
 def _cause_of_pause(row: VoiceRow) -> str:

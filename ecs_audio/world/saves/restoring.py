@@ -57,6 +57,7 @@ def _restore(world: WorldAudio, data: Any, entities: Mapping[int, int] | None, c
 
     # All is checked and built. Only from here on is anything changed.
     _remove_components(converter.kinds.values())
+    world.sweep(fades=False)  # Now, or a restored Sound would take over the voice of the one that it replaces.
     if given is None:
         esper_private.recreate(built)
     for saved_id, entity in mapping.items():
