@@ -143,6 +143,16 @@ def test_a_sound_that_gets_its_place_late_becomes_positioned(make):
     assert_allclose(world.frames(4)[-1], at_sides(0.25, 0), atol=1e-6)
 
 
+def test_a_sound_that_has_moved_to_the_origin_is_still_placed_after_a_save(world):
+    world.mixer.listener.x = 25.5
+    entity = esper.create_entity(sound := Sound("dc", x=5))
+    world.frame()
+    sound.x, sound.playing = 0, False
+    ecs_audio.restore(ecs_audio.snapshot())
+    esper.component_for_entity(entity, Sound).playing = True
+    assert_allclose(world.frames(2)[-1], at_sides(0.25, 0), atol=1e-6)
+
+
 class Body:
     def __init__(self):
         self.pos = (1, 2)
@@ -200,6 +210,16 @@ def test_the_game_may_delete_what_was_despawned_at_any_time(world, frames, immed
     assert (world.frames(2) == 0.5).all()
 
 
+def test_a_despawn_never_hastens_the_delete_of_another_entity_with_its_id(world):
+    entity = esper.create_entity(Sound("blip", on_finish="despawn"))
+    world.frames(2)
+    esper.clear_database()
+    assert esper.create_entity() == entity
+    esper.delete_entity(entity)
+    ecs_audio.run_pass()
+    assert play_one_shot(entity, "dc")
+
+
 # Feeds
 
 
@@ -242,6 +262,17 @@ def test_of_two_sounds_on_a_feed_the_newer_is_heard(world, caplog):
     assert world.mixer.monitor.voice_accounting().started == 2 and len(caplog.records) == 1
     esper.delete_entity(newer)
     assert_allclose(talk(world, feed), at_sides(0.25, 0), atol=1e-6)
+
+
+def test_a_world_takes_its_feed_back_from_one_that_was_left(world):
+    feed = world.mixer.open_feed("chat", RATE, live=True)
+    for name, x in ("default", -1), ("menu", 1):
+        esper.switch_world(name)
+        ecs_audio.install(world.mixer)
+        esper.create_entity(Sound("chat", x=x))
+        talk(world, feed, 20)
+    esper.switch_world("default")
+    assert_allclose(talk(world, feed, 20), at_sides(0.25, 0), atol=1e-6)
 
 
 # Groups

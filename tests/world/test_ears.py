@@ -72,6 +72,12 @@ def test_they_outlast_the_database_and_a_save_keeps_them(world):
     assert_allclose(world.frames(4)[-1], at_sides(0.25, 0), atol=1e-6)
 
 
+def test_a_save_keeps_the_pose_of_a_listener_that_does_not_hear(world):
+    entity = esper.create_entity(Listener(x=7, forward=(1, 0, 0), active=False))
+    ecs_audio.restore(ecs_audio.snapshot())
+    assert esper.component_for_entity(entity, Listener) == Listener(x=7, forward=(1, 0, 0), active=False)
+
+
 @pytest.mark.parametrize("way", ["write", "write to a kept one", "assign", "new entity"])
 def test_they_move_again_for_the_game(world, way):
     kept = world.mixer.listener

@@ -248,6 +248,22 @@ def test_scatter_puts_each_on_the_ground_where_it_stays(game, axes, up, placed):
     assert radii.max() < 8.01 and 0.1 < np.mean(radii < 4) < 0.4 and (np.abs(offsets.mean(axis=0)) < 1.5).all()
 
 
+def test_repeats_that_are_scattered_into_range_are_heard(game):
+    world = game()
+    spawn(every=0.01, scatter=40, x=55)
+    assert 10 < len(onsets(world.frames(60))) < 60
+
+
+def test_a_repeat_that_is_paused_goes_with_its_sound(world):
+    entity, sound = spawn("dc", every=5)
+    world.frame()
+    sound.paused = True
+    assert not world.frames(2)[-1].any()
+    esper.delete_entity(entity)
+    world.frame()
+    assert world.mixer.sounding() == 0
+
+
 def test_out_of_range_it_starts_nothing_and_comes_back_in_step(game):
     heard = []
     for away in (False, True):
