@@ -83,6 +83,15 @@ def test_routes_to_and_from_places_outside_the_grid(make_rig, seed):
         assert gains[0] * 0.999 <= listen(rig, *place, max_distance=4 * radius)[0] <= max(gains) * 1.05
 
 
+def test_a_voice_that_carries_farther_than_the_last_is_heard_down_a_winding_passage(make):
+    grid = np.pad(np.zeros((11, 19)), 1, constant_values=math.inf)
+    grid[2::4, :19] = grid[4::4, 2:] = math.inf
+    rig = level(make, grid, (1.5, 1.5))
+    assert listen(rig, 18.5, 3.5, max_distance=25)[0] > 0
+    length, _ = next(geometry.Graph(grid).routes((1.5, 1.5), (10.5, 11.5)))
+    assert listen(rig, 10.5, 11.5, max_distance=200)[0] == pytest.approx(gain_at(length, 1, 200), rel=1e-4)
+
+
 def test_routes_are_the_same_after_a_far_voice_has_come_and_gone(make_rig):
     rig = level(make_rig, np.pad(two_rooms(10, thick=2), (0, 400)), (5.5, 5.5))
     rig.dc(x=7, y=15)
