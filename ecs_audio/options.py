@@ -20,6 +20,7 @@ MAX_GAIN = 1e4
 MIN_PITCH = 1 / 256
 MAX_PITCH = 16.0
 MAX_COORDINATE = 1e9
+MIN_DISTANCE = 1e-9
 MAX_SECONDS = 1e8
 MIN_INTERVAL = 0.01
 MAX_PRIORITY = 1e9
@@ -30,7 +31,7 @@ MASTER = "master"
 Gain = Annotated[float, Meta(ge=0, le=MAX_GAIN)]
 Pitch = Annotated[float, Meta(ge=MIN_PITCH, le=MAX_PITCH)]
 Coordinate = Annotated[float, Meta(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
-Distance = Annotated[float, Meta(ge=1e-9, le=MAX_COORDINATE)]
+Distance = Annotated[float, Meta(ge=MIN_DISTANCE, le=MAX_COORDINATE)]
 Seconds = Annotated[float, Meta(ge=0, le=MAX_SECONDS)]
 # `parse_options` checks its range. msgspec corrupts memory on a union of a constrained number and a fixed tuple.
 Interval = float | tuple[float, float]

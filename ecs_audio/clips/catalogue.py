@@ -71,6 +71,10 @@ class CatalogueEntry:
         """Its paths, and then those of its layers."""
         return (*self.paths, *self.music.layers.values())
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Released pickles call the music's settings `piece`."""
+        vars(self).update({"music" if name == "piece" else name: value for name, value in state.items()})
+
 
 class Catalogue(Mapping[str, CatalogueEntry]):
     """Sounds by id. Pass it as `Audio(catalogue=...)`, and ids work wherever a path does.

@@ -244,6 +244,8 @@ class Audio(FixedAttributes):
         frame = self._admission.frame_of(at)
         if voice := self._voices.get(handle):
             self._voices.stop(voice, fade, frame)
+        else:
+            self._voices.captions.remove_ended(lambda origin: origin.handle == handle)
 
     def stop_all(self, fade_out: float = 0.0) -> None:
         """Stops every voice, and the tails of reverbs and echoes. A looping `Sound` starts again on the next pass."""

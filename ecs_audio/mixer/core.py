@@ -116,6 +116,7 @@ class Core:
     def stop_group(self, name: str, fade: float) -> None:
         if group := self.groups.by_name.get(name):
             self.voices.stop_each([self.voices.live[handle] for handle in sorted(group.all_handles())], fade)
+            self.voices.captions.remove_ended(lambda origin: group in origin.group.lineage())
         self.deck.forget(name)
         if name == MASTER:
             self.groups.end_tails(fade)

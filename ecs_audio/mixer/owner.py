@@ -226,6 +226,9 @@ class Owner:
         Here and in the setters, text means the voice of that name, and the unnamed ones of that path or id.
         """
         self._parts.voices.stop_each(self._voices(handle), fade_out)
+        self._parts.voices.captions.remove_ended(
+            lambda origin: origin.scope is self._scope and handle in (origin.handle, origin.name)
+        )
 
     @guarded
     def set_gain(self, handle: int | str, gain: float, fade: float = 0.0) -> None:
@@ -257,13 +260,17 @@ class Owner:
     @guarded
     def stop_all(self, fade_out: float = 0.0) -> None:
         """Stops all of its voices."""
-        self._parts.voices.stop_each(self._scope.voices.values(), fade_out)
+        self._stop_all(fade_out)
+
+    def _stop_all(self, fade: float) -> None:
+        self._parts.voices.stop_each(self._scope.voices.values(), fade)
+        self._parts.voices.captions.remove_ended(lambda origin: origin.scope is self._scope)
 
     @guarded
     def close(self) -> None:
         """Stops all of its voices, scheduled ones too, and sends that at once. Safe twice."""
         self._closed = True
-        self._parts.voices.stop_each(self._scope.voices.values(), 0.0)
+        self._stop_all(0.0)
         self._parts.flush()
 
     def __enter__(self) -> Self:

@@ -1,6 +1,8 @@
 """Groups and states in a catalogue: reading them, hearing them, editing them and restoring over them."""
 
 import json
+import pickle
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -304,3 +306,9 @@ def test_a_saved_fade_goes_on_to_its_own_end_under_a_newer_catalogue(make_rig):
     restore(saved)
     rig.dc(group="a")
     assert_allclose(rig.left(4800), np.linspace(0, 0.5, 4800, endpoint=False), atol=1e-6)
+
+
+def test_a_released_pickle_of_a_catalogue_opens_whole():
+    catalogue = pickle.loads(Path(__file__).with_name("catalogue-0.1.0.pickle").read_bytes())
+    assert catalogue == Catalogue({"theme": {"path": "dc", "bpm": 120, "gain": 0.5, "cooldown": 1}})
+    assert not catalogue.groups and not catalogue.states

@@ -18,7 +18,7 @@ from ecs_audio.clips.music_settings import (
 )
 from ecs_audio.errors import LoadError
 from ecs_audio.mixer.music.parts import MixerParts
-from ecs_audio.mixer.voices.requests import ClipLike, Request, Variation, name_of
+from ecs_audio.mixer.voices.requests import ClipLike, Request, Variation, name_of, require_no_repeat
 from ecs_audio.options import PlayOptions
 
 log = logging.getLogger("ecs_audio")
@@ -28,8 +28,10 @@ _DEFAULTS = {"loop": True, "group": "music"}
 
 def resolve_track(parts: MixerParts, clip: ClipLike, given: Mapping[str, Any]) -> tuple[Request, MusicSettings]:
     """Parts the keywords of a call into play options and settings. Raises ValueError or TypeError for a bad one."""
+    require_no_repeat(given)
     options = {name: value for name, value in given.items() if name not in SETTING_TYPES}
     fields = {name: value for name, value in given.items() if name in SETTING_TYPES}
+    options["every"] = None  # A catalogue entry that repeats plays as any other track.
     request = parts.resolver.resolve(clip, options, _DEFAULTS, inherited={})  # Music takes no group defaults.
     if isinstance(layers := fields.get("layers"), Mapping):
         fields["layers"] = {name: _path_of_layer(name, layer) for name, layer in layers.items()}

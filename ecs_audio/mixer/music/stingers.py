@@ -8,7 +8,7 @@ from ecs_audio.mixer.music.lineup import Lineup, is_after_switch, with_followers
 from ecs_audio.mixer.music.parts import MixerParts
 from ecs_audio.mixer.music.plan import StingerStart
 from ecs_audio.mixer.music.track import Track
-from ecs_audio.mixer.voices.requests import ClipLike, Request
+from ecs_audio.mixer.voices.requests import ClipLike, Request, require_no_repeat
 from ecs_audio.mixer.voices.voice import Scope, Start, Voice
 from ecs_audio.options import MAX_PRIORITY, MAX_SECONDS
 from ecs_audio_backends.engine.control.rows import NONE
@@ -27,9 +27,10 @@ class Stingers:
 
     def resolve(self, clip: ClipLike, given: Mapping[str, Any]) -> Request:
         """Raises ValueError or TypeError for a bad option."""
+        require_no_repeat(given)
         if given.get("loop"):
             raise ValueError("a stinger cannot loop: make it a layer, or use mixer.play")
-        return self._parts.resolver.resolve(clip, {**given, "loop": False}, _DEFAULTS, inherited={})
+        return self._parts.resolver.resolve(clip, {**given, "loop": False, "every": None}, _DEFAULTS, inherited={})
 
     def play(self, request: Request, clip: object, on: Boundary | None) -> int:
         admission = self._parts.admission

@@ -44,7 +44,7 @@ class MixerRestore:
         core.resolver.random = self._random
         core.resolver.last_variants = saved.random.last_variants
         self._music.apply()
-        core.voices.captions.remove_ended()
+        core.voices.captions.remove_ended(lambda _: True)
         followers = start_voices(core, scope, saved.voices, self._requests, present_id)
         core.voices.limits.set_cooldowns({key: (one.age, one.loudness) for key, one in saved.cooldowns.items()})
         return followers

@@ -3,7 +3,7 @@
 import math
 from typing import Literal
 
-from ecs_audio.options import PlayOptions, require_distances
+from ecs_audio.options import MAX_COORDINATE, MIN_DISTANCE, PlayOptions, require_distances
 
 Axes = Literal["y_up", "z_up", "screen"]
 Point = tuple[float, float, float]
@@ -50,6 +50,14 @@ class Geometry:
         if near >= far:
             require_distances(near, far)
         return near, far
+
+    def missing_distance(self, near: float | None, far: float | None) -> dict[str, float]:
+        """If only one distance is set, and it clashes with the usual other: an other in the usual proportion."""
+        if near and not far and near >= self._far:
+            return {"max_distance": min(MAX_COORDINATE, near * MAX_METRES / REF_METRES)}
+        if far and not near and far <= self._near:
+            return {"ref_distance": max(MIN_DISTANCE, far * REF_METRES / MAX_METRES)}
+        return {}
 
     def box(self, size: tuple[float, ...]) -> Point:
         """Widths along x, y and z. Two numbers lie along the ground."""

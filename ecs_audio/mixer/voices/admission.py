@@ -17,7 +17,7 @@ from ecs_audio.mixer.space.doppler import Doppler
 from ecs_audio.mixer.space.space import Spaces
 from ecs_audio.mixer.voices.callbacks import OnEnd, OnMarker, check_callbacks
 from ecs_audio.mixer.voices.capture import Capture
-from ecs_audio.mixer.voices.requests import ClipLike, Request, Resolver, Variation
+from ecs_audio.mixer.voices.requests import ClipLike, Request, Resolver, Variation, require_no_repeat
 from ecs_audio.mixer.voices.usage_warnings import UsageWarnings
 from ecs_audio.mixer.voices.voice import Scope, Start, Voice
 from ecs_audio.mixer.voices.voices import Voices
@@ -107,8 +107,7 @@ class Admission:
             check_callbacks(on_end, on_marker)
         if clip is None:
             return self.refuse(Refusal.clip_unavailable)
-        if given.get("every") is not None:
-            raise ValueError("only a Sound repeats: put Sound(clip, every=...) on an entity")
+        require_no_repeat(given)
         request = self._resolver.resolve(clip, given, defaults, ParsedRequest)
         request.options.every = None  # A catalogue entry that repeats is played once.
         variation = self._resolver.vary(request)
@@ -290,6 +289,7 @@ class Admission:
             options = msgspec.structs.replace(request.options, end=None)  # type: ignore[type-var]
             request = msgspec.structs.replace(request, options=options)
             voice = self._open(scope, request, variation, unloaded, unloaded, 0, entity)
+            voice.name = getattr(options, "name", None)  # Only `play` and its like take one.
             self._voices.captions.show_once(voice)
             self._pool.close_voice(voice.handle)
 

@@ -1,12 +1,14 @@
 """What a player who cannot hear the game should read."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from typing_extensions import Self
 
 from ecs_audio.clips.content.feed import FeedContent
 from ecs_audio.mixer.base.pool import Pool
-from ecs_audio.mixer.voices.voice import Voice
+from ecs_audio.mixer.buses.groups import GroupSettings
+from ecs_audio.mixer.voices.voice import Scope, Voice
 from ecs_audio_backends.engine.control.rows import AUDIBLE, POSITIONED, VoiceRow
 
 LEAST_SECONDS = 2.0
@@ -45,11 +47,21 @@ class Caption(_CaptionTuple):
         return f"{super().__repr__()[:-1]}, group={self.group!r}, playing={self.playing})"
 
 
+class Origin(NamedTuple):
+    """What the game knew a caption's voice by. The caption may outlast the voice, and must not keep its clip alive."""
+
+    handle: int
+    scope: Scope
+    name: str | None
+    group: GroupSettings
+
+
 class _Shown(NamedTuple):
     """A caption as it last was, and the game's time until which it stays though its voice is silent."""
 
     until: float
     caption: Caption
+    origin: Origin
 
 
 class Captions:
@@ -79,8 +91,9 @@ class Captions:
 
     def show_once(self, voice: Voice) -> None:
         """For a request that has a row, but no output to play on."""
+        self.make_way_for(voice)
         if caption := _measure(voice, self._pool.inspect(voice.handle)):
-            shown = self._from_now(caption)
+            shown = self._from_now(voice, caption)
             self._shown[caption[:2]] = max(shown, self._shown.get(caption[:2], shown), key=_newest_then_loudest)
             self._prune_if_many()
 
@@ -93,7 +106,7 @@ class Captions:
         if voice.stopped:
             self.remove(voice)
         elif voice.ran_out and voice.handle in self._unheard:  # It began and ended while nobody was looking.
-            self._shown[voice.handle] = self._from_now(self._unheard[voice.handle])
+            self._shown[voice.handle] = self._from_now(voice, self._unheard[voice.handle])
         self._forget(voice.handle)
         self._prune_if_many()
 
@@ -102,9 +115,16 @@ class Captions:
         self._unheard.pop(handle, None)
         self._written.pop(handle, None)
 
-    def remove_ended(self) -> None:
-        """Takes away the captions whose voices have ended."""
-        self._shown = {key: shown for key, shown in self._shown.copy().items() if key in self._voices}
+    def remove_ended(self, is_meant: Callable[[Origin], bool]) -> None:
+        """Takes away some of the captions whose voices have ended."""
+        for key, shown in self._shown.copy().items():
+            if key not in self._voices and is_meant(shown.origin):
+                self._shown.pop(key, None)
+
+    def make_way_for(self, voice: Voice) -> None:
+        """A new voice replaces the caption of the last one of its name, even if that one has ended."""
+        if voice.name is not None:
+            self.remove_ended(lambda origin: origin.name == voice.name and origin.scope is voice.scope)
 
     def read(self) -> list[Caption]:
         """One caption for each text, loudest first."""
@@ -137,7 +157,7 @@ class Captions:
             return None
         self._unheard.pop(handle, None)
         shown = None if feed else self._shown.get(handle)  # A feed's time starts again, to last through gaps in speech.
-        self._shown[handle] = _Shown(shown.until, caption) if shown else self._from_now(caption)
+        self._shown[handle] = shown._replace(caption=caption) if shown else self._from_now(voice, caption)
         return caption
 
     def _has_played(self, handle: int, feed: FeedContent) -> bool:
@@ -148,8 +168,9 @@ class Captions:
         self._written[handle] = written
         return min(first, before) < written
 
-    def _from_now(self, caption: Caption) -> _Shown:
-        return _Shown(self._pool.row.game_time + LEAST_SECONDS, caption)
+    def _from_now(self, voice: Voice, caption: Caption) -> _Shown:
+        origin = Origin(voice.handle, voice.scope, voice.name, voice.group)
+        return _Shown(self._pool.row.game_time + LEAST_SECONDS, caption, origin)
 
     def _prune_if_many(self) -> None:
         """Drops the captions whose time is up, each time that their number has doubled."""

@@ -68,6 +68,11 @@ def name_of(clip: Any) -> str:
     return checked_name("clip", name_member(clip) if is_archived(clip) else clip)
 
 
+def require_no_repeat(given: Mapping[str, Any]) -> None:
+    if given.get("every") is not None:
+        raise ValueError("only a Sound repeats: put Sound(clip, every=...) on an entity")
+
+
 class Resolver:
     """Holds the catalogue and the mixer's random stream."""
 
@@ -105,7 +110,10 @@ class Resolver:
         if inherited is None:
             inherited = self._groups.defaults_for(options.group)
         if inherited:
-            options = msgspec.structs.replace(options, **options_left_to(inherited, given))  # type: ignore[type-var]
+            left = options_left_to(inherited, given)
+            if not (options.ref_distance or options.max_distance):
+                left |= self._geometry.missing_distance(left.get("ref_distance"), left.get("max_distance"))
+            options = msgspec.structs.replace(options, **left)  # type: ignore[type-var]
         if options.ref_distance or options.max_distance:
             self._geometry.distances(options)
         positioned = starts_positioned(given)

@@ -87,6 +87,7 @@ class Voices:
         self.live[voice.handle] = voice
         self.started += 1
         self._list(voice)
+        self.captions.make_way_for(voice)
         if voice.options.caption is not None:
             self.captions.add(voice)
 
@@ -270,7 +271,7 @@ class Voices:
             voice.stopped = True
             self._pool.schedule_stop(voice.handle, at or 0, self.frames(fade))
             voice.stop_fade = fade if at is None else None
-            if at is None:
+            if not at:
                 self.captions.remove(voice)
 
     def fade_back(self, voice: Voice, fade: float) -> None:
@@ -280,6 +281,7 @@ class Voices:
         voice.stop_fade = None
         voice.superseded = False
         self.limits.link(voice)
+        self.captions.add(voice)
 
     def stop_each(self, voices: Iterable[Voice], fade: float) -> None:
         fade = checked("fade_out", fade, Seconds)

@@ -88,3 +88,13 @@ def test_bad_defaults_are_refused_and_change_nothing(make_rig):
             defaults[name] = value
     del defaults["walls"]
     assert defaults == {"max_distance": 9}
+
+
+@pytest.mark.parametrize(
+    ("defaults", "distance", "gain"),
+    [({"ref_distance": 80}, 80 + 980, 0.75), ({"max_distance": 0.5}, 0.255, 0.5)],
+)
+def test_one_distance_that_clashes_with_the_usual_other_keeps_their_proportion(rig, defaults, distance, gain):
+    rig.mixer.group("master").defaults = defaults
+    rig.dc(z=-distance)
+    assert rig.left(1000)[-1] == pytest.approx(0.5 * CENTRE * gain, rel=1e-4)

@@ -138,3 +138,14 @@ def test_a_paused_stinger_ends_with_the_paused_music_and_the_next_track_starts_a
     rig.render(1000)
     call(music)
     assert not rig.mixer.playing(handle) and (rig.left(500) == (0.5 if music.playing else 0)).all()
+
+
+def test_the_music_refuses_every_and_ignores_that_of_an_entry(make_rig):
+    rig = make_rig(catalogue={"step": {"path": "blip", "every": 0.1}})
+    music = rig.mixer.music
+    for call in (music.play, music.queue, music.stinger):
+        with pytest.raises(ValueError, match="only a Sound repeats"):
+            call("blip", every=0.1, loop=False)
+    assert music.stinger("step")
+    assert onsets(rig.left(RATE // 2)) == [0]
+    assert rig.mixer.looping(music.play("step"))

@@ -271,3 +271,42 @@ def test_captions_that_nobody_reads_are_not_kept(make_rig):
         rig.mixer.update(0.1)
     kept = [each for each in gc.get_objects() if type(each) is ecs_audio.Caption and each.text.startswith("line ")]
     assert 18 <= len(texts(rig.mixer)) <= len(kept) < 100
+
+
+@pytest.mark.parametrize("way", ["stop", "name", "group", "owner's name", "owner"])
+def test_the_caption_of_a_line_that_has_ended_goes_when_the_game_skips_it(make_rig, way):
+    rig = make_rig()
+    mixer = rig.mixer
+    owner = mixer.owner("scene")
+    mixer.group("hero").parent = "speech"
+    line = mixer.play("blip", caption="play", name="line", group="hero")
+    owner.play(mixer.load("blip"), caption="owner", name="line")
+    rig.render(800)
+    rig.render(800)
+    assert [caption.playing for caption in mixer.captions()] == [False, False]
+    skip, left = {
+        "stop": (lambda: mixer.stop(line), "owner"),
+        "name": (lambda: mixer.play("dc", name="line"), "owner"),
+        "group": (lambda: mixer.stop_group("speech"), "owner"),
+        "owner's name": (lambda: owner.stop("line"), "play"),
+        "owner": (owner.close, "play"),
+    }[way]
+    skip()
+    assert texts(mixer) == [left]
+
+
+def test_a_name_replaces_a_caption_with_no_device(make_rig):
+    rig = make_rig()
+    rig.mixer.backend.state = "unavailable"
+    for text in ("Hello", "Goodbye"):
+        assert not rig.mixer.play("dc", caption=text, name="line")
+    assert texts(rig.mixer) == ["Goodbye"]
+
+
+def test_a_tracks_caption_goes_as_it_fades_out_and_comes_back_with_it(make_rig):
+    rig = make_rig()
+    music = rig.mixer.music
+    for clip, expected in [("dc", ["dc"]), ("sine", ["sine"]), ("dc", ["dc"])]:
+        music.play(clip, caption=clip)
+        rig.render(4800)
+        assert texts(rig.mixer) == expected
