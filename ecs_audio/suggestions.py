@@ -32,7 +32,8 @@ _SPELT_OUT = {"x": "`x`, `y` and `z`", "stereo": "`stereo`, with `left` and `rig
 
 def suggest(name: str, known: Collection[str]) -> str:
     """A sentence to add to a message, or nothing."""
-    matches = [ours for ours in OTHER_NAMES.get(name, ()) if ours in known] or difflib.get_close_matches(name, known, 1)
+    matches = [ours for ours in OTHER_NAMES.get(name, ()) if ours in known]
+    matches = matches or difflib.get_close_matches(name, known, 1) or difflib.get_close_matches(name.lower(), known, 1)
     return f". Did you mean {_SPELT_OUT.get(matches[0], f'`{matches[0]}`')}?" if matches else ""
 
 

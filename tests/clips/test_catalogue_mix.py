@@ -312,3 +312,8 @@ def test_a_released_pickle_of_a_catalogue_opens_whole():
     catalogue = pickle.loads(Path(__file__).with_name("catalogue-0.1.0.pickle").read_bytes())
     assert catalogue == Catalogue({"theme": {"path": "dc", "bpm": 120, "gain": 0.5, "cooldown": 1}})
     assert not catalogue.groups and not catalogue.states
+
+
+def test_a_word_in_capitals_gets_the_right_one():
+    with pytest.raises(CatalogueError, match="Did you mean `inverse`"):
+        Catalogue({"groups": {"sfx": {"defaults": {"distance_model": "INVERSE"}}}})

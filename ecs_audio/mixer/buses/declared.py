@@ -61,7 +61,7 @@ class DeclaredMix:
     def _write_ducks(self, name: str, old: Sequence[DuckEntry], new: Sequence[DuckEntry]) -> None:
         for entry in old:
             if entry not in new and (duck := self._ducks.get((name, entry))):
-                duck.end()
+                self._ducking.release(duck)
                 del self._ducks[name, entry]
         for entry in new:
             if (name, entry) not in self._ducks:

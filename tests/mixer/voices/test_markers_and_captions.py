@@ -297,7 +297,7 @@ def test_the_caption_of_a_line_that_has_ended_goes_when_the_game_skips_it(make_r
 
 def test_a_name_replaces_a_caption_with_no_device(make_rig):
     rig = make_rig()
-    rig.mixer.backend.state = "unavailable"
+    rig.mixer.backend.state = "silent"
     for text in ("Hello", "Goodbye"):
         assert not rig.mixer.play("dc", caption=text, name="line")
     assert texts(rig.mixer) == ["Goodbye"]
