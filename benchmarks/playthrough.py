@@ -34,6 +34,7 @@ FPS = 60
 LEVEL_SECONDS = 120
 SIDE = 128
 TILE = 32
+CEILING = 3.0
 AMBIENT_LOOPS = 400
 ZONES = 24
 ENEMIES = 80
@@ -109,6 +110,10 @@ class Game:
         )
         mixer.set_limit("shot", Limit(voices=12))
         mixer.group("music").duck_under("dialogue")
+        mixer.states.define("hurt", fade=0.5, gain={"music": 0.5}, low_pass={"sfx": 600, "music": 2000})
+        mixer.states.define("slow motion", pitch={"sfx": 0.6, "ambience": 0.8})
+        mixer.states.define("indoors", gain={"ambience": 0.7}, low_pass={"ambience": 3000})
+        self.health = 1.0
         self.saved = ""
 
     def near_player(self, reach: float) -> Position:
@@ -122,11 +127,14 @@ class Game:
         self.place = Position(SIDE * TILE / 2, SIDE * TILE / 2)
         with self.timed(NEW_LEVEL):
             esper.clear_database()
-            self.walls = Walls(rooms(SIDE), TILE)
+            self.walls = Walls(rooms(SIDE), TILE, ceiling=CEILING)
             esper.create_entity(self.walls)
             self.player = esper.create_entity(Listener(), self.place)
-            for _ in range(ZONES):
-                zone = Zone(size=(15 * TILE, 15 * TILE), fade=TILE, reverb=Reverb(decay=chance.choice([0.5, 1.5, 3])))
+            for index in range(ZONES):
+                reverb = Reverb(decay=chance.choice([0.5, 1.5, 3]))
+                zone = Zone(
+                    size=(15 * TILE, 15 * TILE), fade=TILE, reverb=reverb, state=None if index % 2 else "indoors"
+                )
                 esper.create_entity(zone, self.near_player(40))
             for _ in range(AMBIENT_LOOPS):
                 sound = Sound(chance.choice(self.loops), loop=True, gain=0.3, group="ambience", max_distance=20 * TILE)
@@ -142,6 +150,7 @@ class Game:
             self.begin_level(self.frame // (LEVEL_SECONDS * FPS))
         self.move()
         self.fight()
+        self.set_states()
         self.tell_story()
         self.save_and_load()
         with self.timed("the pass"):
@@ -186,6 +195,13 @@ class Game:
                 for _ in range(DEBRIS):
                     sound = Sound(chance.choice(self.effects), group="sfx", gain=0.2, on_finish="despawn")
                     esper.create_entity(sound, self.near_player(60))
+
+    def set_states(self) -> None:
+        """The player is hit every 20 s and heals in 10, and time slows after each explosion."""
+        self.health = 0.2 if self.every(20, 8) else min(1.0, self.health + 0.08 / FPS)
+        with self.timed("states"):
+            self.mixer.states["hurt"] = 1 - self.health
+            self.mixer.states["slow motion"] = 6 <= self.frame / FPS % 15 < 8
 
     def tell_story(self) -> None:
         mixer = self.mixer
