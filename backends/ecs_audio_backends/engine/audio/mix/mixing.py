@@ -53,9 +53,9 @@ def mix(engine: Engine, frames: int) -> None:
     runs = engine.runs[: engine.run_count]
     states = [run.state for run in runs]
     signals, owners = _render(engine, runs, states, frames)
-    for signal, owner in zip(signals, owners, strict=True):
+    for row, owner in enumerate(owners):
         if states[owner].sends:
-            add_sends(engine, runs[owner], signal, 0.5 if states[owner].split else 1.0)
+            add_sends(engine, runs[owner], signals[row], 0.5 if states[owner].split else 1.0)
     _add_to_buses(engine, states, signals, owners)
 
 
@@ -80,7 +80,7 @@ def _render(engine: Engine, runs: list[Run], states: list[MixState], frames: int
     for index, (run, state) in enumerate(zip(runs, states, strict=True)):
         if run.frames < frames or is_filtered(state):
             unfinished.append((run, signals[len(owners) : len(owners) + 1 + state.split]))
-        taps = taps_for(engine, run)
+        taps = taps_for(engine, state.step, run.phase)
         for samples in _sides(engine, run, state, taps):
             row = len(owners)
             if taps == CUBIC_TAPS:

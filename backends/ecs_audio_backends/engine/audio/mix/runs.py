@@ -12,10 +12,9 @@ _NEGLIGIBLE = 1e-20  # A filter forgets less than this, before it decays into sl
 
 
 @logic
-def taps_for(engine: Engine, run: Run) -> int:
+def taps_for(engine: Engine, step: int, phase: int) -> int:
     """How many frames make one. At a single tap, the samples pass bit for bit."""
-    step = run.state.step
-    if step == ONE and run.phase == 0:
+    if step == ONE and phase == 0:
         return 1
     return filter_for(engine, step).reach if engine.high_quality else CUBIC_TAPS
 

@@ -19,9 +19,9 @@ def sample_at(source: SampleSource, frame: int, channel: int) -> float:
 
 
 @logic
-def _read_range(run: Run, taps: int) -> tuple[int, int]:
+def _read_range(run: Run, step: int, taps: int) -> tuple[int, int]:
     """The first frame that a run reads and their count, with its work rounded up to 8 frames."""
-    last_position = run.phase + run.state.step * (((run.frames + 7) & -8) - 1)
+    last_position = run.phase + step * (((run.frames + 7) & -8) - 1)
     return run.frame - ((taps - 1) >> 1), (last_position >> 32) + taps
 
 
@@ -30,7 +30,7 @@ def frames_in_place(run: Run, taps: int) -> Floats:
     """The interleaved frames that a run reads, if they lie in one piece. Else an empty span where they begin."""
     state = run.state
     source = state.source
-    first, count = _read_range(run, taps)
+    first, count = _read_range(run, state.step, taps)
     if first + count > source.wrap_end and count > source.wrap_end - source.wrap_start:
         return source.samples[0:0]  # A short loop is in the cache already, so its place is not worth a division.
     if first < source.first:
@@ -50,7 +50,7 @@ def _reads_mended_edge(source: SampleSource, first: int, count: int) -> bool:
 def stitch_frames(run: Run, taps: int, scratch: Floats) -> Floats:
     """The same frames, gathered in `scratch` from the laps of a loop and the silence around the source."""
     state = run.state
-    first, count = _read_range(run, taps)
+    first, count = _read_range(run, state.step, taps)
     target = scratch[0 : count * state.source.channels]
     _gather(target, run, first)
     if state.joins & JOINS_IN and first < 0 < first + count:

@@ -40,7 +40,7 @@ def _queue_runs(engine: Engine, frames: int) -> None:
 @logic
 def _find_samples(engine: Engine, run: Run, frames: int) -> None:
     state = run.state
-    taps = taps_for(engine, run)
+    taps = taps_for(engine, state.step, run.phase)
     samples = frames_in_place(run, taps)
     # Then the samples need no stitching, folding, padding or filtering.
     is_plain = len(samples) > 0 and state.source.channels == 1 + state.split

@@ -1,6 +1,6 @@
 """Moves every mix state through a chunk, and notes the runs that there are to mix."""
 
-from ...dialect import copy_row, logic
+from ...dialect import copy_row, inline, kernel, logic
 from ...rows.common import NEVER, ONE
 from ...rows.engine import Engine
 from ...rows.mixing import MixState
@@ -13,7 +13,7 @@ from .width import is_wide, keep_one_channel
 PLANNED = -1
 
 
-@logic
+@kernel
 def plan_runs(engine: Engine, index: int) -> int:
     """Fills the table of runs, from the slots and then the declicks. Returns the `index` to go on from, or PLANNED."""
     engine.run_count = 0
@@ -36,7 +36,7 @@ def plan_runs(engine: Engine, index: int) -> int:
         index = 0
 
 
-@logic
+@inline
 def _plan_voice(engine: Engine, index: int) -> bool:
     """Returns False if the runs so far must be mixed before it can go on."""
     state = engine.states[index]
@@ -69,7 +69,7 @@ def _drop_finished_declicks(engine: Engine) -> None:
         engine.oldest_declick += 1
 
 
-@logic
+@inline
 def _advance(engine: Engine, state: MixState) -> None:
     """Moves a state on until it is due or the chunk ends."""
     frames = min(engine.chunk_end, state.due) - state.time
@@ -82,7 +82,7 @@ def _advance(engine: Engine, state: MixState) -> None:
     state.time += frames
 
 
-@logic
+@inline
 def _note_run(engine: Engine, state: MixState, frames: int) -> None:
     bus = state.bus
     if bus.used_until < engine.chunk_end:
@@ -100,14 +100,14 @@ def _note_run(engine: Engine, state: MixState, frames: int) -> None:
         _add_run(engine, state, frames)
 
 
-@logic
+@kernel
 def _snapshot(engine: Engine, state: MixState) -> MixState:
     snapshot = engine.snapshots[engine.run_count]
     copy_row(snapshot, state)
     return snapshot
 
 
-@logic
+@inline
 def _add_run(engine: Engine, state: MixState, frames: int) -> None:
     run = engine.runs[engine.run_count]
     run.state = state

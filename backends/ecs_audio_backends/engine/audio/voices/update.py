@@ -1,6 +1,6 @@
 """What the voice in a slot does when its mix state comes due."""
 
-from ...dialect import logic
+from ...dialect import kernel, logic
 from ...rows.common import NEVER
 from ...rows.engine import Engine
 from ...rows.mixing import JOINS_IN, JOINS_OUT, MixState
@@ -28,7 +28,7 @@ from .position import frames_until, skip_ahead
 _SWAP_LEAD_RAMPS = 64  # A new source must have this much ready to play before a voice moves to it.
 
 
-@logic
+@kernel
 def update_voice(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
     """Decides what a voice does from `now` until its state is next due: it ends, waits or plays."""
     transport = slot.transport
