@@ -59,7 +59,7 @@ SOUNDS = {
     "chase": {"path": "riff", "bpm": 150, "bars": 2},
     "stinger": {"path": "stab", "caption": "A beast has your scent!"},
     "groups.sfx": {"defaults": {"max_distance": 260}},
-    "states": {"slow": {"fade": 0, "pitch": {"sfx": 0.5, "music": 0.5}}, "menu": {"low_pass": {"music": 700}}},
+    "states": {"slow": {"pitch": {"sfx": 0.5, "music": 0.5}}, "menu": {"low_pass": {"music": 700}}},
 }
 
 
@@ -113,7 +113,6 @@ class Position:
 class Player:
     seconds: float = 0
     focus: float = 1  # Slow motion uses it up.
-    slow: float = 0  # At 1, time runs at half speed.
 
 
 @dataclass
@@ -169,11 +168,11 @@ def steps_from(place, solid):
 
 
 class Walking(esper.Processor):
-    def process(self, dt, game):
+    def process(self, dt, game, held):
         ((entity, here, player),), solid = each(Player), blocked()
-        right = (pygame.K_RIGHT in game.held) - (pygame.K_LEFT in game.held)
-        down = (pygame.K_DOWN in game.held) - (pygame.K_UP in game.held)
-        pace = WALK * dt * 2 ** (player.slow / 2) / (math.hypot(right, down) or 1)  # Slow motion slows the player less.
+        right = held[pygame.K_RIGHT] - held[pygame.K_LEFT]
+        down = held[pygame.K_DOWN] - held[pygame.K_UP]
+        pace = WALK * dt * game.tempo**-0.5 / (math.hypot(right, down) or 1)  # Slow motion slows the player less.
         for dx, dy in [(right * pace, 0), (0, down * pace)]:
             if not solid & {tile_at(here.x + dx + x, here.y + dy + y) for x in (-7, 7) for y in (-7, 7)}:
                 here.x, here.y = here.x + dx, here.y + dy
@@ -188,7 +187,7 @@ class Walking(esper.Processor):
 
 
 class Hunting(esper.Processor):
-    def process(self, dt, game):
+    def process(self, dt, game, held):
         ((_, here, _),), solid, music = each(Player), blocked(), game.mixer.music
         steps, nearest = steps_from(here, solid), math.inf
         for _, place, beast in each(Beast):
@@ -197,11 +196,8 @@ class Hunting(esper.Processor):
             place.x, place.y = pygame.Vector2(*place).move_towards(centre(beast.goal), pace)
             if (place.x, place.y) == centre(beast.goal):
                 (x, y), (dx, dy) = beast.goal, beast.heading
-                ways = [
-                    t
-                    for t in [(x + dx, y + dy), (x + dy, y - dx), (x - dy, y + dx), (x - dx, y - dy)]
-                    if t not in solid
-                ]
+                around = [(x + dx, y + dy), (x + dy, y - dx), (x - dy, y + dx), (x - dx, y - dy)]
+                ways = [tile for tile in around if tile not in solid]
                 beast.goal = min(ways, key=lambda way: steps.get(way, math.inf)) if away <= DANGER else ways[0]
                 beast.heading = beast.goal[0] - x, beast.goal[1] - y
             if away <= 1 and math.dist(place, here) < 20:
@@ -211,7 +207,7 @@ class Hunting(esper.Processor):
             music.stinger("stinger")
             music.play("chase", on="bar", fade=0.3)
         elif nearest > DANGER + 2 or not music.playing:
-            music.play("explore", on="bar", fade=1)  # Asking again does nothing.
+            music.play("explore", on="bar", resume=True)  # Asking again does nothing.
             music.set_layer("drums", float(nearest <= UNEASE), fade=0.5, on="beat")
 
 
@@ -237,21 +233,18 @@ class Game:
         esper.add_processor(Walking())
         esper.add_processor(Hunting())
         self.beginning = ecs_audio.snapshot(components=SAVED)
-        self.held, self.menu, self.slider, self.routes = set(), None, 0, True
+        self.menu, self.slider, self.routes = None, 0, True
 
-    def frame(self, dt):
+    def frame(self, dt, held):
         for event in pygame.event.get(exclude=pygame.QUIT):
-            if event.type == pygame.KEYUP:
-                self.held.discard(event.key)
-            elif event.type == pygame.KEYDOWN:
-                self.held.add(event.key)
+            if event.type == pygame.KEYDOWN:
                 self.press(event.key)
         if not self.menu:
-            ((_, _, player),), slow = each(Player), pygame.K_LSHIFT in self.held
+            ((_, _, player),), slow = each(Player), held[pygame.K_LSHIFT]
             player.focus = min(1, max(0, player.focus + (-dt / 4 if slow else dt / 8)))
-            player.slow = min(1, max(0, player.slow + (6 if slow and player.focus else -6) * dt))
-            self.mixer.states["slow"] = player.slow
-            esper.process(min(dt, 0.05) * 0.5**player.slow, self)
+            self.mixer.states["slow"] = slow and player.focus > 0
+            self.tempo = 0.5 ** self.mixer.states.weight("slow")  # The world slows down along with its sound.
+            esper.process(min(dt, 0.05) * self.tempo, self, held)
         self.mixer.states["menu"] = bool(self.menu)
         self.mixer.update(dt)  # Outside the pause.
 
@@ -334,6 +327,6 @@ if __name__ == "__main__":
     pygame.display.set_caption("Coin Cave")
     game, screen, font, clock = Game(Path()), pygame.display.set_mode(SIZE), pygame.Font(None, 22), pygame.Clock()
     while not pygame.event.get(pygame.QUIT):
-        game.frame(clock.tick(60) / 1000)
+        game.frame(clock.tick(60) / 1000, pygame.key.get_pressed())
         draw(game, screen, font)
         pygame.display.flip()

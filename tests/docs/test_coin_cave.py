@@ -1,5 +1,6 @@
 """The example game, played headless by script, and judged by the samples that it makes."""
 
+import collections
 import os
 from pathlib import Path
 
@@ -46,10 +47,8 @@ class Playthrough:
         for key in held:
             pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=key))
         for _ in range(max(1, round(seconds * 60))):
-            self.game.frame(1 / 60)
+            self.game.frame(1 / 60, collections.Counter(held))
             self.heard.append(self.mixer.backend.render(800))
-        for key in held:
-            pygame.event.post(pygame.event.Event(pygame.KEYUP, key=key))
         return np.concatenate(self.heard[start:])
 
     def tap(self, *keys):
@@ -234,6 +233,7 @@ def test_a_load_brings_back_the_same_sound(play):
     play.tap(K_SPACE)
     play.run(0.4, K_DOWN)
     play.run(0.4, K_LEFT, K_LSHIFT)
+    play.run(0.3)  # Slow motion wears off. It is a state, which a load leaves alone.
     assert len(each(Coin)) == 7
     again = play.run(2.5, K_F9)[RATE // 2 :]
     assert len(each(Coin)) == 8 and rms(again - first) < rms(first) / 100
