@@ -362,3 +362,55 @@ def test_only_the_repeats_have_a_route_and_duck_another_group(make_rig):
     sound, _, repeat = ecs_audio.observe().sources
     assert sound.route is None and len(repeat.route) == 4 and ecs_audio.why_silent(music) == "group_silent"
     assert rig.frames(10)[-1, 0] == 0.5
+
+
+def test_a_repeat_that_came_due_out_of_range_is_not_played_late(game):
+    world = game()
+    spawn("blip", place := Place(900), every=0.3)
+    world.frames(21)
+    place.x = 1
+    assert_allclose(onsets(world.frames(39)) / RATE + 0.35, [0.6, 0.9], atol=0.001)
+
+
+def test_a_pause_through_the_handle_reaches_the_repeats(world):
+    entity, sound = spawn("dc", every=0.1)
+    world.frames(5)  # One is sounding, and the next has been scheduled.
+    world.mixer.pause(sound.voice)
+    assert not world.frames(20)[480:].any()
+    world.mixer.resume(sound.voice)
+    assert_allclose(world.frames(2)[[790, 1599], 0], [0.5, 1.0], atol=1e-6)
+    world.mixer.pause(sound.voice)
+    esper.delete_entity(entity)
+    world.frame()
+    assert world.mixer.sounding() == 0
+
+
+def test_a_fade_through_the_handle_fades_the_repeats(world):
+    _, sound = spawn(every=0.25)
+    world.frames(6)
+    world.mixer.set_gain(sound.voice, 0, fade=1)
+    heard = world.frames(66)
+    assert_allclose(heard[onsets(heard), 0], [0.5 * (1 - at) for at in (0.15, 0.4, 0.65, 0.9)], atol=1e-3)
+
+
+@pytest.mark.parametrize("way", ["defaults", "parent", "group"])
+def test_its_range_follows_the_defaults_of_its_group(game, way):
+    world = game()
+    mixer = world.mixer
+    mixer.group("far").defaults = {"max_distance": 201}
+    _, sound = spawn("blip", Place(101), every=0.25, group="birds")
+    assert not world.frames(10).any()
+    if way == "defaults":
+        mixer.group("birds").defaults = {"max_distance": 201}
+    elif way == "parent":
+        mixer.group("birds").parent = "far"
+    else:
+        sound.group = "far"
+    assert_allclose(world.frames(10)[5 * 800 + 50], at_sides(0, 0.25), atol=1e-5)
+
+
+@pytest.mark.parametrize("variants", [["blip", "gone.wav"], ["gone.wav", "blip"]])
+def test_a_variant_that_is_missing_loses_only_its_own_repeats(make_rig, variants):
+    world = make_rig(world=True, seed=1, catalogue={"step": {"variants": variants, "every": 0.1}})
+    spawn("step")
+    assert np.diff(onsets(world.frames(36))).tolist() == [9600, 9600]

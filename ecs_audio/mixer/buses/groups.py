@@ -46,6 +46,8 @@ class Groups:
         self.by_name = self._tree.by_name
         self.declared: Mapping[str, GroupEntry] = {}
         """The catalogue's entries for groups."""
+        self.defaults_revision = 0
+        """It rises when the defaults may have changed for a group that has voices."""
         # What the next flush has to look at.
         self._unsent: dict[GroupSettings, bool] = {}  # True if its adjustments have jumped.
         self._on_a_curve: dict[GroupSettings, int] = {}  # Each with the frame at which it was last sent.
@@ -165,6 +167,7 @@ class Groups:
         if parent is not group.parent:
             self._tree.move(group, parent)
             self._refresh(group)
+            self.defaults_revision += any(group.all_handles())
 
     def set_parents(self, parents: Mapping[str, str]) -> list[tuple[str, ValueError]]:
         """Moves many groups, by name. Returns those that could not move, each with the reason."""
@@ -183,7 +186,9 @@ class Groups:
         return failures
 
     def set_defaults(self, group: GroupSettings, defaults: Mapping[str, Any]) -> None:
-        group.defaults = defaults
+        if defaults != group.defaults:
+            self.defaults_revision += any(group.all_handles())
+            group.defaults = defaults
 
     def set_effects(self, group: GroupSettings, effects: Iterable[Effect]) -> None:
         wanted = checked_effects(effects)

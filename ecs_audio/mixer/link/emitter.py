@@ -48,7 +48,7 @@ class Repeat:
     begins: RepeatProgress | None = None
     """Where its timekeeper takes up. None until the seed has been drawn."""
     shots: list[Voice] = field(default_factory=list)
-    """The voices of its repeats, of which some may have ended."""
+    """The voices of its repeats, of which some may have ended. Its timekeeper has the same list."""
     numbers: tuple[float, ...] = ()
     """The x, y, z, gain and pitch that the shots have."""
 

@@ -46,6 +46,7 @@ class Emitters(Generic[AnyEmitter]):
         """An emitter exists from when it is put here until it is taken out."""
         self._free_rows: list[int] = []
         self._heard_from = space.last_good
+        self._defaults_revision = core.groups.defaults_revision
         self._last_resolved: tuple[str, Mapping[str, Any], Request] | None = None
 
     def __iter__(self) -> Iterator[AnyEmitter]:
@@ -74,7 +75,11 @@ class Emitters(Generic[AnyEmitter]):
         self._last_resolved = None
         rows = self._poller.poll(columns, listener_moved)
         self._repeats.follow()
-        return [self._by_row[row] for row in rows]
+        changed = [self._by_row[row] for row in rows]
+        if self._defaults_revision != self._core.groups.defaults_revision:
+            changed += [emitter for emitter in self if emitter.repeat and self._has_old_defaults(emitter)]
+            self._defaults_revision = self._core.groups.defaults_revision
+        return changed
 
     def place_of_entry(self, clip: str) -> Point | None:
         """The place that the catalogue gives a clip, other than the origin."""
@@ -106,12 +111,7 @@ class Emitters(Generic[AnyEmitter]):
         """
         old = emitter.request
         try:
-            if old is not None and emitter.voice is not None:  # A voice keeps the defaults that it started with.
-                request = self._core.resolver.resolve(clip, options, inherited=old.inherited)
-            elif resume is not None and resume.inherited is not None:
-                request = self._core.resolver.resolve(clip, options, inherited=resume.inherited)
-            else:
-                request = self._resolve_new(clip, options)
+            request = self._resolve(emitter, clip, options, resume)
         except ValueError as error:
             self.reject(emitter, clip, options, str(error))
             if emitter.voice is not None:
@@ -136,6 +136,16 @@ class Emitters(Generic[AnyEmitter]):
         self._starter.queue(emitter)
         return True
 
+    def _resolve(
+        self, emitter: AnyEmitter, clip: str, options: Mapping[str, Any], resume: EmitterProgress | None
+    ) -> Request:
+        """A voice keeps the group defaults that it started with. Each repeat is a new voice, and takes the present."""
+        if emitter.request is not None and emitter.voice is not None and emitter.repeat is None:
+            return self._core.resolver.resolve(clip, options, inherited=emitter.request.inherited)
+        if resume is not None and resume.inherited is not None and resume.repeat is None:
+            return self._core.resolver.resolve(clip, options, inherited=resume.inherited)
+        return self._resolve_new(clip, options)
+
     def _resolve_new(self, clip: str, options: Mapping[str, Any]) -> Request:
         """Sounds that are spawned together are mostly alike, so the last request of this pass is copied if it fits."""
         last = self._last_resolved
@@ -157,8 +167,6 @@ class Emitters(Generic[AnyEmitter]):
     def _set_paused(self, emitter: AnyEmitter, voice: Voice, paused: bool) -> None:
         if paused != emitter.paused:
             self._core.voices.set_paused(voice, paused)
-            if emitter.repeat is not None:
-                self._repeats.set_paused(emitter.repeat, paused)
             emitter.paused = paused
 
     @staticmethod

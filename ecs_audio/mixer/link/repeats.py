@@ -115,9 +115,16 @@ class Repeats(Generic[AnyEmitter]):
             repeat.begins = RepeatProgress(seed=int(self._core.resolver.random.random() * (1 << 31)))
         return Variation(self._variation(repeat.request, repeat.begins.seed, repeat.begins.count).path)
 
+    def stand_in(self, repeat: Repeat) -> Variation | None:
+        """For a timekeeper whose clip cannot be loaded: a variant that can, so that the other repeats are heard."""
+        request = repeat.request
+        paths = request.entry.paths if request.entry else ()
+        return next((Variation(path) for path in paths if self._loader.load(path, request.stream)), None)
+
     def begin(self, emitter: AnyEmitter, repeat: Repeat) -> None:
         """For one that has just got its timekeeper."""
-        assert repeat.begins is not None
+        assert repeat.begins is not None and emitter.voice is not None
+        emitter.voice.shots = repeat.shots
         if emitter.row >= len(self._table.rows):
             self._table.due = np.zeros(2 * emitter.row + 16, np.int64)
             self._table.rows = grown(self._table.rows, len(self._table.due))
@@ -137,7 +144,7 @@ class Repeats(Generic[AnyEmitter]):
         self._cancel(repeat, self.shots_that_end_with(emitter))
         for voice in repeat.shots:
             voice.shot = None
-        repeat.shots = []
+        repeat.shots.clear()
         self._sounding.pop(emitter, None)
         if self._running.pop(emitter.row, None) and repeat.begins is not None:
             row = self._table.rows[emitter.row]
@@ -146,13 +153,8 @@ class Repeats(Generic[AnyEmitter]):
 
     def shots_that_end_with(self, emitter: AnyEmitter) -> list[Voice]:
         """The repeats that have begun ring out, unless they would stay paused for ever."""
-        if emitter.repeat is None:
-            return []
-        return self._live_shots(emitter.repeat) if emitter.paused else self._pending(emitter.repeat)
-
-    def set_paused(self, repeat: Repeat, paused: bool) -> None:
-        for voice in self._live_shots(repeat):
-            self._core.voices.set_paused(voice, paused)
+        shots = self._live_shots(emitter.repeat) if emitter.repeat else []
+        return [voice for voice in shots if self._is_pending(voice) or self._core.voices.is_paused_itself(voice)]
 
     def _change_interval(self, emitter: AnyEmitter, repeat: Repeat) -> None:
         """The interval that is under way stays. The repeat that ends it may have been scheduled, and so may others."""
@@ -180,7 +182,7 @@ class Repeats(Generic[AnyEmitter]):
     def _cancel(self, repeat: Repeat, shots: list[Voice]) -> None:
         for voice in shots:
             self._core.voices.release(voice)
-        repeat.shots = self._live_shots(repeat)
+        repeat.shots[:] = self._live_shots(repeat)
 
     # A frame
 
@@ -210,7 +212,7 @@ class Repeats(Generic[AnyEmitter]):
         repeat = emitter.repeat
         voices = self._core.voices
         if repeat is not None and repeat.shots and repeat.shots[0].handle not in voices.live:
-            repeat.shots = self._live_shots(repeat)
+            repeat.shots[:] = self._live_shots(repeat)
         if repeat is None or not repeat.shots:
             del self._sounding[emitter]
             return
@@ -235,10 +237,10 @@ class Repeats(Generic[AnyEmitter]):
         row = self._table.rows[emitter.row]
         frame, clock = voices.playheads.whereabouts(timekeeper)
         speed = voices.playheads.speed(timekeeper)
-        gain = voices.gain_of(timekeeper)  # The game may have set it through the handle.
         while (delay := round((row.next_at - frame) / speed)) <= horizon:
             if self._would_cut_too_early(repeat, delay):
                 break
+            gain = voices.gain_after(timekeeper, max(0, delay))  # The game may be fading it through the handle.
             if not self._shoot(emitter, repeat, row, gain, clock + delay if delay > 0 else None):
                 break
             self._step(emitter.row)
@@ -267,7 +269,7 @@ class Repeats(Generic[AnyEmitter]):
         if voice is None:
             return admission.last_refusal not in _PASSING_REFUSALS
         voice.shot = Shot(row.seed, row.count, row.next_at / self._frequency, _scatters(request.options))
-        repeat.shots = [*self._live_shots(repeat), voice]
+        repeat.shots[:] = [*self._live_shots(repeat), voice]
         repeat.numbers = self._poller.numbers(emitter)
         self._sounding[emitter] = None
         return True
@@ -338,7 +340,7 @@ class Repeats(Generic[AnyEmitter]):
         for voice in voices:
             assert voice.shot is not None
             voice.shot = msgspec.structs.replace(voice.shot, due=voice.shot.due - repeat.begins.time)
-        repeat.shots = voices
+        repeat.shots[:] = voices
         repeat.numbers = self._poller.numbers(emitter)
         self._sounding[emitter] = None
         self._frame_seconds = repeat.begins.frame_length

@@ -129,6 +129,8 @@ class Starter(Generic[AnyEmitter]):
         path = self._draw(emitter).path
         if path not in into and emitter.request is not None:
             into[path] = self._loader.load(path, emitter.request.stream)
+        if emitter.repeat is not None and into.get(path) is None:
+            emitter.variation = self._repeats.stand_in(emitter.repeat) or emitter.variation
 
     def _load_clips(self) -> dict[str, Loaded | None]:
         """By path, the clips of the ready emitters that there was time to load, and None for those that failed."""

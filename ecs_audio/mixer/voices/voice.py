@@ -2,6 +2,7 @@
 
 import itertools
 import operator
+from collections.abc import Sequence
 from typing import Any, Protocol
 
 import msgspec
@@ -96,6 +97,8 @@ class Voice(msgspec.Struct, eq=False):
     tag: object = None
     """What its world knows it by."""
     shot: Shot | None = None
+    shots: "Sequence[Voice]" = ()
+    """For a timekeeper: its repeats, of which some may have ended. Its pause and its gain reach them."""
     superseded: bool = False
     """It is fading out while another takes its place, so it counts against no key."""
     stopped: bool = False

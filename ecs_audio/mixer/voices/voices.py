@@ -33,6 +33,8 @@ from ecs_audio_backends.engine.control.rows import (
 )
 from ecs_audio_backends.engine.rows.common import NEVER
 from ecs_audio_backends.engine.rows.voices import CANCEL, Transport
+from ecs_audio_backends.engine.shared.ramps import level
+from ecs_audio_backends.engine.shared.transport import ramp_time
 
 _REGION = frozenset({"loop", "loop_start", "end"})
 _region_of = attrgetter(*sorted(_REGION))
@@ -204,6 +206,8 @@ class Voices:
             self._pool.set_gain(voice.handle, gain, self.frames(fade))
         else:
             self._pool.schedule_gain(voice.handle, gain, self.frames(fade), at)
+        for shot in voice.shots:
+            self.set_gain(shot, gain, fade, at)
 
     def set_pitch(self, voice: Voice, pitch: float, fade: float) -> None:
         self._pool.set_pitch(voice.handle, pitch, self.frames(fade))
@@ -228,14 +232,18 @@ class Voices:
         """Once a voice has started, only its row knows this."""
         return self._pool.inspect(voice.handle).placement == POSITIONED
 
-    def gain_of(self, voice: Voice) -> float:
-        """The gain that was last asked of a voice, before a catalogue's factor."""
-        return self._pool.inspect(voice.handle).transport.gain.target
+    def gain_after(self, voice: Voice, frames: int) -> float:
+        """Where a voice's own gain will have got to in this many frames, before a catalogue's factor."""
+        row = self._pool.inspect(voice.handle)
+        return level(row.transport.gain, ramp_time(row.transport, row.time) + frames)
 
     def set_paused(self, voice: Voice, paused: bool, at: int | None = None) -> None:
         """`at` is for lifting a pause on a given frame."""
         if at is None or self.is_paused_itself(voice):
             self._pool.set_pause(voice.handle, paused, CANCEL if at is None else at)
+        for shot in voice.shots:
+            if shot.handle in self.live:
+                self.set_paused(shot, paused, at)
 
     def is_paused_itself(self, voice: Voice) -> bool:
         row = self._pool.inspect(voice.handle)

@@ -21,6 +21,7 @@ class RepeatRow(Row):
     next_at: float
     shortest: float  # The range of its intervals.
     longest: float
+    was_out_of_range: int  # At the last look.
 
 
 @row
@@ -62,16 +63,22 @@ def find_due(pool: PoolRow, table: RepeatTable, horizon: int, grace: float) -> i
     """Lists the rows in range whose next repeat may come within `horizon` frames of the mix, and returns how many.
 
     It skips the repeats that are late by more than `grace`, or by half an interval, so that none come in a burst.
+    One that came due out of range is not late but unheard, so it has no grace, unless it is the first.
     """
     pool.now = pool.engine.clock
     count = 0
     for index in range(len(table.rows)):
         repeat = table.rows[index]
         found = index_of(pool, repeat.handle) if repeat.handle else NONE
-        if found != NONE and _may_sound(pool.rows[found]):
-            timekeeper = pool.rows[found]
+        if found == NONE:
+            continue
+        timekeeper = pool.rows[found]
+        if not timekeeper.in_range:
+            repeat.was_out_of_range = 1
+        elif not _is_paused(timekeeper):
             advance_row(pool, timekeeper)
             _skip_late(repeat, timekeeper.frame, grace)
+            repeat.was_out_of_range = 0
             group_pitch = max(timekeeper.group.pitch.origin, timekeeper.group.pitch.target)
             if repeat.next_at <= timekeeper.frame + horizon * group_pitch * timekeeper.transport.pitch.target:
                 table.due[count] = index
@@ -80,9 +87,8 @@ def find_due(pool: PoolRow, table: RepeatTable, horizon: int, grace: float) -> i
 
 
 @logic
-def _may_sound(timekeeper: VoiceRow) -> bool:
-    paused = timekeeper.own_pause != 0 or timekeeper.holds != 0 or timekeeper.group.paused != 0
-    return timekeeper.in_range != 0 and not paused
+def _is_paused(timekeeper: VoiceRow) -> bool:
+    return timekeeper.own_pause != 0 or timekeeper.holds != 0 or timekeeper.group.paused != 0
 
 
 @logic
@@ -93,4 +99,6 @@ def _skip_late(repeat: RepeatRow, frame: float, grace: float) -> None:
         repeat.next_at += missed * mean
         repeat.count += missed
     while repeat.next_at < frame - min(grace, 0.5 * repeat.shortest):
+        _step(repeat)
+    if repeat.was_out_of_range and repeat.count > 0 and repeat.next_at < frame - 1.0:
         _step(repeat)
