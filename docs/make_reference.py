@@ -13,7 +13,7 @@ import ecs_audio
 TARGET = Path(__file__).with_name("reference.md")
 TOPICS = {
     "Worlds": ("ecs_audio.world",),
-    "The mixer": ("ecs_audio.mixer", "ecs_audio.options", "ecs_audio.timing"),
+    "The mixer": ("ecs_audio.mixer", "ecs_audio.effects", "ecs_audio.options", "ecs_audio.timing"),
     "Clips and files": ("ecs_audio.clips", "ecs_audio.names"),
     "Backends and devices": ("ecs_audio_backends",),
     "Errors": ("ecs_audio.errors",),
