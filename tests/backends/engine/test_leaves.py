@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from ecs_audio import Zone
 from ecs_audio_backends import kernels
 from ecs_audio_backends.allocation import build_bus
 from ecs_audio_backends.engine.audio import render
@@ -20,6 +21,8 @@ from ecs_audio_backends.engine.audio.mix import (
 from ecs_audio_backends.engine.dialect import TUNED
 from ecs_audio_backends.engine.rows.common import ONE
 from ecs_audio_backends.engine.rows.resampling import MAX_TAPS
+from ecs_audio_backends.engine.rows.sources import SampleSource
+from ecs_audio_backends.engine.shared.storage import stitch
 
 
 def noise(random, *shape):
@@ -73,6 +76,17 @@ CASES = [
 ]
 
 
+@pytest.mark.parametrize("loop", [(0, 1), (2, 5), (3, 40)])
+@pytest.mark.parametrize("channels", [1, 2])
+def test_stitching_unrolls_a_loop_between_two_silences(loop, channels):
+    clip, (start, end) = noise(np.random.default_rng(0), 50, channels), loop
+    source = SampleSource(samples=clip.ravel(), channels=channels, wrap_start=start, wrap_end=end)
+    unrolled = np.concatenate([clip[:start], np.resize(clip[start:end], (100 - start, channels))])
+    target = np.ones((120, channels), np.float32)
+    stitch(target.ravel(), source, -7, 100)
+    assert (target == np.pad(unrolled, ((7, 13), (0, 0)))).all()
+
+
 def test_no_filter_reaches_further_than_streams_allow_for():
     assert max(design.reach for design in kernels.voice_filters()) <= MAX_TAPS
 
@@ -120,7 +134,11 @@ def test_pitched_voices_that_are_resampled_as_they_are_added_agree_with_the_nump
     def scene():
         rig, random = make_rig(compiled=False), np.random.default_rng(0)
         clip = rig.add("noise", noise(random, 3000))
-        handles = [rig.mixer.play(clip, pitch=random.uniform(0.3, 3), x=index - 4, z=1) for index in range(9)]
+        handles = [
+            rig.mixer.play(clip, pitch=random.uniform(0.3, 3), x=index - 4, z=1, send=float(index < 4))
+            for index in range(13)
+        ]
+        rig.mixer.zones = [Zone(radius=100)]  # The four voices that send to it need signals of their own.
         rig.render(16)
         for handle in handles[::2] * moves:
             rig.mixer.set_position(handle, *random.uniform(-3, 3, 3))

@@ -122,6 +122,8 @@ def test_muffled_clips_that_are_joined_sound_as_one(make, follower_first):
 def test_a_low_pass_goes_on_across_a_join_between_groups_or_layouts(make, change, follower_first, block):
     wave = tone(440, 2000)
     both_sides = np.stack([wave, wave], axis=1)
+    if change == "to mono":  # The follower takes up the mean of the two sides.
+        both_sides *= np.float32([1.5, 0.5])
     whole, joined = make(), make()
     whole.mixer.play(whole.add("whole", wave), low_pass=500)
     first = joined.add("first", (both_sides if change == "to mono" else wave)[:1010])
@@ -130,7 +132,7 @@ def test_a_low_pass_goes_on_across_a_join_between_groups_or_layouts(make, change
     leader = joined.mixer.play(first, low_pass=500, group="a")
     joined.mixer.stop(spare)
     joined.mixer.play(second, low_pass=500, after=leader, group="b" if change == "group" else "a")
-    np.testing.assert_allclose(joined.render(2000, block), whole.render(2000), atol=1e-5)
+    np.testing.assert_allclose(joined.render(2000, block).mean(axis=1), whole.left(2000), atol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -166,6 +168,37 @@ def test_a_feed_that_is_dry_at_its_scheduled_time_loses_nothing_that_is_written_
     rig.render(3000)
     feed.write(tone(440, 1000))
     np.testing.assert_allclose(rig.left(1000), tone(440, 1000), atol=1e-6)
+
+
+def test_a_feed_that_starts_late_skips_no_more_than_it_holds(rig):
+    feed = rig.mixer.open_feed("feed", RATE)
+    feed.write(np.ones(100))
+    rig.mixer.play(feed, at=0.01)
+    rig.mixer.backend.render(3000)  # The start is sent only after its time.
+    assert not rig.render(500).any()
+    feed.write(np.full(1000, 0.5))
+    assert rig.left(1000)[300:] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("pitch", [0.7, 1.3, 3.6, 16])
+def test_high_quality_is_the_same_in_blocks_of_any_size(make, pitch):
+    def render(block):
+        rig = make(quality="high")
+        rig.mixer.play(rig.add("noise", np.random.default_rng(0).uniform(-1, 1, (9000, 2))), pitch=pitch)
+        return rig.render(500, block)
+
+    np.testing.assert_allclose(render(7), render(None), atol=5e-6)
+
+
+def test_a_fade_stands_still_through_a_pause(rig):
+    handle = rig.dc()
+    rig.render(100)
+    rig.mixer.set_gain(handle, 0, fade=2000 / RATE)
+    rig.render(500)
+    rig.mixer.pause(handle)
+    rig.render(3000)
+    rig.mixer.resume(handle)
+    assert rig.left(501)[-1] == pytest.approx(0.25, abs=1e-4)
 
 
 @pytest.mark.parametrize("arguments", [["--operations", "40000"], ["--operations", "3000", "--uncompiled"]])
