@@ -216,14 +216,15 @@ ParsedRequest: Any = msgspec.defstruct(
     bases=(ParsedOptions,),
 )
 _PLAIN = frozenset({float, int, bool, str, type(None)})
-_boxes: dict[int, tuple[Any, Any]] = {}
+_FLOATS = (float, np.floating)
+_boxes: dict[int, Any] = {}
 
 
 def plain(value: Any) -> Any:
     """Any library's numbers and vectors, as Python's own."""
     if type(value) in _PLAIN:
         return value
-    if isinstance(value, float | np.floating):
+    if isinstance(value, _FLOATS):
         return float(value)
     if isinstance(value, str):
         return str.__str__(value)
@@ -239,19 +240,18 @@ def plain(value: Any) -> Any:
     return value
 
 
-def _box_for(kind: Any) -> Any:
+def _add_box(kind: Any) -> Any:
     """A struct with one field of this type. msgspec works out any other type anew on each call."""
-    known = _boxes.get(id(kind))
-    if known is None:
-        known = (kind, msgspec.defstruct("Value", [("value", kind)], array_like=True))
-        _boxes[id(kind)] = known  # The type is kept too, so that its id stays its own.
-    return known[1]
+    box = msgspec.defstruct("Value", [("value", kind)], array_like=True, gc=False)
+    _boxes[id(kind)] = box  # Its annotations keep the type alive, so that the id stays the type's own.
+    return box
 
 
 def checked(name: str, value: Any, kind: Any) -> Any:
     """The value as its type wants it, or a ValueError that names it. `kind` must be a type that is made only once."""
+    box = _boxes.get(id(kind)) or _add_box(kind)
     try:
-        return msgspec.convert((value if type(value) in _PLAIN else plain(value),), _box_for(kind)).value
+        return msgspec.convert((value if type(value) in _PLAIN else plain(value),), box).value
     except msgspec.ValidationError as error:
         words = [word for word in typing.get_args(kind) if isinstance(word, str)]
         hint = suggest(value, words) if isinstance(value, str) else ""
@@ -348,7 +348,7 @@ def asks_for_place(given: Mapping[str, Any]) -> bool:
 def options_struct(name: str, extra: Iterable[tuple[Any, ...]] = ()) -> type[msgspec.Struct]:
     """A schema for stored options, which refuses unknown fields and tells which ones were given."""
     fields = [(option, kind | msgspec.UnsetType, msgspec.UNSET) for option, kind in OPTION_TYPES.items()]
-    return msgspec.defstruct(name, [*fields, *extra], kw_only=True, forbid_unknown_fields=True)
+    return msgspec.defstruct(name, [*fields, *extra], kw_only=True, forbid_unknown_fields=True, gc=False)
 
 
 def given_options(struct: msgspec.Struct) -> dict[str, Any]:

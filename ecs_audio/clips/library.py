@@ -63,6 +63,8 @@ class Library:
         self._durations = durations_of(catalogue.values())
         """Seconds by path, which stand in for absent files where nothing is mixed."""
         self._cache = Cache(budget)
+        self.played: dict[Entry, None] = {}
+        """The clips that voices have started on since the last update, which counts them as used."""
         copies_files = watched and sys.platform == "win32"
         self._context = Context(controller, self.pump, backend.mixes, stream_seconds, copies_files)
         self._complaints: set[str] = set()
@@ -169,10 +171,6 @@ class Library:
 
     # Upkeep.
 
-    def note_play(self, entry: Entry) -> None:
-        """A voice has started on the entry's clip."""
-        self._cache.note_use(entry)
-
     def note_catalogue_edit(self, entry: CatalogueEntry) -> None:
         self._durations.update(durations_of([entry]))
 
@@ -189,6 +187,9 @@ class Library:
             self.pump.submit_load(import_decoders, import_decoders)
             self._wants_decoders = False
         self.pump.update()
+        for entry in self.played:
+            self._cache.note_use(entry)
+        self.played.clear()
         changed = self._context.changed
         while changed:
             self._follow_change(changed[0])

@@ -1,6 +1,5 @@
 """The components that a game puts on its entities."""
 
-import contextlib
 import copy
 import itertools
 import types
@@ -27,6 +26,7 @@ from ecs_audio.world.sound_fields import (
 
 FINISHED = -1
 _KEYWORDS = frozenset([*DEFAULTS, "_given"])
+_AXES = frozenset("xyz")
 _subclasses: list["weakref.ref[type[Sound]]"] = []
 
 if TYPE_CHECKING:
@@ -85,7 +85,7 @@ class Sound(_SoundOptions):
             write(playback, name, value)
         if "_given" in keywords:
             playback.not_given = copied_defaults(keywords)
-        if keywords and _is_placed_at_origin(keywords):
+        if not _AXES.isdisjoint(keywords) and _is_placed_at_origin(keywords):
             write(playback, "spatial", True)
         return sound
 
@@ -101,8 +101,8 @@ class Sound(_SoundOptions):
         self._playback: Playback
         if not _KEYWORDS.issuperset(options):
             parse_options(dict.fromkeys(options.keys() - _KEYWORDS))  # It raises, with a hint.
-        controls = zip(CONTROLS, (clip, playing, paused, fade_out, on_finish), strict=True)
-        for name, value in (*controls, *options.items()):
+        controls = {"clip": clip, "playing": playing, "paused": paused, "fade_out": fade_out, "on_finish": on_finish}
+        for name, value in (controls | options).items():
             if value is not NOT_GIVEN:
                 setattr(self, name, value)
         self._check_new([name for name in options if name in self._slot_defaults])
@@ -163,9 +163,11 @@ for _name in OTHER_NAMES:
 
 def _is_placed_at_origin(keywords: Mapping[str, Any]) -> bool:
     """Whether a constructor is given a place of 0, which nothing else would tell from having no place."""
-    with contextlib.suppress(ValueError):  # An array has no truth. The check of the fields will name it.
+    try:
         if keywords.get("x") or keywords.get("y") or keywords.get("z") or keywords.get("stereo"):
             return False
+    except ValueError:  # An array has no truth. The check of the fields will name it.
+        return False
     # `dataclasses.replace` passes the caller's changes, and then every other field.
     return asks_for_place(dict.fromkeys(itertools.takewhile(lambda name: name != "_given", keywords)))
 
@@ -193,8 +195,10 @@ def fill(sound: Sound, own: Mapping[str, Any], fields: Mapping[str, Any], is_che
     playback.fields = dict(fields)
     for name in (*NUMBERS, *sound._computed):
         if name in fields:
-            with contextlib.suppress(AttributeError):  # A subclass's property may need what was not stored.
+            try:
                 setattr(sound, name, playback.fields.pop(name))
+            except AttributeError:  # A subclass's property may need what was not stored.
+                continue
     try:
         playback.last_good = GoodValues.of(fields if is_checked else checked_fields(fields))
     except (ValueError, TypeError):  # A bad value is copied too, and the pass logs it.

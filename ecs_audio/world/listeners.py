@@ -63,6 +63,8 @@ class Listeners:
         self._changes = esper_private.Changes()
         self._activity: list[tuple[Listener, bool]] = []
         """Each Listener that is present, and whether it was active at the last search."""
+        self._followed: list[tuple[Listener, object | None]] = []
+        """Each Listener that hears, and the component that it takes its place from, if any."""
         self._walls: Walls | None = None
         self._said: set[str] = set()
 
@@ -77,28 +79,28 @@ class Listeners:
 
     def follow(self) -> None:
         """It runs twice a frame and in every `play`, so esper is searched only after a change."""
-        if self._changes.happened() or self._activity_changed():
+        is_stale = self._changes.happened()
+        for ears, was_active in self._activity:
+            is_stale |= bool(ears.active) != was_active
+        if is_stale:
             self._search()
         try:
-            readings = self._readings()
+            readings = self._readings() if self._followed else self._resting_readings()
         except ValueError as error:
             self._warn_once("The listener stays where it was: %s", error)
             readings = self._link.heard_from()
         self._link.hear_from(readings, self._walls)
 
-    def _activity_changed(self) -> bool:
-        for ears, was_active in self._activity:  # noqa: SIM110 (a generator would cost a twentieth of a `play`)
-            if bool(ears.active) != was_active:
-                return True
-        return False
-
     def _readings(self) -> list[Reading]:
+        """The mixer checks their values, when they have changed."""
+        readings = []
+        for ears, component in self._followed:
+            x, y, z = (ears.x, ears.y, ears.z) if component is None else self._positions.read_unchecked(component)
+            readings.append((x, y, z, ears.forward, ears.up))
+        return readings
+
+    def _resting_readings(self) -> list[Reading]:
         """None at all means that the mixer's own listener hears."""
-        if self.hearing:
-            return [
-                (*place_of_listener(entity, ears, self._positions), ears.forward, ears.up)
-                for entity, ears in self.hearing.items()
-            ]
         if self._fallback is not None:
             ears, values = self._fallback
             if ears is not self._link.mixer.listener or repr(ears) != values:
@@ -118,6 +120,7 @@ class Listeners:
             self._before_change()
             self._rest_at([] if hearing else [Listener(*pose) for pose in self._link.heard_from()])
         self.hearing = hearing
+        self._followed = [(ears, self._positions.component_of(entity)) for entity, ears in hearing.items()]
         self._preferred = list(hearing)
         self.count = len(active)
         self._activity = [(ears, entity in active) for entity, ears in present.items()]

@@ -35,8 +35,15 @@ class GoodValues:
         for name in NUMBERS:
             if name in options:
                 numbers[name] = options.pop(name)
-        controls = map(options.pop, CONTROLS, CONTROLS.values())
-        return cls(options, numbers, *controls)
+        return cls(
+            options,
+            numbers,
+            options.pop("clip", CONTROLS["clip"]),
+            options.pop("playing", CONTROLS["playing"]),
+            options.pop("paused", CONTROLS["paused"]),
+            options.pop("fade_out", CONTROLS["fade_out"]),
+            options.pop("on_finish", CONTROLS["on_finish"]),
+        )
 
     def controls(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in CONTROLS}

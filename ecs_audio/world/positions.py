@@ -28,6 +28,7 @@ class Positions:
         self.spec = spec
         self.kind: type = kind
         self._label = f"{kind.__name__}.{path}" if path else kind.__name__
+        self._axis_names = [f"{self._label}'s {axis}" for axis in "xyz"]
         self._vector_of: Callable[[Any], Any] | None = attrgetter(path) if path else None
 
     def component_of(self, entity: int) -> object | None:
@@ -35,6 +36,12 @@ class Positions:
 
     def read(self, component: Any) -> Point:
         """Raises ValueError, which says why the component has no place."""
+        x, y, z = self.read_unchecked(component)
+        x_name, y_name, z_name = self._axis_names
+        return checked(x_name, x, Coordinate), checked(y_name, y, Coordinate), checked(z_name, z, Coordinate)
+
+    def read_unchecked(self, component: Any) -> tuple[Any, Any, Any]:
+        """Raises ValueError if the component has no vector, but takes any values that the vector has."""
         try:
             vector = self._vector_of(component) if self._vector_of else component
         except Exception as error:  # It runs the game's own properties.
@@ -43,12 +50,7 @@ class Positions:
             (x,), (y,), (z,) = _columns([vector])
         except Exception as error:
             raise ValueError(f"position= names {self._label}, {_why_no_vector(vector, error)}") from None
-        label = self._label
-        return (
-            checked(f"{label}'s x", x, Coordinate),
-            checked(f"{label}'s y", y, Coordinate),
-            checked(f"{label}'s z", z, Coordinate),
-        )
+        return x, y, z
 
     def read_all(self, components: list[Any]) -> Columns:
         """The values are not checked. They are NaN for a component that cannot be read."""
@@ -68,7 +70,7 @@ def _columns(vectors: list[Any]) -> Columns:
     """Takes the first vector as a sample, and raises if the others may differ from it."""
     by_name = hasattr(vectors[0], "x")
     has_z = hasattr(vectors[0], "z") if by_name else len(vectors[0]) > 2
-    if not has_z and len(set(map(type if by_name else len, vectors))) > 1:
+    if not has_z and len(vectors) > 1 and len(set(map(type if by_name else len, vectors))) > 1:
         raise ValueError("some may have a z")
     # Comprehensions are about twice as quick as `attrgetter`.
     if by_name:

@@ -124,7 +124,8 @@ class Tracker:
         for _, _, sound in sounds_on(entity):
             present[playback_of(sound)] = sound  # One Sound may be there under two names.
         identity = esper_private.identity(entity)
-        gone = [each for each in self._by_entity.get(entity, {}).values() if present.pop(each.playback, None) is None]
+        known = self._by_entity.get(entity)
+        gone = [each for each in known.values() if present.pop(each.playback, None) is None] if known else ()
         for tracked in gone:
             is_recent = tracked.identity is identity and self.passes - tracked.found_in <= _RECENT_PASSES
             if is_recent and (twin := _twin_of(tracked, present)):

@@ -67,8 +67,9 @@ class EsperWorlds(Worlds[Any]):
     # What the mixer asks
 
     def current_space(self) -> Any:
-        if (world := self._current()) is None:
+        if esper.current_world not in self._by_name:
             return None
+        world, _ = self._by_name[esper.current_world]
         world.listeners.follow()
         return world.link.space
 

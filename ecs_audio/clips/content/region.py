@@ -4,7 +4,6 @@ import functools
 from typing import NamedTuple
 
 from ecs_audio.clips.resample.timeline import converted, converted_length
-from ecs_audio.options import PlayOptions
 from ecs_audio_backends.engine.rows.common import NEVER
 
 
@@ -24,15 +23,8 @@ class Bounds(NamedTuple):
     lap_end: int
 
 
-def choose_region(
-    options: PlayOptions, frequency: int, frames: int | None, loop_points: tuple[int, int] | None
-) -> Region:
-    """`frames` is None while the length is only a guess."""
-    return _region_of(options.loop, options.start, options.end, options.loop_start, frequency, frames, loop_points)
-
-
 @functools.lru_cache(maxsize=256)  # Many voices play the same part of a clip.
-def _region_of(
+def choose_region(
     loop: bool,
     start_seconds: float,
     end_seconds: float | None,
@@ -41,6 +33,7 @@ def _region_of(
     frames: int | None,
     loop_points: tuple[int, int] | None,
 ) -> Region:
+    """From four of the play options. `frames` is None while the length is only a guess."""
     start = round(start_seconds * frequency)
     end = None if end_seconds is None else round(end_seconds * frequency)
     if end is not None and end <= start:

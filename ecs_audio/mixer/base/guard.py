@@ -60,16 +60,16 @@ class Guard:
         """
         self._repairs.append(weakref.WeakMethod(method))
 
-    def run(self, function: Callable[..., Result], /, *args: Any, **keywords: Any) -> Result | None:
+    def run(self, function: Callable[..., Result], /, *args: Any) -> Result | None:
         """Makes a call that changes the mixer. Returns None if the call had to be put off."""
         if (self.busy or threading.get_ident() != self.ident) and self._must_wait():
-            self.put_off(functools.partial(function, *args, **keywords))
+            self.put_off(functools.partial(function, *args))
             return None
         try:
             self.busy = True
             if self._needs_repair:
                 self._repair()
-            result = function(*args, **keywords)
+            result = function(*args)
             while self._put_off:
                 self._run_put_off(self._put_off.popleft())
             self.busy = False  # Not in a `finally`, where an interruption could skip it.
@@ -80,9 +80,9 @@ class Guard:
             raise
         return result
 
-    def run_now(self, function: Callable[..., Result], /, *args: Any, **keywords: Any) -> Result:
+    def run_now(self, function: Callable[..., Result], /, *args: Any) -> Result:
         """Makes a call that has to answer at once, such as a report, on any thread."""
-        return cast(Result, self.run(function, *args, **keywords)) if self.is_free else function(*args, **keywords)
+        return cast(Result, self.run(function, *args)) if self.is_free else function(*args)
 
     def put_off(self, call: Callable[[], object]) -> None:
         """Makes a call after the one that is under way, or else after the next."""
@@ -129,6 +129,6 @@ def guarded(
 
     @functools.wraps(method)
     def call(self: Guarded, /, *args: Parameters.args, **keywords: Parameters.kwargs) -> None:
-        self._guard.run(method, self, *args, **keywords)
+        self._guard.run(functools.partial(method, **keywords) if keywords else method, self, *args)
 
     return call

@@ -47,7 +47,8 @@ class Emitters(Generic[AnyEmitter]):
         self._free_rows: list[int] = []
         self._heard_from = space.last_good
         self._defaults_revision = core.groups.defaults_revision
-        self._last_resolved: tuple[str, Mapping[str, Any], Request] | None = None
+        self._last_resolved: dict[str, tuple[Mapping[str, Any], Request]] = {}
+        """For each clip, the last options that this pass has resolved, and their request."""
 
     def __iter__(self) -> Iterator[AnyEmitter]:
         return iter(self._by_row.values())
@@ -72,7 +73,7 @@ class Emitters(Generic[AnyEmitter]):
         """Takes every x, y, z, gain and pitch, and returns the emitters for which `play` must be called again."""
         listener_moved = self._space.distance_from(self._heard_from) if self._starter.out_of_range else 0.0
         self._heard_from = self._space.last_good
-        self._last_resolved = None
+        self._last_resolved.clear()
         rows = self._poller.poll(columns, listener_moved)
         self._repeats.follow()
         changed = [self._by_row[row] for row in rows]
@@ -147,13 +148,13 @@ class Emitters(Generic[AnyEmitter]):
         return self._resolve_new(clip, options)
 
     def _resolve_new(self, clip: str, options: Mapping[str, Any]) -> Request:
-        """Sounds that are spawned together are mostly alike, so the last request of this pass is copied if it fits."""
-        last = self._last_resolved
-        if last is None or last[0] != clip or last[1] != options:
+        """Sounds that are spawned together are mostly alike, so the clip's last request is copied if it fits."""
+        last = self._last_resolved.get(clip)
+        if last is None or last[0] != options:
             request = self._core.resolver.resolve(clip, options)
-            self._last_resolved = clip, options, request
+            self._last_resolved[clip] = options, request
             return request
-        request = msgspec.structs.replace(last[2])
+        request = msgspec.structs.replace(last[1])
         request.options = msgspec.structs.replace(request.options)  # type: ignore[type-var]
         return request
 

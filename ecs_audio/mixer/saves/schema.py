@@ -23,8 +23,11 @@ TrackTime = Annotated[float, Meta(ge=-1e8, le=1e8)]
 BeatNumber = Annotated[int, Meta(ge=-(1 << 40), le=1 << 40)]
 
 
-class Saved(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
-    """A part of a snapshot. It refuses unknown fields, which would be lost, and leaves out defaults."""
+class Saved(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
+    """A part of a snapshot. It refuses unknown fields, which would be lost, and leaves out defaults.
+
+    A snapshot is a tree, so the garbage collector need not follow it.
+    """
 
 
 # Voices

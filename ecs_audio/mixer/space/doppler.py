@@ -1,7 +1,7 @@
 """The memory that Doppler needs. Its rules are in the engine's `control/pool/doppler.py`."""
 
 import weakref
-from collections.abc import Container, Iterable
+from collections.abc import Collection, Iterable
 
 from ecs_audio.mixer.base.pool import Pool, grown
 from ecs_audio.mixer.space.space import Space
@@ -12,6 +12,7 @@ from ecs_audio_backends.engine.dialect import table
 
 SPEED_OF_SOUND = 343.3
 _MOST_ELDERS = 8
+_SPARE_ENTITIES = 64
 
 
 class _Tracks:
@@ -19,7 +20,7 @@ class _Tracks:
 
     def __init__(self) -> None:
         self.listeners = _motions(MAX_LISTENERS)
-        self.elders: dict[int, list[int]] = {}
+        self.elders: dict[int, tuple[int, ...]] = {}
         """For each entity, the handles of its oldest voices. Some may have ended."""
 
 
@@ -27,7 +28,6 @@ class Doppler:
     """Remembers how each voice and each listener has been moving."""
 
     def __init__(self, pool: Pool, scale: float, factor: float) -> None:
-        self._pool = pool
         self._update = pool.bind(update_doppler)
         self._inherit = pool.bind(inherit_motion)
         self._sound_speed = SPEED_OF_SOUND * scale / factor
@@ -43,23 +43,21 @@ class Doppler:
             for space in spaces:
                 self._update(space.row, self._tracks_of(space).listeners, self._voices, dt, self._sound_speed)
 
-    def start(self, handle: int, space: Space, entity: int, live: Container[int]) -> None:
+    def start(self, handle: int, space: Space, entity: int, live: Collection[int]) -> None:
         """Gives a new voice its entity's velocity, if another of the `live` voices has shown it."""
         tracks = self._tracks_of(space)
-        elders = [elder for elder in tracks.elders.get(entity, ()) if elder in live]
+        elders = tuple(filter(live.__contains__, tracks.elders.get(entity, ())))
         for elder in elders:
             if self._inherit(tracks.listeners, self._voices, handle, elder, self._sound_speed):
                 break
-        tracks.elders[entity] = [*elders, handle][:_MOST_ELDERS]
-        if len(tracks.elders) > 2 * self._pool.size:  # Then at least half of these entities have no voice left.
+        tracks.elders[entity] = (*elders, handle)[:_MOST_ELDERS]
+        if len(tracks.elders) > 2 * len(live) + _SPARE_ENTITIES:  # Over half of these entities have no voice left.
             tracks.elders = {
                 each: handles for each, handles in tracks.elders.items() if any(map(live.__contains__, handles))
             }
 
     def _tracks_of(self, space: Space) -> _Tracks:
-        if space not in self._tracks:
-            self._tracks[space] = _Tracks()
-        return self._tracks[space]
+        return self._tracks.get(space) or self._tracks.setdefault(space, _Tracks())
 
 
 def _motions(count: int) -> Motions:

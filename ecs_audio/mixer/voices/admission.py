@@ -42,6 +42,7 @@ REFUSALS = {
 }
 USUAL_START = Start()
 _LONG_SECONDS = 2.0  # A player may well walk up to a world's one-shot that lasts this long.
+_START_KEYWORDS = frozenset({"name", "at", "after"})
 _ADMITTING = ("playing", "reconnecting")
 
 
@@ -115,7 +116,8 @@ class Admission:
         if loaded is None:
             self.caption_without_output(scope, request, variation, entity)
             return 0
-        voice = self.start(scope, request, variation, loaded, self._start_of(scope, request.options), entity)
+        start = USUAL_START if _START_KEYWORDS.isdisjoint(given) else self._start_of(scope, request.options)
+        voice = self.start(scope, request, variation, loaded, start, entity)
         if voice is None:
             return 0
         if has_callbacks:
@@ -125,8 +127,6 @@ class Admission:
 
     def _start_of(self, scope: Scope, keywords: Any) -> Start:
         """From the keywords that `play` takes beside the play options."""
-        if keywords.name is None and keywords.at is None and keywords.after is None:
-            return USUAL_START
         leader = self._voices.live.get(keywords.after)
         if leader is not None and scope.cap is not None and leader.scope is not scope:
             leader = None  # An owner's voice waits only for its own.
@@ -252,7 +252,7 @@ class Admission:
             voices.markers.add(voice)
             if self._doppler is not None:
                 self._doppler.start(voice.handle, voice.space, voice.entity, voices.live)
-        self._library.note_play(entry)
+        self._library.played[entry] = None
         self.last_refusal = None
 
     def _open(

@@ -77,7 +77,8 @@ class Limits:
     def link(self, voice: Voice) -> None:
         """Points a voice's row at the rows of its keys."""
         first, second = keys_of(voice)
-        self._pool.set_keys(voice.handle, self._row_of(first), self._row_of(second))
-
-    def _row_of(self, key: str | None) -> KeyRow:
-        return self._rows[key] if key is not None and key in self.by_key else self._no_key
+        self._pool.set_keys(
+            voice.handle,
+            self._rows[first] if first in self.by_key else self._no_key,
+            self._rows[second] if second in self.by_key else self._no_key,
+        )

@@ -31,6 +31,7 @@ class Playheads:
 
     def __init__(self, controller: Controller, pool: Pool) -> None:
         self._controller = controller
+        self._engine = controller.engine
         self._pool = pool
         self._frequency = controller.format.frequency
         self.virtual_feeds: dict[Voice, FeedContent] = {}
@@ -47,7 +48,7 @@ class Playheads:
 
     def _note_seek(self, voice: Voice, frame: float) -> None:
         voice.sought = frame
-        voice.sought_commit = self._controller.sent + 1
+        voice.sought_commit = self._engine.sent + 1
 
     def prepare_join(self, voice: Voice) -> None:
         """Readies the edges of a voice that follows another, or is followed, to meet with no click."""
@@ -127,7 +128,7 @@ class Playheads:
         if voice.is_virtual:
             self.set_limit(voice)
             self._pool.seek(voice.handle, frame)
-        elif voice.sought_commit > self._controller.sent:
+        elif voice.sought_commit > self._engine.sent:
             self._seek_in_new_source(voice, frame)
         else:
             self._swap_source(voice, frame, SWAP if same_samples else CROSSFADE)
@@ -160,11 +161,12 @@ class Playheads:
 
     def drop_sources(self, voice: Voice) -> None:
         """For a voice that has no slot any more."""
-        self._let_go(voice, voice.sources, keep=())
+        if voice.sources:
+            self._let_go(voice, voice.sources, keep=())
         self.virtual_feeds.pop(voice, None)
 
     def _let_go(self, voice: Voice, sources: Sequence[SampleSource], keep: tuple[SampleSource, ...]) -> None:
-        if voice.sources_commit <= self._controller.sent:  # The engine may be reading them.
+        if voice.sources_commit <= self._engine.sent:  # The engine may be reading them.
             for source in sources:
                 self._controller.retire(source)
         voice.sources = keep

@@ -135,9 +135,10 @@ class Resolver:
         path = request.name if request.entry is None else self._draw_path(request.name, request.entry.paths)
         if not (options.pitch_variance or options.gain_variance or options.start_variance):
             return Variation(path)
-        pitch = self._draw_factor(options.pitch_variance)
-        gain = self._draw_factor(options.gain_variance)
-        start = self.random.random() if options.start_variance else 0.0
+        draw = self.random.random
+        pitch = 1.0 + options.pitch_variance * (2.0 * draw() - 1.0) if options.pitch_variance else 1.0
+        gain = 1.0 + options.gain_variance * (2.0 * draw() - 1.0) if options.gain_variance else 1.0
+        start = draw() if options.start_variance else 0.0
         return Variation(path, pitch, gain, start)
 
     def _draw_path(self, name: str, paths: Sequence[str]) -> str:
@@ -151,6 +152,3 @@ class Resolver:
             index = (last + 1 + int(self.random.random() * (len(paths) - 1))) % len(paths)
         self.last_variants[name] = index
         return paths[index]
-
-    def _draw_factor(self, variance: float) -> float:
-        return 1.0 + variance * (2.0 * self.random.random() - 1.0) if variance else 1.0

@@ -80,7 +80,7 @@ class UsageWarnings:
     def started(self, handle: int) -> None:
         if self._unsent is None:
             self._unsent = _Unsent(handle, self._clock(), time.monotonic())
-        else:
+        elif self._clock() != self._unsent.clock or not self._backend.mixes:  # Otherwise it has not waited at all.
             self.check_sent()
 
     def sent(self) -> None:

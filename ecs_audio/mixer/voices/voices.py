@@ -49,10 +49,9 @@ def _placement(options: PlayOptions, positioned: bool | None) -> int:
     return STEREO if options.stereo else UNPLACED
 
 
-def _is_cut_short(voice: Voice) -> bool:
+def _is_cut_short(voice: Voice, end: float) -> bool:
     """Whether its `end` comes before that of its clip."""
-    options = voice.options
-    return options.end is not None and options.start < options.end < voice.content.frames / voice.content.frequency
+    return voice.options.start < end < voice.content.frames / voice.content.frequency
 
 
 class Voices:
@@ -140,7 +139,7 @@ class Voices:
             voice.handle,
             _placement(options, positioned),
             options.loop,
-            _is_cut_short(voice),
+            options.end is not None and _is_cut_short(voice, options.end),
             options.priority,
             request.gain * variation.gain,
             request.pitch * variation.pitch,

@@ -36,9 +36,11 @@ class SoundSaver:
         playback = tracked.playback
         good = good_values(playback)
         numbers = self._numbers(tracked)
-        options = good.options.copy()
-        options.update((name, value) for name, value in numbers.items() if value != DEFAULTS[name])
-        saved = SavedSound(clip=None, options=save_options(options))
+        options = save_options(good.options)
+        for name, value in numbers.items():
+            if value != DEFAULTS[name]:
+                setattr(options, name, value)
+        saved = SavedSound(clip=None, options=options)
         for name, default in CONTROLS.items():
             if (value := getattr(good, name)) != default:
                 setattr(saved, name, value)
@@ -53,7 +55,8 @@ class SoundSaver:
 
     def _numbers(self, tracked: Tracked) -> dict[str, float]:
         emitters = self._world.emitters
-        numbers = dict(zip(NUMBERS, emitters.numbers(tracked), strict=True))
+        x, y, z, gain, pitch = emitters.numbers(tracked)
+        numbers = {"x": x, "y": y, "z": z, "gain": gain, "pitch": pitch}
         # The pass has not read the own place of a Sound that follows a component.
         unread = NUMBERS if emitters.has_bad_number(tracked) else NUMBERS[:3] if tracked.follows else ()
         for name in unread:
