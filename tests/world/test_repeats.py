@@ -414,3 +414,24 @@ def test_a_variant_that_is_missing_loses_only_its_own_repeats(make_rig, variants
     world = make_rig(world=True, seed=1, catalogue={"step": {"variants": variants, "every": 0.1}})
     spawn("step")
     assert np.diff(onsets(world.frames(36))).tolist() == [9600, 9600]
+
+
+def test_a_save_made_straight_after_a_restore_keeps_the_repeats_with_their_sound(world):
+    entity, _ = spawn("dc", every=5)
+    world.frames(3)
+    for _ in range(2):
+        ecs_audio.restore(ecs_audio.snapshot(positions=True))
+    world.frame()
+    esper.component_for_entity(entity, Sound).gain = 0.5
+    assert world.frames(2)[-1, 0] == pytest.approx(0.25)
+
+
+def test_why_silent_tells_that_its_repeats_are_refused(game):
+    world = game(max_voices=1)
+    hum = world.dc(priority=1)
+    entity, _ = spawn(every=0.3)
+    world.frames(10)
+    assert ecs_audio.why_silent(entity=entity) == "refused"
+    world.mixer.stop(hum)
+    world.frames(12)
+    assert ecs_audio.why_silent(entity=entity) == "never_started"

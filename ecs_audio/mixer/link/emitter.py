@@ -22,8 +22,8 @@ class RepeatProgress(msgspec.Struct, frozen=True, forbid_unknown_fields=True, om
     """The number of its next repeat."""
     wait: Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)] = 0.0
     """Seconds until that. It is negative for a Sound that has been out of range."""
-    time: Annotated[float, msgspec.Meta(ge=0, le=1e12)] = 0.0
-    """Its clock, by which its saved shots are due."""
+    time: Annotated[float, msgspec.Meta(ge=0, le=1e12)] | None = None
+    """Its clock, by which its saved shots are due. None if no shots were saved with it."""
     frame_length: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.0
     """The game's last, in seconds, which decides how far ahead repeats are scheduled."""
 

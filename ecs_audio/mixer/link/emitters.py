@@ -374,7 +374,7 @@ class Emitters(Generic[AnyEmitter]):
             if emitter.start is None:
                 continue
             repeat = emitter.repeat
-            if repeat is not None and repeat.begins is not None and repeat.begins.time:
+            if repeat is not None and repeat.begins is not None and repeat.begins.time is not None:
                 self._repeats.take_restored_shots(emitter, repeat, shots.get((emitter.entity, repeat.begins.seed), []))
             elif emitter.start.state is None and not self._has_old_defaults(emitter):
                 continue

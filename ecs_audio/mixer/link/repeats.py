@@ -1,7 +1,9 @@
-"""Sounds that repeat. The emitter's own voice only keeps time, and each repeat is a one-shot, scheduled ahead."""
+"""Sounds that repeat.
 
-import math
-from collections.abc import Mapping, Sequence
+The emitter's own voice is a *timekeeper*, which is never heard. Each repeat is a *shot*: a one-shot, scheduled ahead.
+"""
+
+from collections.abc import Mapping
 from typing import Any, Generic
 
 import msgspec
@@ -13,12 +15,12 @@ from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.link.emitter import AnyEmitter, Repeat, RepeatProgress, Rhythm
 from ecs_audio.mixer.link.loader import PassLoader
 from ecs_audio.mixer.link.poller import Poller
-from ecs_audio.mixer.space.geometry import Point
+from ecs_audio.mixer.link.repeat_draws import RepeatDraws
 from ecs_audio.mixer.space.space import Space
 from ecs_audio.mixer.voices.requests import Request, Variation
 from ecs_audio.mixer.voices.state import Shot
 from ecs_audio.mixer.voices.voice import Scope, Start, Voice
-from ecs_audio.options import MAX_COORDINATE, PlayOptions, interval_range
+from ecs_audio.options import PlayOptions, interval_range
 from ecs_audio_backends.engine.control.pool import repeats
 from ecs_audio_backends.engine.control.pool.repeats import RepeatRow, RepeatTable
 from ecs_audio_backends.engine.dialect import table
@@ -29,7 +31,6 @@ _LEAST_AHEAD_SECONDS = 0.06
 _MOST_AHEAD_SECONDS = 0.25
 _GRACE_SECONDS = 0.1
 _FLICKER_SECONDS = 0.09  # A shorter stop is no tap of a key, but a flag such as `on_ground` that wavers.
-_VARIANT, _PITCH, _GAIN, _START, _DISTANCE, _ANGLE = range(repeats.INTERVAL + 1, repeats.INTERVAL + 7)
 _PASSING_REFUSALS = (Refusal.key_limit, Refusal.cooldown, Refusal.voice_limit)
 _TIMEKEEPER_OPTIONS: dict[str, Any] = {
     **dict.fromkeys(("every", "key", "caption", "cone", "low_pass", "end", "loop_start")),
@@ -56,7 +57,7 @@ class Repeats(Generic[AnyEmitter]):
         self._table = RepeatTable(rows=table(RepeatRow, 1, stable=False), due=np.zeros(1, np.int64))
         self._find_due = core.pool.bind(repeats.find_due)
         self._step = bind(repeats.step_repeat, core.pool.compiled, self._table)
-        self._draw = bind(repeats.draw, core.pool.compiled)
+        self._draws = RepeatDraws(core.geometry, core.pool.compiled)
         self._running: dict[int, AnyEmitter] = {}
         """By row, those that have a timekeeper."""
         self._sounding: dict[AnyEmitter, None] = {}
@@ -113,7 +114,7 @@ class Repeats(Generic[AnyEmitter]):
         """Draws the seed. The timekeeper is started on the first repeat's clip, which is thus loaded in good time."""
         if repeat.begins is None:
             repeat.begins = RepeatProgress(seed=int(self._core.resolver.random.random() * (1 << 31)))
-        return Variation(self._variation(repeat.request, repeat.begins.seed, repeat.begins.count).path)
+        return Variation(self._draws.variation(repeat.request, repeat.begins.seed, repeat.begins.count).path)
 
     def stand_in(self, repeat: Repeat) -> Variation | None:
         """For a timekeeper whose clip cannot be loaded: a variant that can, so that the other repeats are heard."""
@@ -136,6 +137,7 @@ class Repeats(Generic[AnyEmitter]):
             next_at=repeat.begins.wait * self._frequency,
             shortest=shortest,
             longest=longest,
+            was_out_of_range=repeat.begins.wait < 0,
         )
         self._running[emitter.row] = emitter
 
@@ -216,16 +218,18 @@ class Repeats(Generic[AnyEmitter]):
         if repeat is None or not repeat.shots:
             del self._sounding[emitter]
             return
-        old = repeat.numbers
-        x, y, z, gain, pitch = repeat.numbers = self._poller.numbers(emitter)
-        if repeat.numbers == old:
+        numbers = self._poller.numbers(emitter)
+        if numbers == repeat.numbers:
             return
+        x, y, z, gain, pitch = numbers
+        *_, old_gain, old_pitch = repeat.numbers
+        repeat.numbers = numbers
         for voice in repeat.shots:  # The pool ignores one that has ended.
             if voice.shot is not None and not voice.shot.is_scattered:
                 voices.move(voice, x, y, z)
-            if gain != old[3]:
+            if gain != old_gain:
                 voices.set_gain(voice, gain, 0.0)
-            if pitch != old[4]:
+            if pitch != old_pitch:
                 voices.set_pitch(voice, pitch, 0.0)
 
     def _schedule(self, emitter: AnyEmitter, horizon: int) -> None:
@@ -257,24 +261,29 @@ class Repeats(Generic[AnyEmitter]):
         admission = self._core.admission
         try:
             request = self._request(emitter, repeat, row, gain)
-            variation = self._variation(request, row.seed, row.count)
+            variation = self._draws.variation(request, row.seed, row.count)
             if not (self._loader.has_time or self._loader.at_hand(variation.path)):
                 return False
-            if not admission.has_output or (loaded := self._loader.load(variation.path, request.stream)) is None:
+            if not admission.has_output:
+                return True
+            if (loaded := self._loader.load(variation.path, request.stream)) is None:
+                emitter.refusal = Refusal.clip_unavailable
                 return True
             voice = admission.start(self._scope, request, variation, loaded, Start(at=at), emitter.entity)
         except ValueError as error:  # The catalogue or the group's defaults have changed, and no longer suit it.
             emitter.complain(repeat.request.name, str(error))
             return True
+        emitter.refusal = admission.last_refusal
         if voice is None:
-            return admission.last_refusal not in _PASSING_REFUSALS
+            return emitter.refusal not in _PASSING_REFUSALS
         voice.shot = Shot(row.seed, row.count, row.next_at / self._frequency, _scatters(request.options))
-        repeat.shots[:] = [*self._live_shots(repeat), voice]
-        repeat.numbers = self._poller.numbers(emitter)
-        self._sounding[emitter] = None
+        self._set_shots(emitter, repeat, [*self._live_shots(repeat), voice])
         return True
 
-    # What each repeat draws
+    def _set_shots(self, emitter: AnyEmitter, repeat: Repeat, shots: list[Voice]) -> None:
+        repeat.shots[:] = shots
+        repeat.numbers = self._poller.numbers(emitter)
+        self._sounding[emitter] = None
 
     def _request(self, emitter: AnyEmitter, repeat: Repeat, row: RepeatRow, gain: float) -> Request:
         request = self._core.resolver.resolve(repeat.request.name, repeat.given)
@@ -285,43 +294,12 @@ class Repeats(Generic[AnyEmitter]):
         request.positioned = emitter.positioned
         if _scatters(options):
             centre = (x, y, z) if emitter.positioned else self._space.pose()[0]
-            x, y, z = self._scatter(centre, options.scatter, row)
+            x, y, z = self._draws.place(centre, options.scatter, row.seed, row.count)
             request.positioned = True
         options.x = x
         options.y = y
         options.z = z
         return request
-
-    def _scatter(self, centre: Point, radius: float, row: RepeatRow) -> Point:
-        """Anywhere on a disc on the ground, evenly."""
-        distance = radius * math.sqrt(self._draw(row.seed, row.count, _DISTANCE))
-        angle = math.tau * self._draw(row.seed, row.count, _ANGLE)
-        offset = self._core.geometry.box((distance * math.cos(angle), distance * math.sin(angle)))
-        x, y, z = (max(-MAX_COORDINATE, min(MAX_COORDINATE, a + b)) for a, b in zip(centre, offset, strict=True))
-        return x, y, z
-
-    def _variation(self, request: Request, seed: int, count: int) -> Variation:
-        options = request.options
-        return Variation(
-            path=self._variant(request.entry.paths, seed, count) if request.entry else request.name,
-            pitch=1.0 + options.pitch_variance * (2.0 * self._draw(seed, count, _PITCH) - 1.0),
-            gain=1.0 + options.gain_variance * (2.0 * self._draw(seed, count, _GAIN) - 1.0),
-            start=self._draw(seed, count, _START) if options.start_variance else 0.0,
-        )
-
-    def _variant(self, paths: Sequence[str], seed: int, count: int) -> str:
-        """Never the same one twice running: even repeats draw freely, and odd ones avoid both their neighbours."""
-
-        def pick(among: Sequence[int], count: int) -> int:
-            return among[int(self._draw(seed, count, _VARIANT) * len(among))]
-
-        indices = range(len(paths))
-        if len(paths) <= 2:
-            return paths[(pick(indices, 0) + count) % len(paths)]
-        if count % 2 == 0:
-            return paths[pick(indices, count)]
-        neighbours = pick(indices, count - 1), pick(indices, count + 1)
-        return paths[pick([index for index in indices if index not in neighbours], count)]
 
     # Snapshots
 
@@ -336,13 +314,11 @@ class Repeats(Generic[AnyEmitter]):
 
     def take_restored_shots(self, emitter: AnyEmitter, repeat: Repeat, voices: list[Voice]) -> None:
         """Its new timekeeper starts from 0, so their times are moved to suit."""
-        assert repeat.begins is not None
+        assert repeat.begins is not None and repeat.begins.time is not None
         for voice in voices:
             assert voice.shot is not None
             voice.shot = msgspec.structs.replace(voice.shot, due=voice.shot.due - repeat.begins.time)
-        repeat.shots[:] = voices
-        repeat.numbers = self._poller.numbers(emitter)
-        self._sounding[emitter] = None
+        self._set_shots(emitter, repeat, voices)
         self._frame_seconds = repeat.begins.frame_length
         self._last_clock = None
 

@@ -46,14 +46,16 @@ class Reports:
             return None
         verdict = self._core.audibility.judge(voice)
         if emitter.repeat is not None and verdict[0] is Silence.refused:  # A timekeeper never has a slot.
-            return self._judge_repeats(emitter.repeat)
+            return self._judge_repeats(emitter.repeat, emitter.refusal)
         return verdict if voice is emitter.voice or verdict[0] is None else None
 
-    def _judge_repeats(self, repeat: Repeat) -> Verdict:
+    def _judge_repeats(self, repeat: Repeat, refusal: Refusal | None) -> Verdict:
         live = self._core.voices.live
         verdicts = [self._core.audibility.judge(shot) for shot in repeat.shots if shot.handle in live]
         if any(silence is None for silence, _ in verdicts):
             return None, ""
+        if refusal is not None and not verdicts:
+            return _SILENCE_OF.get(refusal, Silence.refused), f"its last repeat was refused: {refusal}"
         return verdicts[0] if verdicts else (Silence.never_started, "it waits for its next repeat")
 
     def judge_without_voice(self, emitter: Emitter) -> Verdict:
