@@ -56,14 +56,15 @@ def _kind_of(id: Any, content: Any) -> Kind:
 
 
 def _continues_name(kind: Kind, id: str, content: dict[str, Any], key: str) -> bool:
+    """Whether a key is the next part of a longer name, and not a setting of the table `id`."""
     value = content[key]
     if type(value) is not dict:
         return False
     if key not in _KEYS_WITH_TABLES[kind]:
         return True
-    if kind == "sounds":
+    if kind == "sounds":  # `markers` and `layers` are settings only of a sound, and only if they are no sound.
         return not _names_a_file(content) or _names_a_file(value)
-    return id in _SECTIONS or _holds_a_sound(value)
+    return id in _SECTIONS or _holds_a_sound(value)  # A state may be called `gain`, and a sound `groups.x.effects`.
 
 
 def _names_a_file(content: Any) -> bool:
@@ -73,6 +74,7 @@ def _names_a_file(content: Any) -> bool:
 
 
 def _holds_a_sound(content: dict[str, Any]) -> bool:
+    """At any depth."""
     tables = [content]
     for table in tables:
         if _names_a_file(table):

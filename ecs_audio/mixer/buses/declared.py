@@ -97,19 +97,24 @@ def _with_edit(present: Mapping[str, Any], old: Mapping[str, Any], new: Mapping[
 
 def _edited_effects(present: Sequence[Effect], old: Sequence[Effect], new: Sequence[Effect]) -> list[Effect]:
     """Writes the changed parameters into the running effects. Those that the game added stay, after the rest."""
-    unedited = list(old)
-    others = list(present)
-    effects = []
+    removed = list(old)
+    games_own = list(present)
+    declared = []
     for effect in new:
-        before = take_alike(unedited, effect)
-        running = None if before is None else take_alike(others, effect)
+        before = take_alike(removed, effect)
         if before is None:
-            effects.append(copy.copy(effect))
-        elif running is not None:
-            effects.append(running)
-            for name, value in _with_edit({}, vars(before), vars(effect)).items():
-                setattr(running, name, value)
-    for removed in unedited:
-        take_alike(others, removed)
-    is_same_list = list(map(type, old)) == list(map(type, new))
-    return list(present) if is_same_list else effects + others
+            declared.append(copy.copy(effect))
+        elif (running := take_alike(games_own, effect)) is not None:  # Otherwise the game has taken it out.
+            _write_parameters(running, before, effect)
+            declared.append(running)
+    if list(map(type, old)) == list(map(type, new)):  # Only parameters were edited, so the game's order stays.
+        return list(present)
+    for effect in removed:
+        take_alike(games_own, effect)
+    return declared + games_own
+
+
+def _write_parameters(running: Effect, old: Effect, new: Effect) -> None:
+    for name, value in vars(new).items():
+        if value != getattr(old, name):
+            setattr(running, name, value)
