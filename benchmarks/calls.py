@@ -8,6 +8,7 @@ import esper
 import numpy as np
 
 import ecs_audio
+from benchmarks.entities import Position
 from benchmarks.measure import RATE, Row, print_rows, race
 from benchmarks.openal import cyal, use_own_context
 from ecs_audio import Audio, Limit, Listener, OfflineBackend
@@ -30,10 +31,10 @@ class Contest:
 
     def __init__(self) -> None:
         self.backend = OfflineBackend()
-        self.mixer: Audio = ecs_audio.install(backend=self.backend, max_voices=4096)
+        self.mixer: Audio = ecs_audio.install(backend=self.backend, max_voices=4096, position=Position)
         self.mixer.load_samples("clip", SAMPLES, RATE)
         self.mixer.set_limit("shot", Limit(voices=4))
-        esper.create_entity(Listener())
+        self.player = esper.create_entity(Listener())
         self.context = use_own_context()
         self.buffer = self.context.gen_buffer()
         self.buffer.set_data(bytes(2 * RATE), sample_rate=RATE, format=cyal.BufferFormat.MONO16)
@@ -57,7 +58,7 @@ class Contest:
         source.play()
         return source
 
-    def plays_and_stops(self, kind: str, count: int) -> Row:
+    def plays_and_stops(self, kind: str, count: int, note: str = "") -> Row:
         mixer = self.mixer
         options = PLAYS[kind]
 
@@ -70,7 +71,7 @@ class Contest:
             for _ in range(count):
                 self.start_source("loop" in options).stop()
 
-        return self.compare(f"{count:,} plays and stops, {kind}", ours, theirs, BUDGET)
+        return self.compare(f"{count:,} plays and stops, {kind}{note}", ours, theirs, BUDGET)
 
     def moves(self, count: int) -> list[Row]:
         mixer = self.mixer
@@ -101,6 +102,8 @@ def rows() -> list[Row]:
     contest = Contest()
     found = [contest.plays_and_stops(kind, 100) for kind in PLAYS]
     found += [contest.plays_and_stops("one-shots", 1000), *contest.moves(256), *contest.moves(2560)]
+    esper.add_component(contest.player, Position(0.0, 0.0, 0.0))
+    found.insert(len(PLAYS), contest.plays_and_stops("one-shots", 100, ", the Listener following position="))
     contest.mixer.destroy()
     esper.switch_world("default")
     esper.delete_world("benchmark")

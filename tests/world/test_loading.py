@@ -1,6 +1,7 @@
 """A new Sound whose file is not loaded."""
 
 import itertools
+import time
 from types import SimpleNamespace
 
 import esper
@@ -44,3 +45,22 @@ def test_a_pass_stops_opening_files_after_8_ms_and_takes_the_nearest_first(make_
         assert ecs_audio.why_silent(sounds[0]) == ("not_resident" if started[-1] < 7 else "out_of_range")
         mixer.update(0.2)  # Longer than a one-shot that is refused would wait.
     assert started == [3, 6, 7]
+
+
+def test_workers_open_the_files_of_far_sounds_after_the_first_2_ms(make_rig, tmp_path, monkeypatch):
+    ticks = itertools.count(step=0.0015)
+    monkeypatch.setattr(loader, "time", SimpleNamespace(perf_counter=lambda: next(ticks)))
+    write_files(tmp_path, 12)
+    mixer = make_rig(world=True, backend=NullBackend(), root=tmp_path).mixer
+    sounds = [Sound(f"{index}.wav", loop=True, x=100 + index) for index in range(12)]
+    for sound in sounds:
+        esper.create_entity(sound)
+    esper.process()
+    assert [sound.voice > 0 for sound in sounds[:2]] == [True, True]
+    assert next(ticks) < 0.007  # Two files were timed.
+
+    deadline = time.monotonic() + 10
+    while sum(clip.status == "ready" for clip in mixer.clips()) < 12 and time.monotonic() < deadline:
+        time.sleep(0.005)
+    esper.process()
+    assert all(sound.voice > 0 for sound in sounds)

@@ -93,10 +93,7 @@ class Content(ABC):
         return 0
 
     def region(self, options: PlayOptions) -> Region:
-        frames = self.frames if self.exact else None
-        return choose_region(
-            options.loop, options.start, options.end, options.loop_start, self.frequency, frames, self.loop_points
-        )
+        return choose_region(options, self.frequency, self.frames if self.exact else None, self.loop_points)
 
     def bounds(self, options: PlayOptions) -> Bounds:
         """Where a source for these options would end or loop, without making one."""

@@ -4,6 +4,7 @@ import functools
 from typing import NamedTuple
 
 from ecs_audio.clips.resample.timeline import converted, converted_length
+from ecs_audio.options import PlayOptions
 from ecs_audio_backends.engine.rows.common import NEVER
 
 
@@ -23,33 +24,30 @@ class Bounds(NamedTuple):
     lap_end: int
 
 
-@functools.lru_cache(maxsize=256)  # Many voices play the same part of a clip.
+_ALL_ONCE = Region(None, None)
+_ALL_LOOPED = Region(0, None)
+
+
 def choose_region(
-    loop: bool,
-    start_seconds: float,
-    end_seconds: float | None,
-    loop_start_seconds: float | None,
-    frequency: int,
-    frames: int | None,
-    loop_points: tuple[int, int] | None,
+    options: PlayOptions, frequency: int, frames: int | None, loop_points: tuple[int, int] | None
 ) -> Region:
-    """From four of the play options. `frames` is None while the length is only a guess."""
-    start = round(start_seconds * frequency)
-    end = None if end_seconds is None else round(end_seconds * frequency)
-    if end is not None and end <= start:
+    """`frames` is None while the length is only a guess."""
+    end = None if options.end is None else round(options.end * frequency)
+    if end is not None and end <= round(options.start * frequency):
         end = None
-    if not loop:
-        return Region(None, end)
-    if end is None and loop_start_seconds is None:
-        return Region(*loop_points) if loop_points else Region(0, None)
+    if not options.loop:
+        return _ALL_ONCE if end is None else Region(None, end)
+    if end is None and options.loop_start is None:
+        return Region(*loop_points) if loop_points else _ALL_LOOPED
     last = min((bound for bound in (end, frames) if bound is not None), default=float("inf"))
-    loop_start = start if loop_start_seconds is None else round(loop_start_seconds * frequency)
+    start = round(options.start * frequency)
+    loop_start = start if options.loop_start is None else round(options.loop_start * frequency)
     if loop_start >= last:
         loop_start = start if start < last else 0
     return Region(loop_start, end)
 
 
-@functools.lru_cache(maxsize=256)
+@functools.lru_cache(maxsize=256)  # Many voices play the same part of a clip.
 def bounds_of(region: Region, frames: int | None, frequency: int, rate_out: int) -> Bounds:
     """`frames` is None while the clip's length is unknown."""
     rates = (frequency, rate_out)

@@ -175,10 +175,7 @@ class Streamed(Content):
 
 
 def _loop_of(options: PlayOptions, file: ClipFile) -> Loop | None:
-    frames = file.frames if file.exact else None
-    region = choose_region(
-        options.loop, options.start, options.end, options.loop_start, file.frequency, frames, file.loop_points
-    )
+    region = choose_region(options, file.frequency, file.frames if file.exact else None, file.loop_points)
     return None if region.loop_start is None else (region.loop_start, region.end)
 
 

@@ -9,6 +9,7 @@ from ecs_audio.clips.library import Library
 from ecs_audio.errors import LoadError
 
 LOAD_SECONDS = 0.008
+_FAR_SHARE = 0.25  # The most of that which goes to Sounds out of earshot. They lose little by waiting for a worker.
 Loaded = tuple[Entry, Content]
 
 
@@ -19,14 +20,19 @@ class PassLoader:
         self._library = library
         # An offline mix must not depend on the speed of the disk.
         self._allowance = math.inf if is_offline else LOAD_SECONDS
-        self._spent = 0.0
+        self.spent = 0.0
+        """The seconds that this pass has spent on opening files."""
 
     def begin_pass(self) -> None:
-        self._spent = 0.0
+        self.spent = 0.0
 
     @property
     def has_time(self) -> bool:
-        return self._spent < self._allowance
+        return self.spent < self._allowance
+
+    def far_deadline(self) -> float:
+        """The value of `spent` at which to stop opening files for Sounds out of earshot, if that begins now."""
+        return min(self._allowance, self.spent + _FAR_SHARE * self._allowance)
 
     def at_hand(self, path: str) -> Loaded | None:
         entry = self._library.entries.get(path)
@@ -42,4 +48,4 @@ class PassLoader:
             self._library.complain(error)
             return None
         finally:
-            self._spent += time.perf_counter() - began
+            self.spent += time.perf_counter() - began

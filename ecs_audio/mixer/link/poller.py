@@ -41,12 +41,14 @@ class Poller:
         self.set_order([])
 
     def clear_row(self, row: int) -> None:
-        if row >= len(self._table.rows):
+        if row * _ROW_SIZE >= len(self._bytes):
             self._table.rows = grown(self._table.rows, 2 * row + 16)
+            self._bytes = _bytes_of(self._table.rows)
         self._clear(row)
 
     def set_order(self, rows: list[int]) -> None:
         """The rows in use, in the order in which `poll` is given their numbers."""
+        self._bytes = _bytes_of(self._table.rows)  # An interruption may have left it on the rows before they grew.
         self._columns = [None] * _COLUMNS
         self._numbers = np.zeros((_COLUMNS, len(rows)))
         self._table.order = np.zeros(0, np.int64)  # An interruption must not leave it longer than the arrays below.
@@ -77,7 +79,7 @@ class Poller:
 
     def numbers(self, emitter: Emitter) -> Numbers:
         """The x, y, z, gain and pitch that were last taken."""
-        return _unpack_numbers(self._table.rows, emitter.row * _ROW_SIZE)
+        return _unpack_numbers(self._bytes, emitter.row * _ROW_SIZE)
 
     def has_bad_number(self, emitter: Emitter) -> bool:
         return self._has_bad and bool(self._table.rows[emitter.row].bad)
@@ -91,6 +93,11 @@ class Poller:
     def set_gap(self, row: int, gap: float) -> None:
         """For an emitter that is out of range by this much."""
         self._table.rows[row].gap = gap
+
+
+def _bytes_of(rows: Any) -> memoryview:
+    """ctypes would describe the rows' layout anew for every read."""
+    return np.frombuffer(rows, np.uint8).data
 
 
 def _are_equal(column: list[Any], last: list[Any] | None) -> bool:

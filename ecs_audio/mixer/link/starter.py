@@ -144,10 +144,29 @@ class Starter(Generic[AnyEmitter]):
                 else:
                     missing.append(emitter)
         if missing and self._core.admission.has_output:
-            for emitter in sorted(missing, key=self._remoteness):
-                if self._loader.has_time:
-                    self._load(emitter, loaded)
+            self._load_nearest_first(missing, loaded)
         return loaded
+
+    def _load_nearest_first(self, missing: list[AnyEmitter], into: dict[str, Loaded | None]) -> None:
+        """Workers take the files of the Sounds out of earshot that there is no time for."""
+        loader = self._loader
+        remoteness = {emitter: self._remoteness(emitter) for emitter in missing}
+        missing.sort(key=remoteness.__getitem__)
+        for emitter in missing:
+            if remoteness[emitter] <= 1 and loader.has_time:
+                self._load(emitter, into)
+        if not loader.has_time:
+            return
+        deadline = loader.far_deadline()
+        left: dict[str, bool | None] = {}
+        for emitter in missing:
+            if remoteness[emitter] > 1 and loader.spent < deadline:
+                self._load(emitter, into)
+            elif remoteness[emitter] > 1 and emitter.request is not None:
+                left[self._draw(emitter).path] = emitter.request.stream
+        for path, stream in left.items():
+            if path not in into:
+                self._core.library.preload(path, stream)
 
     def _remoteness(self, emitter: AnyEmitter) -> float:
         """Its distance from the nearest listener, as a share of its range."""
@@ -155,7 +174,7 @@ class Starter(Generic[AnyEmitter]):
             return 0.0
         options = emitter.request.options
         place = self._poller.numbers(emitter)[:3]
-        distance = min(math.dist(place, pose[:3]) for pose in self._space.last_good)
+        distance = min([math.dist(place, pose[:3]) for pose in self._space.last_good])
         return (distance - math.hypot(*options.extent or ()) / 2) / self._core.geometry.distances(options)[1]
 
     def _wake_those_with_clips(self) -> None:
@@ -183,14 +202,13 @@ class Starter(Generic[AnyEmitter]):
             if self._core.game_time > emitter.deadline:
                 self.finish(emitter)
                 return
-        request = self.fill_in(emitter)
         variation = emitter.variation or self._draw(emitter)
         found = loaded.get(variation.path) or self._loader.at_hand(variation.path)
         emitter.on_feed = found is not None and type(found[1]) is FeedContent and emitter.repeat is None
         if not has_output:
-            self._wait_for_output(emitter, request, variation)
+            self._wait_for_output(emitter, self.fill_in(emitter), variation)
         elif found is not None:
-            self._start(emitter, request, variation, found)
+            self._start(emitter, self.fill_in(emitter), variation, found)
         elif variation.path not in loaded:  # There was no time to load it.
             self._ready[emitter] = None
         else:
