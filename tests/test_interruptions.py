@@ -20,7 +20,7 @@ def folder(tmp_path_factory):
 
 @pytest.mark.parametrize("name", interruptions.CALLS)
 def test_at_worst_the_call_is_lost(name, folder):
-    count = interruptions.count_points(name, folder)
+    count = len(interruptions.list_points(name, folder))
     chance = random.Random(name)
     for break_in in (interruptions.interrupt, interruptions.finalize):
         reached = [break_in(name, chance.randrange(count), folder) for _ in range(POINTS)]
@@ -30,7 +30,7 @@ def test_at_worst_the_call_is_lost(name, folder):
 @pytest.mark.parametrize("name", ["play", "play in a full pool", "stop"])
 def test_the_pool_recovers_when_the_engine_runs_as_python(name, folder, monkeypatch):
     monkeypatch.setattr(interruptions.Scene, "compiled", False)
-    points = random.Random(name).sample(range(interruptions.count_points(name, folder)), 3)
+    points = random.Random(name).sample(range(len(interruptions.list_points(name, folder))), 3)
     assert all(interruptions.interrupt(name, point, folder) for point in points)
 
 

@@ -5,6 +5,7 @@ The points of a call are the start of each line of ours that it runs, and each r
 
 import collections
 import contextlib
+import functools
 import linecache
 import logging
 import sys
@@ -35,35 +36,42 @@ def write_files(folder):
         (folder / name).write_bytes(ecs_audio.encode(np.full(round(seconds * RATE), LEVEL), RATE, "wav"))
 
 
-def run_with(call, point, action):
-    """Runs `action` at that point of `call`. Returns how many points the call got to."""
-    reached = 0
+@functools.cache
+def _with_lines(path):
+    return {number for number, line in enumerate(linecache.getlines(path), 1) if line.lstrip().startswith("with ")}
+
+
+def run_with(call, point, action, within=OURS):
+    """Runs `action` at that point of `call`. Returns the file, line and event of each point up to that one."""
+    places = []
     entered = set()
 
-    def trace(frame, event, _):
-        nonlocal reached
-        if not frame.f_code.co_filename.startswith(OURS):
-            return None
-        if event == "return" or (event == "line" and not leaves_with(frame)):
-            reached += 1
-            if reached == point + 1:
-                action()
-        return trace
+    def on_call(frame, *_):
+        return on_event if frame.f_code.co_filename.startswith(within) else None
 
-    def leaves_with(frame):
-        """A `with` line is traced again just before `__exit__`, where CPython handles no signal."""
-        if not linecache.getline(frame.f_code.co_filename, frame.f_lineno).lstrip().startswith("with "):
-            return False
-        entered.symmetric_difference_update({(frame, frame.f_lineno)})
-        return (frame, frame.f_lineno) not in entered
+    def on_event(frame, event, _):
+        path = frame.f_code.co_filename
+        line = frame.f_lineno
+        if event == "line" and line in _with_lines(path):
+            # A `with` line is traced again just before `__exit__`, where CPython handles no signal.
+            entered.symmetric_difference_update({(frame, line)})
+            if (frame, line) not in entered:
+                return on_event
+        if event != "exception":
+            places.append((path, line, event))
+            if len(places) == point + 1:
+                sys.settrace(None)
+                action()
+        return on_event
 
     before = sys.gettrace()
-    sys.settrace(trace)
+    sys.settrace(on_call)
     try:
         call()
     finally:
         sys.settrace(before)
-    return reached
+        entered.clear()
+    return places
 
 
 @dataclass
@@ -293,13 +301,13 @@ def _scene_for(name, folder):
         scene.mixer.destroy()
 
 
-def count_points(name, folder):
-    """It also checks that the scene is right when nothing breaks in."""
+def list_points(name, folder):
+    """The place in the source of each point. It also checks that the scene is right when nothing breaks in."""
     for _ in range(2):  # The first run of a call may fill caches.
         with _scene_for(name, folder) as (scene, call):
-            count = run_with(call, -1, None)
+            places = run_with(call, -1, None)
             scene.check(left=0.75 * LEVEL)
-    return count
+    return places
 
 
 def interrupt(name, point, folder):
@@ -331,6 +339,6 @@ def interrupt(name, point, folder):
 def finalize(name, point, folder):
     """Returns whether the call got as far as that point."""
     with _scene_for(name, folder) as (scene, call):
-        reached = run_with(call, point, scene.finalize) > point
+        reached = len(run_with(call, point, scene.finalize)) > point
         scene.check(left=(0.625 if reached else 0.75) * LEVEL)
     return reached
