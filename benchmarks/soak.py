@@ -4,13 +4,16 @@ Random operations, offline or for minutes on the virtual sound card, or an inter
 """
 
 import argparse
+import collections
 import gc
 import itertools
 import logging
 import os
+import random
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +27,7 @@ import ecs_audio
 from benchmarks.witness import follows_a_stall, milliseconds, witness
 from ecs_audio import OfflineBackend
 from ecs_audio_backends import library
-from tests.support import interruptions
+from tests.support import interrupted_loads, interruptions
 from tests.support.chaos import CONFIG, Chaos, write_files
 from tests.support.soundcard import SoundCard
 
@@ -65,21 +68,52 @@ def offline(operations: int, seed: int, compiled: bool) -> None:
                 print(f"{format or 'defaults'}: {10 * renders:,} operations, {mixer.time:.0f} s of sound", flush=True)
 
 
-def interrupt_everywhere(names: list[str], stride: int, seed: int) -> bool:
+def _rounds(names: list[str], folder: Path, seed: int) -> dict[str, list[tuple[str, int]]]:
+    """Every point of the calls, in three rounds, so that those most likely to show something new come first."""
+    new_lines: list[tuple[str, int]] = []
+    shared_lines: list[tuple[str, int]] = []
+    repeats: list[tuple[str, int]] = []
+    calls_at: dict[object, set[str]] = collections.defaultdict(set)
+    points = [(name, *each) for name in names for each in enumerate(interruptions.list_points(name, folder))]
+    random.Random(seed).shuffle(points)
+    for name, point, place in points:
+        if name in calls_at[place]:
+            repeats.append((name, point))
+        elif calls_at[place]:
+            shared_lines.append((name, point))
+        else:
+            new_lines.append((name, point))
+        calls_at[place].add(name)
+    return {"each line": new_lines, "each line in each other call": shared_lines, "each later visit": repeats}
+
+
+def _fails(check: Callable[..., object], *arguments: object) -> bool:
+    try:
+        check(*arguments)
+    except Exception as error:
+        print(f"{check.__name__}{arguments}: {error!r:.300}", flush=True)
+        return True
+    return False
+
+
+def interrupt_everywhere(names: list[str], rounds: int, stride: int, seed: int) -> bool:
     """Breaks into each call at every `stride`th point, in both ways. Returns whether all went well."""
     failures = 0
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         interruptions.write_files(folder)
-        for name in names:
-            points = range(seed % stride, interruptions.count_points(name, folder), stride)
-            for point, break_in in itertools.product(points, (interruptions.interrupt, interruptions.finalize)):
-                try:
-                    break_in(name, point, folder)
-                except Exception as error:
-                    failures += 1
-                    print(f"{break_in.__name__}({name!r}, {point}): {error!r:.200}", flush=True)
-            print(f"{name}: {len(points):,} points", flush=True)
+        for (name, backend), with_finalizer in itertools.product(interrupted_loads.CASES, (False, True)):
+            failures += _fails(interrupted_loads.break_into, name, backend, folder, stride, with_finalizer)
+        print(f"the loads: {failures} failures", flush=True)
+        all_rounds = _rounds(names, folder, seed)
+        gc.freeze()  # Each scene sets off the collector, which need not walk the imported modules each time.
+        for title, points in list(all_rounds.items())[:rounds]:
+            tried = points[::stride]
+            for break_in in (interruptions.interrupt, interruptions.finalize):
+                for count, (name, point) in enumerate(tried, 1):
+                    failures += _fails(break_in, name, point, folder)
+                    if count % 2000 == 0 or count == len(tried):
+                        print(f"{title}, {break_in.__name__}: {count:,} of {len(tried):,} points", flush=True)
     return not failures
 
 
@@ -121,11 +155,12 @@ def main() -> None:
     parser.add_argument("--latency", type=float, default=0.02, help="on the card")
     parser.add_argument("--interruptions", nargs="*", metavar="CALL", help="all the calls, unless some are named")
     parser.add_argument("--stride", type=int, default=1, help="between the points that are interrupted")
+    parser.add_argument("--rounds", type=int, default=3, help="1: each line; 2: in each call; 3: every point")
     arguments = parser.parse_args()
     if arguments.interruptions is not None:
         fail_on_engine_errors()
         names = arguments.interruptions or list(interruptions.CALLS)
-        sys.exit(0 if interrupt_everywhere(names, arguments.stride, arguments.seed) else 1)
+        sys.exit(0 if interrupt_everywhere(names, arguments.rounds, arguments.stride, arguments.seed) else 1)
     if arguments.card is None:
         fail_on_engine_errors()
         offline(arguments.operations, arguments.seed, not arguments.uncompiled)

@@ -283,22 +283,27 @@ CALLS = {
 
 
 @contextlib.contextmanager
+def nothing_logged(level):
+    records = []
+    handler = logging.Handler(level)
+    handler.emit = records.append
+    logging.getLogger("ecs_audio").addHandler(handler)
+    try:
+        yield
+    finally:
+        logging.getLogger("ecs_audio").removeHandler(handler)
+    assert not records, logging.Formatter().format(records[0])
+
+
+@contextlib.contextmanager
 def _scene_for(name, folder):
     """Yields the scene and the call. Nothing may be logged as an error."""
     prepare, call = CALLS[name]
-    errors = []
-    handler = logging.Handler(logging.ERROR)
-    handler.emit = errors.append
-    logging.getLogger("ecs_audio").addHandler(handler)
     scene = Scene(folder)
-    try:
+    with scene.mixer, nothing_logged(logging.ERROR):
         if prepare:
             prepare(scene)
         yield scene, lambda: call(scene)
-        assert not errors, logging.Formatter().format(errors[0])
-    finally:
-        logging.getLogger("ecs_audio").removeHandler(handler)
-        scene.mixer.destroy()
 
 
 def list_points(name, folder):
