@@ -1,6 +1,7 @@
 """What a newcomer probably meant by a name that does not exist."""
 
 import difflib
+import re
 from collections.abc import Collection, Container
 from typing import Any
 
@@ -45,8 +46,8 @@ def suggest_option(name: str, known: Collection[str]) -> str:
 def mistyped_as(name: str, known: Container[str]) -> str | None:
     """A known name that differs only in case, or by two swapped letters. No game means both of such a pair."""
     spellings = [name.lower(), name.upper(), name.capitalize()] if len(name) > 1 else []
-    if len(name) > 3:
-        swappable = (at for at in range(len(name) - 1) if name[at : at + 2].isalpha())
+    for word in re.finditer(r"[a-z]{5,}", name):  # Shorter ones may be codes, as in "wheel_fl" and "wheel_lf".
+        swappable = range(word.start(), word.end() - 1)
         spellings += [name[:at] + name[at + 1] + name[at] + name[at + 2 :] for at in swappable]
     return next((spelling for spelling in spellings if spelling != name and spelling in known), None)
 

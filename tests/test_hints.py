@@ -45,4 +45,6 @@ def test_groups_whose_names_are_only_alike_get_no_warning(make_rig, caplog):
     rig = make_rig()
     for name in ("voice", "voices", "enemy12", "enemy21", "left top", "top left", "a", "A", "magic", "caster"):
         rig.dc(group=name)
+    for name in ("wheel_fl", "wheel_lf", "form", "from"):
+        rig.dc(group=name)
     assert not caplog.records

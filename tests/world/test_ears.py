@@ -175,3 +175,16 @@ def test_whatever_happens_to_an_entity_the_others_are_heard_as_geometry_says(mak
         elif chance.random() < 0.3:
             esper.clear_database()
             sounds, listeners, disabled = {}, {}, set()
+
+
+@pytest.mark.parametrize("new_x", [26, 60, 3000])
+def test_a_save_keeps_the_level_of_a_fade_out_that_another_listener_took_over(world, new_x):
+    esper.create_entity(Listener())
+    esper.create_entity(Sound("dc", loop=True, fade_out=1, x=25.5))
+    world.frame()
+    esper.clear_database()
+    esper.create_entity(Listener(x=new_x))
+    world.frames(3)
+    ecs_audio.restore(json.dumps(ecs_audio.snapshot(positions=True)))
+    world.frame()
+    assert_allclose(world.frames(5), np.outer(1 - np.arange(3200, 7200) / 48_000, at_sides(0, 0.25)), atol=1e-4)

@@ -63,6 +63,7 @@ class Pool:
         self.close_voice = entry(opening.close_voice)
         self.restore_ramp = entry(opening.restore_ramp)
         self.restore_transport = entry(opening.restore_transport)
+        self.restore_pin = entry(opening.restore_pin)
         self.restore_copy_gain = entry(opening.restore_copy_gain)
         self.set_start = entry(opening.set_start)
 

@@ -13,7 +13,7 @@ from ecs_audio.mixer.music.lineup import MAX_READY, Lineup
 from ecs_audio.mixer.music.loading import resolve_track
 from ecs_audio.mixer.music.parts import MixerParts
 from ecs_audio.mixer.music.planner import OUTGOING_PRIORITY, PLAYING_PRIORITY, Planner
-from ecs_audio.mixer.music.repeats import LastCall
+from ecs_audio.mixer.music.repeats import LastCall, LastCalls
 from ecs_audio.mixer.music.resuming import resume_from
 from ecs_audio.mixer.music.stingers import Stingers
 from ecs_audio.mixer.music.track import QUEUED, Change, Track
@@ -42,7 +42,7 @@ class Deck:
         self._planner = Planner(parts, self.lineup)
         self._upkeep = Upkeep(parts, self.lineup, self._planner, self.stingers)
         self.last_play = LastCall(parts, self.lineup)
-        self.last_queue = LastCall(parts, self.lineup)
+        self.last_queue = LastCalls(parts, self.lineup)
         self.needs_flush = False
         """The last call planned something for a boundary or called it off, which must not wait for a late update."""
         guard.add_repair(self._upkeep.repair)
@@ -128,7 +128,7 @@ class Deck:
             track.has_begun and track.voice and not self._voices.is_paused_itself(track.voice) for track in tracks
         )
 
-    def _put_on(self, track: Track) -> bool:
+    def _put_on(self, track: Track, lets_fades_end: bool = False) -> bool:
         """Makes a new track the playing or the pending one, unless its voice is refused."""
         if track.change.is_planned:
             return self._make_pending(track)
@@ -137,7 +137,7 @@ class Deck:
             if not track.start(PLAYING_PRIORITY):
                 return False
             track.has_begun = True
-        self._crossfade_to(track, track.change.fade)
+        self._crossfade_to(track, None if lets_fades_end else track.change.fade)
         return True
 
     def _make_pending(self, track: Track) -> bool:
@@ -164,8 +164,11 @@ class Deck:
                 track.set_priority(OUTGOING_PRIORITY)
                 self._voices.supersede(track.voice, expendable=False)
 
-    def _crossfade_to(self, track: Track, fade: float) -> None:
-        """Makes a track the playing one at once, and fades out all others but for the queue."""
+    def _crossfade_to(self, track: Track, fade: float | None) -> None:
+        """Makes a track the playing one at once, and fades out all others but for the queue.
+
+        With None for `fade`, those that are dying away do so in their own time.
+        """
         lineup = self.lineup
         self.needs_flush |= len(lineup.tracks) > 1
         track.has_taken_over = True
@@ -174,10 +177,10 @@ class Deck:
         # All fade from their present power over the same time, so the sum holds.
         fading = sorted((old.voice for old in lineup.outgoing if old.voice), key=self._level, reverse=True)
         for rank, voice in enumerate(fading):
-            if fade and rank < _MAX_FADING:
-                self._voices.stop(voice, fade, at=0)  # With a time, it begins a fade of the same length anew.
-            else:
+            if fade == 0 or rank >= _MAX_FADING:
                 self._voices.release(voice)
+            elif fade is not None:
+                self._voices.stop(voice, fade, at=0)  # With a time, it replaces a fade that is under way.
         self.stingers.stop_paused()
         for other in lineup.ready:
             self._set_paused(other, False)
@@ -196,10 +199,7 @@ class Deck:
             return track.plan.fade_out.lap is None and track.plan.fade_out.fade_frames > self.parts.notice
         if track.arrangement and track.soonest >= track.arrangement.end:
             return False
-        row = self.parts.pool.inspect(voice.handle)
-        transport = row.transport
-        ends_at = min(transport.ends_at, max(row.time, transport.stop_at) + transport.stop_frames)
-        return self._voices.is_stopping(voice) and ends_at > row.time + self.parts.notice
+        return self._voices.is_stopping(voice) and self._voices.frames_of_stop_left(voice) > self.parts.notice
 
     def _bring_back(self, track: Track, fade: float) -> None:
         voice = track.voice
@@ -223,8 +223,9 @@ class Deck:
         lineup = self.lineup
         request, settings = resolve_track(self.parts, clip, given)
         self.catch_up(commits=True)
-        if self.last_queue.repeat(request.name):
-            return self.last_queue.track.handle if self.last_queue.track else 0
+        last_call = self.last_queue.of(request.name)
+        if last_call.repeat(request.name):
+            return last_call.track.handle if last_call.track else 0
         if len(lineup.tracks) > MAX_QUEUED:
             raise ValueError(f"the music's queue holds at most {MAX_QUEUED:,} tracks")
         track = self.make_track(given, request, settings, self.parts.resolver.vary(request), QUEUED)
@@ -236,9 +237,9 @@ class Deck:
             self.needs_flush = True
         else:
             track.change = Change()
-            if not self._put_on(track):
+            if not self._put_on(track, lets_fades_end=True):
                 return 0
-        self.last_queue.note(track.name, track)
+        last_call.note(track.name, track)
         return track.handle
 
     def stinger(self, clip: ClipLike, given: Mapping[str, Any], on: Boundary | None) -> int:

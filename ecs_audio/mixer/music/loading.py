@@ -47,26 +47,29 @@ def _path_of_layer(name: object, clip: Any) -> str:
 
 def load_layers(
     parts: MixerParts, request: Request, settings: MusicSettings, track: Content, options: PlayOptions
-) -> list[Content] | None:
-    """The track's content and then each layer's, or None if one cannot be read. Raises ValueError for a misfit."""
+) -> tuple[MusicSettings, list[Content]] | None:
+    """The settings without any layer that cannot be read, and the track's content followed by each layer's.
+
+    Returns None if the track itself cannot be read, and raises ValueError for a misfit.
+    """
     layers = {}
     for name, path in settings.layers.items():
         loaded = parts.admission.fetch(request, Variation(path))
-        if loaded is None:
-            return None
-        layers[name] = loaded[1]
+        if loaded and measure(loaded[1]):
+            layers[name] = loaded[1]
+    settings = msgspec.structs.replace(settings, layers={name: settings.layers[name] for name in layers})
     contents = [track, *layers.values()]
     try:
         if (settings.bpm or layers) and any(type(content) is FeedContent for content in contents):
             raise ValueError("a feed can have neither a bpm nor layers, nor be a layer")
-        if (settings.bars or layers) and not all(map(measure, contents)):
+        if (settings.bars or layers) and not measure(track):
             return None
         check_lengths(settings, track, options.loop_start)
     except ValueError as error:
         raise ValueError(f"the music {request.name!r}: {error}") from None
     for warning in uneven_layers(settings, track, layers, options.loop_start):
         parts.warn_once(f"In the music {request.name!r}, {warning}.")
-    return contents
+    return settings, contents
 
 
 def load_what_fits(
@@ -77,8 +80,8 @@ def load_what_fits(
     without_layers = msgspec.structs.replace(settings, layers={})
     for attempt in (settings, without_bars, without_layers, msgspec.structs.replace(without_bars, layers={})):
         try:
-            if contents := load_layers(parts, request, attempt, track, request.options):
-                return attempt, contents
+            if files := load_layers(parts, request, attempt, track, request.options):
+                return files
         except ValueError as error:
             parts.warn_once(f"A setting was ignored for {error}")
     return PLAIN, [track]

@@ -72,3 +72,28 @@ class LastCall:
             self.forget()
         self._is_made_in_this_frame = False
         self._is_from_earlier_frame = True
+
+
+class LastCalls:
+    """The last call for each name, since one frame may queue a whole playlist."""
+
+    def __init__(self, parts: MixerParts, lineup: Lineup) -> None:
+        self._parts = parts
+        self._lineup = lineup
+        self.by_name: dict[str, LastCall] = {}
+
+    def of(self, name: str) -> LastCall:
+        return self.by_name.setdefault(name, LastCall(self._parts, self._lineup))
+
+    def forget(self) -> None:
+        self.by_name = {}
+
+    @property
+    def is_left_off(self) -> bool:
+        return bool(self.by_name) and all(call.is_left_off for call in self.by_name.values())
+
+    def end_frame(self) -> None:
+        if self.by_name:
+            for call in self.by_name.values():
+                call.end_frame()
+            self.by_name = {name: call for name, call in self.by_name.items() if call.name is not None}

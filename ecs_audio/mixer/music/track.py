@@ -172,11 +172,11 @@ class Track:
     # Loading and starting
 
     def load(self, clip: object) -> bool:
-        """Returns False, with the refusal noted, if a file or the device is missing. Raises ValueError for a misfit."""
+        """Returns False, with the refusal noted, if its file or the device is missing. A misfit is a ValueError."""
         loaded = self._fetch(clip)
-        contents = loaded and load_layers(self._parts, self.request, self.settings, loaded[1], self.request.options)
-        if loaded and contents:
-            self._take_files(loaded, self.settings, contents)
+        files = loaded and load_layers(self._parts, self.request, self.settings, loaded[1], self.request.options)
+        if loaded and files:
+            self._take_files(loaded, *files)
         return self.loaded is not None
 
     def load_late(self) -> bool:
@@ -332,12 +332,12 @@ class Track:
         old = self.arrangement
         assert old
         try:
-            contents = load_layers(self._parts, self.request, settings, content, options)
+            files = load_layers(self._parts, self.request, settings, content, options)
         except ValueError as error:
             log.warning("An edit was ignored for %s", error)
             return
-        if contents and not (_same_loop(options, old.options) and (settings, contents) == (old.settings, old.contents)):
-            self._take_arrangement(old, Arrangement(settings, contents, options, self.plan))
+        if files and not (_same_loop(options, old.options) and files == (old.settings, old.contents)):
+            self._take_arrangement(old, Arrangement(*files, options, self.plan))
 
     def _take_arrangement(self, old: Arrangement, new: Arrangement) -> None:
         voice = self.voice

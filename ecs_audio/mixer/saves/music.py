@@ -54,7 +54,8 @@ class MusicSaver:
         outgoing = [track for track in lineup.outgoing if track.has_begun and self._positions]
         into.music = self._music(outgoing, lineup.tracks)
         into.standing_play = _standing(self._deck.last_play)
-        into.standing_queue = _standing(self._deck.last_queue)
+        queued = [name for name, call in self._deck.last_queue.by_name.items() if _standing(call)]
+        into.standing_queue = queued[0] if len(queued) == 1 else queued or None
         if self._positions:
             into.stingers = self._stingers([*outgoing, *lineup.ready])
             into.beats = [SavedBeat(beat.beat, beat.bar) for beat in self._deck.beats_since(last_beat)]
@@ -168,7 +169,10 @@ class MusicRestore:
         hosts = [*self._outgoing, *self._tracks]
         deck.restore(self._outgoing, self._tracks)
         self._restore_standing(deck.last_play, self._saved.standing_play, deck.lineup.newest)
-        self._restore_standing(deck.last_queue, self._saved.standing_queue, next(reversed(deck.lineup.tracks), None))
+        last_of_name = {track.name: track for track in deck.lineup.tracks}
+        queued = self._saved.standing_queue or []
+        for name in [queued] if isinstance(queued, str) else queued:
+            self._restore_standing(deck.last_queue.of(name), name, last_of_name.get(name))
         deck.lineup.resume_points.by_name = {
             name: ResumePoint(self._frame(point.position), load_variation(point.draw), point.layers)
             for name, point in self._saved.resume_points.items()

@@ -244,7 +244,8 @@ class SavedMixer(Saved, kw_only=True):
     stingers: list[SavedStinger] = field(default_factory=list)
     standing_play: Name | None = None
     """The track that the game asks `music.play` for on every frame."""
-    standing_queue: Name | None = None
+    standing_queue: list[Name] | Name | None = None
+    """Likewise for `music.queue`: one track, or several."""
     beats: list[SavedBeat] = field(default_factory=list)
     resume_points: Annotated[dict[Name, SavedResumePoint], Meta(max_length=MAX_RESUME_POINTS)] = field(
         default_factory=dict

@@ -73,7 +73,7 @@ class Space:
     @property
     def plane(self) -> str:
         """The two axes that its walls lie along. With no walls, they are those of the ground."""
-        return (self.walls and self.walls.plane) or self._geometry.ground
+        return self.level.plane if self.level else self._geometry.ground
 
     def on_plane(self, place: Point) -> tuple[float, float]:
         return place[0], place[1 if self.plane == "xy" else 2]
@@ -97,7 +97,7 @@ class Space:
         if walls is not None and self.level is None:
             self.level = Level(self._pool, self._geometry, self.row, self._most_listeners)
         if self.level is not None:
-            self.level.follow(walls)
+            self.level.follow(walls, self._seen[0][:3])
 
     def _hear_from(self, readings: list[Reading]) -> None:
         """A bad value is logged, and the ears stay where they were."""

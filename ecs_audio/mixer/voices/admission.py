@@ -19,7 +19,7 @@ from ecs_audio.mixer.voices.callbacks import OnEnd, OnMarker, check_callbacks
 from ecs_audio.mixer.voices.capture import Capture
 from ecs_audio.mixer.voices.requests import ClipLike, Request, Resolver, Variation, require_no_repeat
 from ecs_audio.mixer.voices.usage_warnings import UsageWarnings
-from ecs_audio.mixer.voices.voice import Scope, Start, Voice
+from ecs_audio.mixer.voices.voice import Scope, Start, Voice, checked_handle
 from ecs_audio.mixer.voices.voices import Voices
 from ecs_audio.options import ParsedRequest, Seconds, checked
 from ecs_audio_backends.contract import Backend
@@ -109,6 +109,8 @@ class Admission:
         if clip is None:
             return self.refuse(Refusal.clip_unavailable)
         require_no_repeat(given)
+        if given.get("after") is not None:
+            checked_handle(given["after"])
         request = self._resolver.resolve(clip, given, defaults, ParsedRequest)
         request.options.every = None  # A catalogue entry that repeats is played once.
         variation = self._resolver.vary(request)
@@ -122,7 +124,7 @@ class Admission:
             return 0
         if has_callbacks:
             self._add_callbacks(voice, on_end, on_marker)
-        self.usage_warnings.started(voice.handle)
+        self.usage_warnings.started(voice.handle, is_urgent=start is USUAL_START and not request.options.loop)
         return voice.handle
 
     def _start_of(self, scope: Scope, keywords: Any) -> Start:

@@ -10,7 +10,7 @@ import msgspec
 from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.buses.groups import Fade
 from ecs_audio.mixer.voices.requests import Request
-from ecs_audio.mixer.voices.state import HANDLE_OPTIONS, UNTOUCHED, Course, Scheduled, VoiceState
+from ecs_audio.mixer.voices.state import HANDLE_OPTIONS, UNTOUCHED, Course, Pinned, Scheduled, VoiceState
 from ecs_audio.mixer.voices.voice import Start, Voice
 from ecs_audio.mixer.voices.voices import Voices
 from ecs_audio.options import MAX_GAIN, MAX_SECONDS, MIN_PITCH
@@ -40,6 +40,7 @@ _TIMED = (
     "ends_in",
     "stop_fade",
     "copy_gain",
+    "pinned",
 )
 
 
@@ -95,6 +96,8 @@ class Capture:
             fields["low_pass"] = self._course(transport.low_pass, time, self._time_constant, row.asked_low_pass_frames)
         if row.copy_gain != 1.0:
             fields["copy_gain"] = row.copy_gain
+        if row.pinned:
+            fields["pinned"] = Pinned(*(getattr(row.panning, name) for name in Pinned.__struct_fields__))
         if voice.stop_fade is not None:
             fields["stop_fade"] = voice.stop_fade
         if voice.shot is not None:
@@ -173,6 +176,8 @@ class Capture:
         self._voices.write_options(voice, voice.request.positioned if state.positioned is None else state.positioned)
         if state.place:
             self._voices.move(voice, *state.place)
+        if state.pinned:
+            self._pool.restore_pin(voice.handle, *msgspec.structs.astuple(state.pinned))
 
     def _apply_fades(self, handle: int, state: VoiceState) -> None:
         frames = self._voices.frames

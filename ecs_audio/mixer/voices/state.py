@@ -6,6 +6,9 @@ import msgspec
 
 from ecs_audio.options import Coordinate, Count, Fraction, Gain, Seconds
 
+_Cosine = Annotated[float, msgspec.Meta(ge=-1.001, le=1.001)]
+_Level = Annotated[float, msgspec.Meta(ge=0, le=1e12)]
+
 
 class _Data(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """Is checked when it is read, and leaves its defaults out when it is written."""
@@ -40,6 +43,19 @@ class Shot(_Data, frozen=True):
     is_scattered: bool = False
 
 
+class Pinned(_Data, frozen=True):
+    """How a voice was last heard by a listener who has gone. The fields are those of the engine's `Panning`."""
+
+    left: _Level
+    right: _Level
+    side: _Cosine
+    front: _Cosine
+    up: _Cosine
+    width: Annotated[float, msgspec.Meta(ge=0, le=2)]
+    coefficient: Fraction
+    send: _Level
+
+
 class VoiceState(_Data, frozen=True):
     """How a voice differs from a new one with the same options. Times are in seconds from now."""
 
@@ -72,6 +88,7 @@ class VoiceState(_Data, frozen=True):
     """The length that the stop was given."""
     copy_gain: Fraction = 1.0
     """What scaled it, as one of several exact copies."""
+    pinned: Pinned | None = None
 
 
 HANDLE_OPTIONS = ("loop", "stereo", "left", "right", "occlusion")

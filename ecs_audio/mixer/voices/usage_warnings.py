@@ -69,6 +69,7 @@ class UsageWarnings:
         # The steps in a row that were too long for a frame, and the clock before the first of them.
         self._long_steps: list[float] = []
         self._long_steps_clock = 0
+        self._long_steps_time = 0.0
 
     def warn(self, message: str, *arguments: object) -> None:
         if message not in self._said:
@@ -77,10 +78,11 @@ class UsageWarnings:
 
     # A game that never calls update
 
-    def started(self, handle: int) -> None:
+    def started(self, handle: int, is_urgent: bool = False) -> None:
+        """Only a one-shot that is due at once is urgent. A level may take seconds to start its loops and its music."""
         if self._unsent is None:
             self._unsent = _Unsent(handle, self._clock(), time.monotonic())
-        elif self._clock() != self._unsent.clock or not self._backend.mixes:  # Otherwise it has not waited at all.
+        elif is_urgent and (self._clock() != self._unsent.clock or not self._backend.mixes):
             self.check_sent()
 
     def sent(self) -> None:
@@ -136,6 +138,7 @@ class UsageWarnings:
             return
         if not self._long_steps:
             self._long_steps_clock = self._updated_clock
+            self._long_steps_time = time.monotonic()
         self._long_steps.append(dt)
         if len(self._long_steps) == _STEPS_IN_MILLISECONDS:
             if self._are_milliseconds(self._long_steps[1:]):
@@ -147,6 +150,8 @@ class UsageWarnings:
         milliseconds = 1000 * (self._updated_clock - self._long_steps_clock) / self._frequency
         if self._backend.mixes and milliseconds:
             return 0.5 < milliseconds / sum(steps) < 2
+        if time.monotonic() - self._long_steps_time > 0.5 * sum(steps):  # A server's steps really are that long.
+            return False
         return all(16 <= step <= 17 for step in steps)
 
     # A full pool

@@ -274,12 +274,24 @@ class Voices:
     def stop(self, voice: Voice, fade: float, at: int | None = None) -> None:
         if not fade and at is None:
             self.release(voice)
-        elif at is not None or fade != voice.stop_fade:  # Asking again for the same fade leaves it running.
+        elif at is not None or not (fade == voice.stop_fade or self._is_gone_within(voice, fade)):
             voice.stopped = True
             self._pool.schedule_stop(voice.handle, at or 0, self.frames(fade))
             voice.stop_fade = fade if at is None else None
             if not at:
                 self.captions.remove(voice)
+
+    def _is_gone_within(self, voice: Voice, fade: float) -> bool:
+        """A stop never puts off one that is under way, or stops that come on every frame might never end the voice."""
+        return self.frames_of_stop_left(voice) <= max(self.frames(fade), self._controller.engine.ramp)
+
+    def frames_of_stop_left(self, voice: Voice) -> float:
+        """Until the end of a stop that has begun. With none, it is infinite."""
+        if not self.is_stopping(voice):
+            return math.inf
+        row = self._pool.inspect(voice.handle)
+        transport = row.transport
+        return min(transport.ends_at, max(row.time, transport.stop_at) + transport.stop_frames) - row.time
 
     def fade_back(self, voice: Voice, fade: float) -> None:
         """Calls off a voice's stop, and brings it back to its full level."""

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ecs_audio import Limit, NullBackend, encode
+from ecs_audio import Limit, NullBackend, encode, restore, snapshot
 from ecs_audio.cli import main
 from tests.support.music import LEFT, RIGHT, TRACKS, random_call, repeatable_calls, write_tracks
 from tests.support.rig import RATE, ramp
@@ -231,3 +231,40 @@ def test_no_call_raises_whatever_is_playing(make_rig, tmp_path, seed):
     music.stop(0.01)
     music.play("dc", restart=True)
     assert rig.render(3 * RATE)[-1].tolist() == [0.5, 0.5] and mixer.update(0) == 1
+
+
+@pytest.mark.parametrize("playlist", [["sine", "ramp"], ["sine", "ramp", "sine"]])
+@pytest.mark.parametrize("saves", [False, True])
+def test_a_playlist_that_is_queued_on_every_frame_is_queued_once(make_rig, playlist, saves):
+    world = make_rig(world=True)
+    music = world.mixer.music
+    for frame in range(8):
+        if saves and frame == 4:
+            restore(snapshot(positions=True))
+        music.play("dc")
+        for name in playlist:
+            music.queue(name)
+        world.frame()
+    assert music.queued == playlist
+
+
+def test_a_track_that_is_queued_during_a_fade_out_lets_that_end(make_rig):
+    rig = make_rig()
+    rig.add("quiet", np.full(RATE, 0.125))
+    rig.mixer.music.play("dc")
+    rig.render(800)
+    rig.mixer.music.stop(1)
+    rig.render(8000)
+    rig.mixer.music.queue("quiet")
+    assert_allclose(rig.left(30_000), 0.125 + 0.5 * np.sqrt(1 - np.arange(8000, 38_000) / RATE), atol=1e-3)
+
+
+def test_a_track_plays_without_a_layer_whose_file_is_missing(make_rig, caplog):
+    rig = make_rig()
+    rig.add("bass", np.full(RATE, 0.125))
+    assert rig.mixer.music.play("dc", layers={"drums": "gone.wav", "bass": "bass"})
+    [message] = caplog.messages
+    assert "gone.wav" in message
+    rig.mixer.music.set_layer("drums", 1)
+    rig.mixer.music.set_layer("bass", 1)
+    assert rig.settled().tolist() == [0.625, 0.625]

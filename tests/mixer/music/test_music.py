@@ -397,7 +397,7 @@ def test_a_bad_request_is_named_and_the_music_plays_on(make_rig):
     ]:
         with pytest.raises(ValueError, match=named):
             call()
-    assert music.play("sine", layers={"bass": "missing.ogg"}) == 0 and music.next() is None and music.beat is None
+    assert music.play("missing.ogg", layers={"bass": "sine"}) == 0 and music.next() is None and music.beat is None
     assert music.playing == "dc" and (rig.left(1000) == 0.5).all()
 
 

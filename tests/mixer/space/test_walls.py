@@ -442,3 +442,23 @@ def test_an_extent_that_never_leaves_the_rock_is_heard_through_it(make):
     grid[6:15] = 1
     rig = level(make, grid, (10.5, 3))
     assert listen(rig, 10.5, 8, extent=(6, 0))[0] == pytest.approx(gain_at(5, 2), rel=1e-3)
+
+
+def test_a_side_scroller_needs_no_plane_and_a_game_with_depth_keeps_the_ground(make_rig):
+    def levels(plane, ears):
+        rig = make_rig()
+        floor = np.zeros((20, 20))
+        floor[10] = 1
+        rig.mixer.walls = Walls(floor, tile=1, plane=plane)
+        heard_at = []
+        for x, y, z in ears:
+            rig.mixer.listener = Listener(x=x, y=y, z=z)
+            voice = rig.dc(x=10, y=15, z=z)
+            heard_at.append(rig.settled().tolist())
+            rig.mixer.stop(voice)
+        return heard_at
+
+    jumps_off_the_map = [(10, 5, 0), (10, -3, 0)]
+    assert levels(None, jumps_off_the_map) == levels("xy", jumps_off_the_map) != levels("xz", jumps_off_the_map)
+    walks_to_the_edge = [(10, 5, 3), (10, 5, 0)]
+    assert levels(None, walks_to_the_edge) == levels("xz", walks_to_the_edge) != levels("xy", walks_to_the_edge)

@@ -127,3 +127,21 @@ def test_an_owner_and_a_one_shot_call_on_marker_and_on_end(make_rig, tmp_path):
         handle = play("bite", on_end=calls.append, on_marker=lambda *marker, calls=calls: calls.append(marker))
         world.frames(6)
         assert calls == [(handle, "snap"), handle]
+
+
+@pytest.mark.parametrize("lengths", [(0.2, 0.3), (0.3, 0.2), (0.2, 0.21, 0.22, 5)])
+def test_stops_of_several_lengths_on_every_frame_end_with_the_shortest(make_rig, lengths):
+    rig = make_rig()
+    handle = rig.dc()
+    rig.render(800)
+    parts = []
+    for _ in range(13):
+        for length in lengths:
+            rig.mixer.stop(handle, length)
+        parts.append(rig.left(800))
+    assert_allclose(np.concatenate(parts), 0.5 * np.maximum(0, 1 - np.arange(10_400) / 9600), atol=1e-3)
+
+
+def test_after_takes_only_a_handle(make_rig):
+    with pytest.raises(TypeError, match="play"):
+        make_rig().mixer.play("dc", after="dc")

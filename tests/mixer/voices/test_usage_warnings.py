@@ -3,6 +3,7 @@
 import asyncio
 import time
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import esper
 import pytest
@@ -202,3 +203,21 @@ def test_why_silent_takes_an_entity_and_refuses_one_in_place_of_a_handle(world):
         with pytest.raises(ValueError, match="entity="):
             why_silent(bad)
     assert why_silent(entity=99) == "ended"
+
+
+def test_a_level_may_take_long_to_start_its_loops_and_its_music(make_rig, caplog):
+    rig = make_rig(backend=LikeADevice())
+    for _ in range(12):
+        rig.dc()
+        rig.mixer.play("blip", at=60)
+        rig.mixer.music.queue("sine")
+        rig.mixer.backend.render(RATE // 4)
+    assert rig.render(100).any() and not caplog.records
+
+
+def test_a_server_may_really_take_steps_of_17_seconds(make_rig, caplog, monkeypatch):
+    mixer = make_rig(backend=NullBackend()).mixer
+    monkeypatch.setattr(usage_warnings, "time", SimpleNamespace(monotonic=lambda: mixer.time))
+    for _ in range(30):
+        mixer.update(17)
+    assert not caplog.records

@@ -75,7 +75,7 @@ def test_priorities_that_are_used_once_leave_nothing_behind(make_rig):
     assert grown < 50_000
 
 
-@pytest.mark.parametrize("bad", [{"at": -1}, {"at": NAN}, {"after": 1.5}, {"name": ""}, {"name": 3}], ids=str)
+@pytest.mark.parametrize("bad", [{"at": -1}, {"at": NAN}, {"name": ""}, {"name": 3}], ids=str)
 def test_a_bad_time_leader_or_name_is_named(make_rig, bad):
     mixer = make_rig().mixer
     with pytest.raises(ValueError, match=f"^{min(bad)} cannot be"):

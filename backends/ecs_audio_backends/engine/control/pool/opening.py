@@ -131,3 +131,32 @@ def restore_copy_gain(pool: PoolRow, handle: int, gain: float) -> None:
     row = pool.rows[handle & INDEX_MASK]
     row.clip = 0
     row.copy_gain = gain
+
+
+@entry
+def restore_pin(
+    pool: PoolRow,
+    handle: int,
+    left: float,
+    right: float,
+    side: float,
+    front: float,
+    up: float,
+    width: float,
+    coefficient: float,
+    send: float,
+) -> None:
+    """Has a voice that has not been admitted yet keep this panning, wherever the listeners are."""
+    row = pool.rows[handle & INDEX_MASK]
+    row.pinned = 1
+    row.in_range = max(left, right) > 0.0
+    row.distance_gain = 1.0
+    panning = row.panning
+    panning.left = left
+    panning.right = right
+    panning.side = side
+    panning.front = front
+    panning.up = up
+    panning.width = width
+    panning.coefficient = coefficient
+    panning.send = send
