@@ -9,11 +9,11 @@ from ecs_audio.mixer.base.guard import Guard
 from ecs_audio.mixer.buses.groups import Groups
 from ecs_audio.mixer.music.beats import Beat
 from ecs_audio.mixer.music.grid import Boundary
+from ecs_audio.mixer.music.last_call import LastCall, LastCalls
 from ecs_audio.mixer.music.lineup import MAX_READY, Lineup
 from ecs_audio.mixer.music.loading import resolve_track
 from ecs_audio.mixer.music.parts import MixerParts
 from ecs_audio.mixer.music.planner import OUTGOING_PRIORITY, PLAYING_PRIORITY, Planner
-from ecs_audio.mixer.music.repeats import LastCall, LastCalls
 from ecs_audio.mixer.music.resuming import resume_from
 from ecs_audio.mixer.music.stingers import Stingers
 from ecs_audio.mixer.music.track import QUEUED, Change, Track
@@ -228,6 +228,9 @@ class Deck:
             return last_call.track.handle if last_call.track else 0
         if len(lineup.tracks) > MAX_QUEUED:
             raise ValueError(f"the music's queue holds at most {MAX_QUEUED:,} tracks")
+        if not lineup.tracks and (track := self._keep_or_bring_back(request.name, None)):
+            last_call.note(track.name, track)
+            return track.handle
         track = self.make_track(given, request, settings, self.parts.resolver.vary(request), QUEUED)
         if not self._load(track, clip):
             return 0

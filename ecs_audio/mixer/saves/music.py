@@ -7,9 +7,9 @@ import msgspec
 from ecs_audio.clips.music_settings import SETTING_TYPES, MusicSettings
 from ecs_audio.mixer.core import Core
 from ecs_audio.mixer.music.fader import Fader, Move
+from ecs_audio.mixer.music.last_call import LastCall
 from ecs_audio.mixer.music.loading import resolve_track
 from ecs_audio.mixer.music.plan import FadeOut
-from ecs_audio.mixer.music.repeats import LastCall
 from ecs_audio.mixer.music.resuming import ResumePoint
 from ecs_audio.mixer.music.track import Change, Track
 from ecs_audio.mixer.saves.blame import blaming

@@ -135,3 +135,14 @@ def test_the_power_holds_through_crossfades_of_one_length(rig):
         rig.render(4800)
         rig.mixer.music.play(name, 0.2, **RIGHT)
     assert rig.render(4801)[-1] == pytest.approx([0.25, 0.5**1.5], abs=1e-3)
+
+
+def test_queueing_a_track_that_is_fading_out_brings_it_back(rig):
+    music = rig.mixer.music
+    handle = music.play("dc")
+    rig.render(4800)
+    music.stop(2)
+    rig.render(4800)
+    assert music.queue("dc") == handle
+    heard = rig.left(2 * RATE)
+    assert heard.max() <= 0.5 + 1e-6 and heard[-1] == pytest.approx(0.5)
