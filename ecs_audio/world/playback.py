@@ -105,6 +105,8 @@ class Tracked(Emitter, kw_only=True):
     """Its entity's, which tells it from a later entity with the same id."""
     found_in: int = 0
     """The number of the pass that had last begun when its Sound was found."""
+    restarted_in: int = -2
+    """The number of the last pass in which the game asked for it to start again."""
     restarts: bool = False
     """The game has asked for it to start again."""
     absent: bool = False

@@ -121,9 +121,19 @@ class WorldAudio:
         due = self.tracker.due
         for tracked in list(due):
             del due[tracked]
+            if tracked.restarts:
+                self._drop_standing_restart(tracked)
             sync(tracked, self.emitters, self.positions)
         if self._followers:
             self._move_followers()
+
+    def _drop_standing_restart(self, tracked: Tracked) -> None:
+        """A game may clear `playing` on every frame, and then set it if a key is down. A loop plays on through that."""
+        is_standing = self.passes - tracked.restarted_in <= 1
+        tracked.restarted_in = self.passes
+        voice = tracked.voice
+        if is_standing and tracked.lasts and voice and voice.request.name == tracked.playback.fields.get("clip"):
+            tracked.restarts = False
 
     def _take_endings(self) -> None:
         for tracked in self.emitters.take_finished():

@@ -39,6 +39,19 @@ def test_a_loop_that_is_made_anew_on_every_frame_plays_on(world, by_name):
     assert not world.frames(2)[800:].any()
 
 
+def test_a_loop_plays_on_if_every_frame_clears_and_sets_playing(world):
+    wave = np.linspace(0, 0.5, 8000)
+    world.add("rise", wave)
+    esper.create_entity(horn := Sound("rise", loop=True, playing=False))
+    heard = []
+    for is_down in [False] + [True] * 5 + [False] * 2:
+        horn.playing = False
+        horn.playing = is_down
+        heard.append(world.frame()[:, 0])
+    assert_allclose(np.concatenate(heard[1:6]), wave[:4000], atol=1e-6)
+    assert not heard[7].any()
+
+
 @pytest.mark.parametrize("way", ["another option", "a one-shot", "a new level", "a restore"])
 def test_any_other_new_sound_starts_from_the_top(world, way):
     wave = np.linspace(0, 0.5, 8000)
