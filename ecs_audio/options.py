@@ -1,8 +1,6 @@
 """The play options and `Limit`, with their ranges. Sounds, catalogues, cues and snapshots all reuse them."""
 
-import contextlib
 import dataclasses
-import numbers
 import os
 import typing
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,10 +9,11 @@ from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol, TypedDict
 
 import msgspec
-import numpy as np
 from msgspec import Meta
 
-from ecs_audio.suggestions import suggest, suggest_option
+from ecs_audio.suggestions import suggest_option
+from ecs_audio_backends.values import PLAIN_TYPES, plain
+from ecs_audio_backends.values import checked as checked
 
 MAX_GAIN = 1e4
 MIN_PITCH = 1 / 256
@@ -215,47 +214,6 @@ ParsedRequest: Any = msgspec.defstruct(
     [(name, kind, None) for name, kind in PlayKeywords.__annotations__.items() if name not in DEFAULTS],
     bases=(ParsedOptions,),
 )
-_PLAIN = frozenset({float, int, bool, str, type(None)})
-_FLOATS = (float, np.floating)
-_boxes: dict[int, Any] = {}
-
-
-def plain(value: Any) -> Any:
-    """Any library's numbers and vectors, as Python's own."""
-    if type(value) in _PLAIN:
-        return value
-    if isinstance(value, _FLOATS):
-        return float(value)
-    if isinstance(value, str):
-        return str.__str__(value)
-    if isinstance(value, np.generic | np.ndarray):
-        return value.tolist()
-    if isinstance(value, numbers.Integral):
-        return int(value)
-    if hasattr(value, "__getitem__") and hasattr(value, "__len__") and not isinstance(value, bytes | Mapping):
-        return [plain(item) if hasattr(item, "__float__") else item for item in value]
-    if hasattr(value, "__float__"):
-        with contextlib.suppress(Exception):  # It stays as it is, for the check to refuse.
-            return float(value)
-    return value
-
-
-def _add_box(kind: Any) -> Any:
-    """A struct with one field of this type. msgspec works out any other type anew on each call."""
-    box = msgspec.defstruct("Value", [("value", kind)], array_like=True, gc=False)
-    _boxes[id(kind)] = box  # Its annotations keep the type alive, so that the id stays the type's own.
-    return box
-
-
-def checked(name: str, value: Any, kind: Any) -> Any:
-    """The value as its type wants it, or a ValueError that names it. `kind` must be a type that is made only once."""
-    box = _boxes.get(id(kind)) or _add_box(kind)
-    try:
-        return msgspec.convert((value if type(value) in _PLAIN else plain(value),), box).value
-    except msgspec.ValidationError as error:
-        words = [word for word in typing.get_args(kind) if isinstance(word, str)]
-        hint = suggest(value, words) if isinstance(value, str) else ""
-        raise ValueError(f"{name} cannot be {value!r:.80}: {str(error).partition(' - at ')[0]}{hint}") from None
 
 
 def checked_place(x: Any, y: Any, z: Any) -> tuple[float, float, float]:
@@ -287,7 +245,7 @@ def checked_name(what: str, name: Any) -> str:
 
 def parse_options(given: Mapping[str, Any], schema: Any = ParsedOptions) -> PlayOptions:
     """Checks keyword options. Raises TypeError for an unknown name, and ValueError for a bad value."""
-    if not _PLAIN.issuperset(map(type, given.values())):
+    if not PLAIN_TYPES.issuperset(map(type, given.values())):
         given = {name: plain(value) for name, value in given.items()}
     try:
         options: PlayOptions = msgspec.convert(given, schema)

@@ -1,9 +1,10 @@
 """What a newcomer probably meant by a name that does not exist."""
 
-import difflib
 import re
 from collections.abc import Collection, Container
 from typing import Any
+
+from ecs_audio_backends.values import closest
 
 # What other libraries call things, and ours for each, best first.
 OTHER_NAMES: dict[str, tuple[str, ...]] = {
@@ -33,9 +34,8 @@ _SPELT_OUT = {"x": "`x`, `y` and `z`", "stereo": "`stereo`, with `left` and `rig
 
 def suggest(name: str, known: Collection[str]) -> str:
     """A sentence to add to a message, or nothing."""
-    matches = [ours for ours in OTHER_NAMES.get(name, ()) if ours in known]
-    matches = matches or difflib.get_close_matches(name, known, 1) or difflib.get_close_matches(name.lower(), known, 1)
-    return f". Did you mean {_SPELT_OUT.get(matches[0], f'`{matches[0]}`')}?" if matches else ""
+    match = next((ours for ours in OTHER_NAMES.get(name, ()) if ours in known), None) or closest(name, known)
+    return f". Did you mean {_SPELT_OUT.get(match, f'`{match}`')}?" if match else ""
 
 
 def suggest_option(name: str, known: Collection[str]) -> str:

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ecs_audio import PlayOptions
+from ecs_audio import PlayOptions, PortAudioBackend
 from ecs_audio.options import Options, starts_positioned
 
 
@@ -36,6 +36,7 @@ def ways_to_set_a_gain(rig):
         lambda gain: mixer.set_gain(rig.dc(), gain, fade=0.01),
         lambda gain: mixer.set_gain(rig.dc(), gain, at=mixer.time),
         lambda gain: owner.set_gain(owner.play(clip, loop=True), gain),
+        lambda gain: mixer.bulk.set_gains([rig.dc()], [gain]),
     ]
 
 
@@ -46,6 +47,7 @@ def test_any_kind_of_number_is_taken_by_every_call(make_rig, half):
         way(half)
         assert_allclose(rig.settled(), 0.25)
         rig.mixer.stop_all()
+    assert PortAudioBackend(latency=half).latency == 0.5
 
 
 @pytest.mark.parametrize(
@@ -54,8 +56,10 @@ def test_any_kind_of_number_is_taken_by_every_call(make_rig, half):
 def test_what_is_no_gain_is_refused_alike_by_every_call(make_rig, bad):
     rig = make_rig()
     for way in ways_to_set_a_gain(rig):
-        with pytest.raises(ValueError, match="gain cannot be"):
+        with pytest.raises(ValueError, match=r"^gain"):
             way(bad)
+    with pytest.raises(ValueError, match="latency cannot be"):
+        PortAudioBackend(latency=bad)
     handle = rig.dc()
     for call in (lambda: rig.mixer.set_pitch(handle, bad), lambda: rig.mixer.set_position(handle, bad, 0)):
         with pytest.raises(ValueError, match="cannot be"):

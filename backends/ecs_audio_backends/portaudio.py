@@ -4,17 +4,23 @@ import dataclasses
 import logging
 import time
 from collections.abc import Callable
+from typing import Annotated
+
+from msgspec import Meta
 
 from .contract import Backend, CatchUp, DeviceError, OutputStatus
 from .controller import Controller
-from .device.arguments import seconds, whole_number
 from .device.heard import HeardClock
 from .device.host import UnknownDevice
 from .device.listing import device_name
 from .device.output_connection import OutputConnection
 from .device.provider import Settings
+from .values import checked
 
 log = logging.getLogger("ecs_audio")
+
+_Block = Annotated[int, Meta(ge=0, le=16384)]
+_Latency = Annotated[float, Meta(ge=0, le=2)]
 
 
 class PortAudioBackend(Backend):
@@ -28,8 +34,8 @@ class PortAudioBackend(Backend):
 
     def __init__(self, block: int = 256, latency: float = 0.02, compiled: bool = True) -> None:
         super().__init__(compiled)
-        self._block = whole_number("block", block, 0, 16384)
-        self._latency = seconds("latency", latency, 2.0)
+        self._block: int = checked("block", block, _Block)
+        self._latency: float = checked("latency", latency, _Latency)
 
     @property
     def block(self) -> int:

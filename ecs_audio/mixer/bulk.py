@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from ecs_audio.mixer.base.guard import Guard, guarded
 from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.voices.voice import checked_handle
-from ecs_audio.options import MAX_COORDINATE, MAX_GAIN
+from ecs_audio.options import MAX_COORDINATE, MAX_GAIN, checked
 from ecs_audio.suggestions import FixedAttributes
 
 
@@ -40,7 +40,7 @@ class Bulk(FixedAttributes):
         high: float,
     ) -> None:
         voices = _as_handles(handles)
-        numbers = np.ascontiguousarray(values, np.float64)
+        numbers = _as_numbers(name, values)
         if not voices.size and not numbers.size:
             return
         if voices.ndim != 1 or numbers.shape != voices.shape + each:
@@ -48,6 +48,14 @@ class Bulk(FixedAttributes):
         if not setter(voices.data, numbers.reshape(-1).data):
             bad = np.argwhere(~((numbers >= low) & (numbers <= high)))[0]
             raise ValueError(f"{name}{bad.tolist()} cannot be {numbers[tuple(bad)]}: the range is {low:g} to {high:g}")
+
+
+def _as_numbers(name: str, values: ArrayLike) -> NDArray[np.float64]:
+    array = np.asarray(values)
+    if array.dtype.kind not in "fiu":
+        for value in array.flat:
+            checked(name, value, float)
+    return np.ascontiguousarray(array, np.float64)
 
 
 def _as_handles(handles: ArrayLike) -> NDArray[np.int64]:

@@ -8,7 +8,8 @@ import msgspec
 from typing_extensions import Unpack
 
 from ecs_audio.errors import CueError
-from ecs_audio.options import Gain, Options, Seconds, given_options, options_struct, plain, storable
+from ecs_audio.options import Gain, Options, Seconds, given_options, options_struct, storable
+from ecs_audio_backends.values import plain
 
 Text = TypeVar("Text", bound=str | bytes | bytearray)
 

@@ -3,15 +3,16 @@
 import time
 import weakref
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import Annotated, NamedTuple, Protocol
 
 import numpy as np
+from msgspec import Meta
 from numpy.typing import ArrayLike
 from typing_extensions import Self
 
 from ..contract import DeviceError
 from ..engine.dialect import Floats
-from .arguments import whole_number
+from ..values import checked
 from .array_input import ArrayInput
 from .input_connection import InputConnection
 from .listing import device_name
@@ -20,6 +21,12 @@ from .provider import Settings
 _LATENCY_SECONDS = 0.04
 _MAX_CHANNELS = 8
 _TINY = 1e-20
+
+_Frequency = Annotated[int, Meta(ge=8000, le=192_000)]
+_Channels = Annotated[int, Meta(ge=1, le=32)]
+_BufferFrames = Annotated[int, Meta(ge=1, le=1 << 27)]
+_FftSize = Annotated[int, Meta(ge=16, le=1 << 16)]
+_Frames = Annotated[int, Meta(ge=0)]
 
 
 class Peak(NamedTuple):
@@ -68,10 +75,10 @@ def open_microphone(
     For a game's tests, `source` is an array of floats at `frequency`, which is played in once with no device. It
     keeps pace with `clock`, which gives seconds.
     """
-    frequency = whole_number("frequency", frequency, 8000, 192000)
-    channels = whole_number("channels", channels, 1, 32)
-    capacity = frequency if buffer_frames is None else whole_number("buffer_frames", buffer_frames, 1, 1 << 27)
-    fft_size = whole_number("fft_size", fft_size, 16, 1 << 16)
+    frequency = checked("frequency", frequency, _Frequency)
+    channels = checked("channels", channels, _Channels)
+    capacity = frequency if buffer_frames is None else checked("buffer_frames", buffer_frames, _BufferFrames)
+    fft_size = checked("fft_size", fft_size, _FftSize)
     if channels > _MAX_CHANNELS:
         raise DeviceError(f"cannot record {channels} channels: the most is {_MAX_CHANNELS}")
     if source is not None:
@@ -143,7 +150,7 @@ class Microphone:
 
         Raises `DeviceError` once destroyed, and after a failure once every frame has been read.
         """
-        limit = self._capacity if max_frames is None else whole_number("max_frames", max_frames, 0)
+        limit = self._capacity if max_frames is None else checked("max_frames", max_frames, _Frames)
         # Ask for at least one frame, so that `read_into` reports a failure once the buffer is empty.
         out = np.empty((min(limit, max(1, self._catch_up())), self.channels), np.float32)
         return out[: self.read_into(out)]

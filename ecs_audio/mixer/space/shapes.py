@@ -7,7 +7,8 @@ from typing import Annotated, Any, NamedTuple
 
 from msgspec import Meta
 
-from ecs_audio.options import Coordinate, checked, plain
+from ecs_audio.options import Coordinate, checked
+from ecs_audio_backends.values import plain
 
 MAX_POINTS = 100_000
 """In all the shapes of a level. A rectangle counts as one."""
