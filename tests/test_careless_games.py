@@ -104,13 +104,15 @@ class Repeater:
     def change_music(self):
         music, pick = self.mixer.music, self.chance.choice
         on = pick([None, None, "beat", "bar"])
-        new_track = {"replaces": ["layer", "music pause", "stop many"]}
-        action = pick(["play", "play", "stop", "layer", "layer", "pause"])
+        new_track = {"replaces": ["layer", "music pause", "stop many", "queue"]}
+        action = pick(["play", "play", "stop", "layer", "layer", "pause", "queue"])
         if action == "play":
             piece = {"bpm": 960, "layers": {"top": "top"}}
             self.ask(("music",), music.play, pick(["low", "high"]), self.fade(), on=on, **piece, **new_track)
         elif action == "stop":
             self.ask(("music",), music.stop, self.fade(), **new_track)
+        elif action == "queue" and not any(subject[0] in ("queue", "stop many") for subject in self.standing):
+            self.ask(("queue",), lambda: [music.queue("sine"), music.queue("top")], replaces=["music", "music pause"])
         elif action == "layer":
             self.ask(("layer",), music.set_layer, "top", self.level(), self.fade(), on)
         else:
@@ -120,7 +122,7 @@ class Repeater:
         mixer = self.mixer
         call = self.chance.choice([mixer.stop_all, partial(mixer.stop_group, "sfx"), self.owner.stop_all])
         self.standing.pop(("parent",), None)
-        self.ask(("stop many",), call, self.fade(), replaces=["stop", "music"])
+        self.ask(("stop many",), call, self.fade(), replaces=["stop", "music", "queue"])
 
     def step(self):
         if self.chance.random() < 0.4:

@@ -435,3 +435,12 @@ def test_why_silent_tells_that_its_repeats_are_refused(game):
     world.mixer.stop(hum)
     world.frames(12)
     assert ecs_audio.why_silent(entity=entity) == "never_started"
+
+
+def test_a_repeat_that_is_due_in_the_frame_in_which_the_ears_arrive_is_heard(game):
+    world = game()
+    esper.create_entity(ears := Listener(x=500))
+    esper.create_entity(Sound("a", every=0.11, x=0))
+    world.frames(6)
+    ears.x = 0
+    assert np.flatnonzero(world.frame()[:, 0])[0] == 10 * MS

@@ -240,7 +240,7 @@ def test_a_restored_game_sounds_as_the_unbroken_one(first):
 
 
 def test_it_does_so_with_repeats_states_walls_and_stingers():
-    assert np.median([compare(seed, True, RicherGame) for seed in [*range(16), 21, 30, 86]]) > 0.1
+    assert np.median([compare(seed, True, RicherGame) for seed in [*range(16), 21, 30, 86, 185, 231]]) > 0.1
 
 
 @pytest.mark.parametrize("seed", [684, 1353, 1947, 2561, 2969])

@@ -2,6 +2,7 @@
 
 from ...dialect import Ints, Row, entry, logic, row
 from ..rows import NONE, PoolRow, VoiceRow
+from .refresh import refresh
 from .slots import index_of
 from .virtual import advance_row
 
@@ -66,6 +67,7 @@ def find_due(pool: PoolRow, table: RepeatTable, horizon: int, grace: float) -> i
     One that came due out of range is not late but unheard, so it has no grace, unless it is the first.
     """
     pool.now = pool.engine.clock
+    refresh(pool)  # A timekeeper may have come into range in this very pass.
     count = 0
     for index in range(len(table.rows)):
         repeat = table.rows[index]
