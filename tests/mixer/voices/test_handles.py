@@ -145,3 +145,20 @@ def test_stops_of_several_lengths_on_every_frame_end_with_the_shortest(make_rig,
 def test_after_takes_only_a_handle(make_rig):
     with pytest.raises(TypeError, match="play"):
         make_rig().mixer.play("dc", after="dc")
+
+
+@pytest.mark.parametrize(("setter", "target"), [("set_gain", 0.1), ("set_pitch", 1.7), ("set_low_pass", 50)])
+def test_a_fade_that_is_asked_for_on_every_frame_goes_on_through_a_save(make_rig, setter, target):
+    def game(saves):
+        esper.clear_database()
+        world = make_rig(world=True)
+        entity = esper.create_entity(Sound("sine", loop=True))
+        world.frame()
+        for frame in range(12):
+            if saves and frame == 6:
+                ecs_audio.restore(ecs_audio.snapshot(positions=True))
+            getattr(world.mixer, setter)(esper.component_for_entity(entity, Sound).voice, target, 0.25)
+            last = world.frame()
+        return last
+
+    assert_allclose(game(saves=True), game(saves=False), atol=5e-3)  # A pitch fades in small steps.

@@ -147,7 +147,8 @@ def set_low_pass(pool: PoolRow, handle: int, hz: float, frames: int) -> None:
     frequency = pool.engine.frequency
     coefficient = coefficient_for(1.0, hz, frequency) if 2.0 * hz < frequency else 1.0
     row = _row_of(pool, handle)
-    if frames == row.asked_low_pass_frames and coefficient == _heading(row.transport.low_pass, row.commands.low_pass):
+    heading = _heading(row.transport.low_pass, row.commands.low_pass)
+    if frames == row.asked_low_pass_frames and abs(heading / coefficient - 1.0) < 1e-9:  # A save rounds the target.
         return
     commands = _commanded(pool, handle).commands
     row.asked_low_pass_frames = frames
