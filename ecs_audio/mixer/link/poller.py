@@ -30,6 +30,7 @@ class Poller:
 
     def __init__(self, pool: Pool) -> None:
         self._table = PolledTable(rows=table(PolledRow, 1, stable=False))
+        self._bytes = _bytes_of(self._table.rows)
         self._poll = pool.bind(polling.poll)
         self._clear = bind(polling.clear, pool.compiled, self._table)
         self._connect = bind(polling.connect, pool.compiled, self._table)

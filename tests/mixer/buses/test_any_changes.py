@@ -101,7 +101,7 @@ def interrupt():
 
 
 def check_interruption_at(make_rig, point):
-    """Returns how many points the changes got to."""
+    """Returns the points that the changes got to, if they were not interrupted."""
     rig = make_rig(max_voices=4)
     mixer = rig.mixer
     mixer.group("a").effects = [LowPass(900)]
@@ -111,7 +111,7 @@ def check_interruption_at(make_rig, point):
     leases = [mixer.group("b").duck(0.5, 0)]
     rig.dc(group="a"), rig.dc(group="b", gain=0.25)
     rig.render(500)
-    reached = math.inf
+    reached = []
     with contextlib.suppress(KeyboardInterrupt):
         reached = run_with(lambda: change_everything(mixer, leases), point, interrupt)
     assert np.isfinite([rig.left(800) for _ in range(4)]).all()
@@ -127,5 +127,5 @@ def check_interruption_at(make_rig, point):
 @pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # A point may be in a closing generator.
 def test_after_an_interruption_at_any_point_the_same_calls_give_the_same_mix(make_rig):
     points = check_interruption_at(make_rig, math.inf)
-    for point in np.random.default_rng(0).choice(points, 60, replace=False):
+    for point in np.random.default_rng(0).choice(len(points), 60, replace=False):
         check_interruption_at(make_rig, point)
