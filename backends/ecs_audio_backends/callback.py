@@ -1,8 +1,11 @@
 """The callback through which a stream runs the engine."""
 
+import contextlib
 import ctypes
+import signal
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -32,7 +35,8 @@ class StreamCallback:
         if matrix is None:
             matrix = playback_matrix(format.channels, format.channels, alsa_order=False)
         self.controller = controller
-        self.context = context = new(CallbackContext, engine=controller.engine, channels=len(matrix))
+        context = new(CallbackContext, engine=controller.engine, channels=len(matrix))
+        self.context = context
         context.matrix = np.ascontiguousarray(matrix, np.float32).ravel()
         context.headroom = max(1.0, float(np.abs(matrix).sum(axis=1).max()))
         step = format.frequency / (frequency or format.frequency)
@@ -77,13 +81,30 @@ class StreamCallback:
         if self.address:
             self._fill(output, len(output), flags, dac_time, now)
         else:
-            with np.errstate(all="ignore"):
+            with np.errstate(all="ignore"), _ctrl_c_put_off():
                 self._fill(output.reshape(-1), len(output), flags, dac_time, now)
 
     def skip(self, frames: int) -> None:
         """Takes in what was sent and lets frames pass, with every rule running and nothing mixed."""
         for start in range(0, max(frames, 1), _LONGEST_SKIP):
             self.fill(np.zeros((min(frames - start, _LONGEST_SKIP), 0), np.float32))
+
+
+@contextlib.contextmanager
+def _ctrl_c_put_off() -> Iterator[None]:
+    """The audio thread's code has no repair for a step that is half made. Compiled, it cannot be interrupted either."""
+    handler = signal.getsignal(signal.SIGINT) if threading.current_thread() is threading.main_thread() else None
+    if not callable(handler):
+        yield
+        return
+    caught = []
+    try:
+        signal.signal(signal.SIGINT, lambda number, frame: caught.append(frame))
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if caught:
+            handler(signal.SIGINT, caught[0])
 
 
 def _wait(is_done: Callable[[], bool], timeout: float) -> bool:

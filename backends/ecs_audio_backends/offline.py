@@ -38,7 +38,9 @@ class OfflineBackend(Backend):
         done = 0
         with self._running:
             while done < frames and self.state == "playing":
-                count = _SLICE_FRAMES if self.catch_up() else _LONGEST_CALL
+                has_streams = self.catch_up()
+                # As Python the engine is slow, and Ctrl-C waits for the end of a slice.
+                count = _SLICE_FRAMES if has_streams or not self.controller.compiled else _LONGEST_CALL
                 self._own_callback.fill(output if frames <= count and not done else output[done : done + count])
                 done += count
         if done < frames:

@@ -40,7 +40,7 @@ from ecs_audio.mixer.states import States
 from ecs_audio.mixer.voices.callbacks import Callbacks
 from ecs_audio.mixer.voices.captions import Caption
 from ecs_audio.mixer.voices.limits import keys_of
-from ecs_audio.mixer.voices.requests import ClipLike
+from ecs_audio.mixer.voices.requests import ClipLike, Request
 from ecs_audio.mixer.voices.voice import Scope
 from ecs_audio.names import clip_path
 from ecs_audio.options import (
@@ -226,7 +226,13 @@ class Audio(FixedAttributes):
         `mixer.time`, and `after=handle` when that voice ends. With `name=`, it replaces any sound of the same name.
         `update` calls `on_marker(handle, name)` as each of the clip's markers is heard.
         """
-        return self._guard.run(self._admission.play, self._scope, clip, options, on_end, on_marker) or 0
+        receipt: list[Request] = []
+        try:
+            return self._guard.run(self._admission.play, self._scope, clip, options, on_end, on_marker, receipt) or 0
+        except BaseException:
+            if receipt:
+                self._guard.run(self._admission.take_back, receipt[0])
+            raise
 
     @property
     def last_refusal(self) -> Refusal | None:

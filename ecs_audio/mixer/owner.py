@@ -20,7 +20,7 @@ from ecs_audio.mixer.cues import Cue
 from ecs_audio.mixer.space.space import Spaces
 from ecs_audio.mixer.voices.admission import Admission
 from ecs_audio.mixer.voices.callbacks import OnEnd, OnMarker
-from ecs_audio.mixer.voices.requests import ClipLike, Resolver, name_of
+from ecs_audio.mixer.voices.requests import ClipLike, Request, Resolver, name_of
 from ecs_audio.mixer.voices.voice import Scope, Voice, checked_handle
 from ecs_audio.mixer.voices.voices import Voices
 from ecs_audio.options import Gain, ParsedRequest, PlayKeywords, Seconds, checked, checked_place
@@ -117,7 +117,13 @@ class Owner:
         With `entity`, the voice follows that entity of the current world. A loop ends with it; a one-shot plays out.
         For an entity that has gone it gives 0.
         """
-        return self._guard.run(self._play, clip, options, on_end, on_marker, entity) or 0
+        receipt: list[Request] = []
+        try:
+            return self._guard.run(self._play, clip, options, on_end, on_marker, entity, receipt) or 0
+        except BaseException:
+            if receipt:
+                self._guard.run(self._parts.admission.take_back, receipt[0])
+            raise
 
     def _play(
         self,
@@ -126,6 +132,7 @@ class Owner:
         on_end: OnEnd | None,
         on_marker: OnMarker | None,
         entity: int | None,
+        receipt: list[Request],
     ) -> int:
         parts = self._parts
         if self._closed:
@@ -142,7 +149,7 @@ class Owner:
         confined, exists = self._confine(clip)
         if not exists:
             return self._refuse_missing(spelled(confined), given)
-        handle = parts.admission.play(self._scope, confined, given, on_end, on_marker, entity=entity)
+        handle = parts.admission.play(self._scope, confined, given, on_end, on_marker, receipt, entity=entity)
         self._new_groups += new_group
         if entity is not None and handle:
             parts.spaces.worlds.follow(handle, entity)

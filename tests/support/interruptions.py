@@ -1,6 +1,7 @@
 """Breaks into a call at a chosen point, with `KeyboardInterrupt` or with a finalizer's calls, and then plays on.
 
-The points of a call are the start of each line of ours that it runs, and each return from a function of ours.
+The points of a call are the start of each line of ours that it runs, and each return from a function of ours but
+the outermost.
 """
 
 import collections
@@ -57,7 +58,8 @@ def run_with(call, point, action, within=OURS):
             entered.symmetric_difference_update({(frame, line)})
             if (frame, line) not in entered:
                 return on_event
-        if event != "exception":
+        has_ended = event == "return" and frame.f_back.f_code.co_filename == __file__
+        if event != "exception" and not has_ended:
             places.append((path, line, event))
             if len(places) == point + 1:
                 sys.settrace(None)
@@ -193,6 +195,12 @@ class Scene:
         owned = sorted((voice.handle, voice.clip, voice.gain) for voice in listed if voice.owned)
         assert owned == sorted((sound.voice, sound.clip, sound.gain) for sound in loops), "a Sound is silent, or stray"
         self.check_that_all_can_end_and_start_again()
+
+    def check_that_no_loop_is_out_of_reach(self):
+        self.mixer.flush()
+        loops = [voice for voice in self.mixer.voice_list() if voice.loop and not voice.owned]
+        handles = {voice.handle for voice in loops if voice.group != "music" and self.mixer.playing(voice.handle)}
+        assert handles <= {*self.owed, self.mixer.named("subject")}, "a loop has no handle"
 
     def check_that_all_can_end_and_start_again(self):
         mixer = self.mixer
@@ -337,6 +345,8 @@ def interrupt(name, point, folder):
             sys.unraisablehook = hook
         reached = bool(raised)
         raised.clear()  # Its traceback would keep alive what the call had made.
+        if reached and not dropped and name.startswith("play"):
+            scene.check_that_no_loop_is_out_of_reach()
         scene.check(left=0.75 * LEVEL)
     return reached
 

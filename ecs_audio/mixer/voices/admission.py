@@ -98,11 +98,12 @@ class Admission:
         given: Mapping[str, Any],
         on_end: OnEnd | None = None,
         on_marker: OnMarker | None = None,
+        receipt: list[Request] | None = None,
         *,
         defaults: Mapping[str, Any] | None = None,
         entity: int | None = None,
     ) -> int:
-        """What `Audio.play` and its like do. Returns a handle, or 0."""
+        """What `Audio.play` and its like do. Returns a handle, or 0. A `receipt` is filled in for `take_back`."""
         has_callbacks = on_end is not None or on_marker is not None
         if has_callbacks:
             check_callbacks(on_end, on_marker)
@@ -112,6 +113,8 @@ class Admission:
         if given.get("after") is not None:
             checked_handle(given["after"])
         request = self._resolver.resolve(clip, given, defaults, ParsedRequest)
+        if receipt is not None:
+            receipt.append(request)
         request.options.every = None  # A catalogue entry that repeats is played once.
         variation = self._resolver.vary(request)
         loaded = self.fetch(request, variation, clip)
@@ -126,6 +129,12 @@ class Admission:
             self._add_callbacks(voice, on_end, on_marker)
         self.usage_warnings.started(voice.handle, is_urgent=start is USUAL_START and not request.options.loop)
         return voice.handle
+
+    def take_back(self, request: Request) -> None:
+        """Ends the voice of a `play` that was cut short, as the game never got its handle. A name still reaches one."""
+        for voice in list(self._voices.live.values()):
+            if voice.request is request and voice.name is None:
+                self._voices.release(voice)
 
     def _start_of(self, scope: Scope, keywords: Any) -> Start:
         """From the keywords that `play` takes beside the play options."""
