@@ -11,6 +11,7 @@ import esper
 import numpy as np
 
 import ecs_audio
+from benchmarks import commands, feature_frames
 from benchmarks.entities import frame, world
 from benchmarks.loading import write
 from benchmarks.measure import RATE, Row, print_rows, race
@@ -139,6 +140,9 @@ def rows() -> list[Row]:
         ("a second of {} reverbs", a_second_of(Reverb), 4, "ms"),
         ("a second of {} Vorbis streams at 44.1 kHz", streams, 4, "ms"),
         ("load and check a catalogue of {:,} entries", catalogue, 1000, "ms"),
+        ("install with a catalogue of {:,} sounds, groups and states", commands.install, 200, "ms"),
+        ("`ecs-audio check` of such a catalogue of {:,}", commands.check, 200, "ms"),
+        ("`ecs-audio info` of {} s of FLAC", commands.info, 18, "ms"),
         ("memory of {} voices", voice_memory, 256, "kB"),
         ("samples of {} mono clips of 1 s", clip_memory(RATE), 10, "kB"),
         ("samples of {} mono clips of 1 s at 44.1 kHz", clip_memory(44_100), 10, "kB"),
@@ -154,7 +158,7 @@ def rows() -> list[Row]:
                 note=f"at ten times the size: {large:,.1f} ({large / usual:.1f}x)",
             )
         )
-    return found
+    return [*found, Row("`ecs-audio demo --output`", commands.demo(), None, "ms"), *feature_frames.rows()]
 
 
 if __name__ == "__main__":
