@@ -82,7 +82,8 @@ def moving_sounds(game: Game, count: int, **options: Any) -> EachFrame:
 def moving_voices(game: Game, count: int, **options: Any) -> EachFrame:
     handles = np.array(game.plays(count, loop=True, **options))
     places = np.c_[game.places(count), np.zeros(count)]
-    return lambda frame: game.mixer.bulk.set_positions(handles, places + (0, 0.05 * frame, 0))
+    step = np.array([0, 0.05, 0])
+    return lambda frame: game.mixer.bulk.set_positions(handles, places + frame * step)
 
 
 def pan_width(game: Game, count: int) -> EachFrame:

@@ -184,7 +184,8 @@ class Library:
 
     def update(self) -> None:
         if self._wants_decoders:
-            self.pump.submit_load(import_decoders, import_decoders)
+            files = [name for entry in self._catalogue.values() for name in entry.files]
+            self.pump.submit_load(import_decoders, functools.partial(import_decoders, files))
             self._wants_decoders = False
         self.pump.update()
         for entry in self.played:

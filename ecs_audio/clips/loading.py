@@ -1,6 +1,8 @@
 """From a file to content: resident or streamed, whole or only begun, now or in the background."""
 
+import contextlib
 import importlib
+from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 from ecs_audio.clips.content.base import START_SECONDS, Content, Context
@@ -19,6 +21,7 @@ Pace: TypeAlias = Literal["start", "whole", "background"]
 
 _BRIEF_SECONDS = 2 * START_SECONDS  # A file up to this long is always decoded in one go.
 _COUNTED_SECONDS = 10.0  # A file whose header has no length is counted up to here, and estimated beyond.
+_PYAV_SUFFIXES = (".m4a", ".mp4", ".aac", ".webm", ".wma")  # The usual ones. PyAV is too large to import for none.
 _MAX_OPEN_FILES = 32  # In a greater burst of first plays, each worker opens its file again.
 
 
@@ -35,10 +38,13 @@ def read_content(context: Context, origin: Origin, name: str, stream: bool | Non
     return content
 
 
-def import_decoders() -> None:
+def import_decoders(known_files: Iterable[str]) -> None:
     """They are left out of a mixer's start, and should not fall on the frame of its first file either."""
     libsndfile.bindings()
     importlib.import_module("tinytag")
+    if any(name.lower().endswith(_PYAV_SUFFIXES) for name in known_files):
+        with contextlib.suppress(ImportError):  # Loading such a file says how to install it.
+            importlib.import_module("av")
 
 
 def _read_opened(context: Context, file: ClipFile, reader: Reader, stream: bool | None, pace: Pace) -> Content:

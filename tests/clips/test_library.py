@@ -7,6 +7,7 @@ import sys
 import threading
 import weakref
 import zipfile
+from types import SimpleNamespace
 
 import esper
 import numpy as np
@@ -15,6 +16,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ecs_audio import LoadError, NullBackend, Sound, clip_id, encode
+from ecs_audio.clips import loading
 from ecs_audio.clips.content.pump import Pump
 from ecs_audio.clips.formats import clip_file
 from ecs_audio.clips.formats.reader import open_reader
@@ -399,3 +401,14 @@ def test_no_order_of_calls_leaves_a_loop_waiting_or_a_file_open(make_rig, tmp_pa
     mixer.destroy()
     wait_until(lambda: not [file for file in psutil.Process().open_files() if file.path.startswith(str(tmp_path))])
     assert not caplog.records
+
+
+@pytest.mark.parametrize(("file", "imports_it"), [("theme.M4A", True), ("theme.ogg", False)])
+def test_pyav_is_imported_ahead_only_for_a_catalogue_that_needs_it(make_rig, tmp_path, monkeypatch, file, imports_it):
+    imported = []
+    monkeypatch.setattr(loading, "importlib", SimpleNamespace(import_module=imported.append))
+    (tmp_path / "sounds.toml").write_text(f'[theme]\npath = "{file}"\n')
+    mixer = make_rig(backend=LikeADevice(), root=tmp_path, catalogue="sounds.toml").mixer
+    mixer.update(0)
+    join_loaders()
+    assert imported == ["tinytag", "av"][: 1 + imports_it]

@@ -211,3 +211,19 @@ def test_a_voice_that_fades_out_keeps_its_shift_when_another_listener_takes_over
     esper.clear_database()
     esper.create_entity(Position(-500.0), Listener())
     assert road.drive(20) == pytest.approx([APPROACHING] * 20, abs=0.5)
+
+
+def test_a_loop_that_comes_from_out_of_range_has_kept_the_time_of_its_shift(make_rig):
+    rig = make_rig(world=True, doppler=1)
+    rig.add("long", tone(1000, 4 * RATE))
+    sound = Sound("long", loop=True, x=-300.0, z=-100.0)
+    esper.create_entity(sound)
+    expected = 0.0
+    for step in range(120):
+        sound.x += 1.0
+        approach = 60 * -sound.x / np.hypot(sound.x, sound.z)
+        expected += (1 / (1 - approach / 343.3) if step >= 2 else 1) / 60  # Two moves show its velocity.
+        esper.process()
+        rig.render(RATE // 60)
+    assert rig.mixer.virtual(sound.voice)
+    assert rig.mixer.tell(sound.voice) == pytest.approx(expected, abs=0.005)

@@ -3,12 +3,13 @@
 from ...dialect import copy_row, entry, logic
 from ..hearing.motion import REST_SECONDS, Motion, Motions, is_known, last_place, track, velocity
 from ..hearing.offsets import nearest_offset
-from ..rows import INDEX_MASK, POSITIONED, PoolRow, SpaceRow, VoiceRow
+from ..rows import INDEX_MASK, NONE, POSITIONED, PoolRow, SpaceRow, VoiceRow
 from ..vectors import clamp, dot, length
 from .refresh import command
 from .slots import mark_dirty
 
 MAX_MACH = 0.75
+UNHEARD_STEP = 0.0005  # Under a cent. A voice that is out of range is spared any smaller change of pitch.
 _LISTENER = 1  # The handle of every listener's motion.
 
 
@@ -57,7 +58,8 @@ def _shift(pool: PoolRow, voice: VoiceRow, motion: Motion, listeners: Motions, s
         approach = clamp(to_mach * dot(velocity(listeners.rows[listener]), offset), MAX_MACH)
         retreat = clamp(to_mach * dot(velocity(motion), offset), MAX_MACH)
         ratio = (1.0 + approach) / (1.0 + retreat)
-    if ratio != voice.doppler:
+    is_unheard = voice.slot == NONE and not voice.in_range
+    if abs(ratio - voice.doppler) > (UNHEARD_STEP if is_unheard and ratio != 1.0 else 0.0):
         voice.doppler = ratio
         command(voice)
         mark_dirty(pool, voice)
