@@ -1,10 +1,11 @@
-"""Runs every benchmark that needs no sound card: one table, one plot, and JSON if asked for."""
+"""Runs every benchmark that needs no sound card: a table for each, one plot, and JSON if asked for."""
 
 import argparse
 import dataclasses
 import json
 import platform
 import re
+import time
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -68,14 +69,21 @@ def plot(rows: list[Row], path: Path) -> None:
     figure.savefig(path, dpi=110)
 
 
+def run_part(name: str) -> list[Row]:
+    began = time.perf_counter()
+    rows: list[Row] = PARTS[name].rows()
+    print(f"\n{name}, in {time.perf_counter() - began:.0f} s\n")
+    print_rows(rows)
+    return rows
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--plot", type=Path, default=Path("voices.png"), help="default: %(default)s")
     parser.add_argument("--json", type=Path)
     arguments = parser.parse_args()
-    parts = {name: PARTS[name].rows() for name in arguments.only}
-    print_rows([row for rows in parts.values() for row in rows])
+    parts = {name: run_part(name) for name in arguments.only}
     if "voices" in parts:
         voices.print_tables(parts["voices"])
         plot(parts["voices"], arguments.plot)

@@ -243,9 +243,11 @@ class Audio(FixedAttributes):
         """The handle of the sound that was played with this `name`, or 0."""
         return self._scope.named(name)
 
-    @guarded
     def stop(self, handle: int, fade_out: float = 0.0, *, at: float | None = None) -> None:
         """Stops a voice. With no fade its slot is free at once. With `at`, the fade or ramp begins on that sample."""
+        self._guard.run(self._stop, handle, fade_out, at)
+
+    def _stop(self, handle: int, fade_out: float, at: float | None) -> None:
         fade = checked("fade_out", fade_out, Seconds)
         frame = self._admission.frame_of(at)
         if voice := self._voices.get(handle):

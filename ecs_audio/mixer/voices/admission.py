@@ -223,7 +223,7 @@ class Admission:
             voices.set_low_pass(voice, options.low_pass, 0.0)
         if start is not USUAL_START or options.fade_in:
             level, seconds = start.fade or (0.0, options.fade_in)
-            frames = voices.frames(seconds)
+            frames = voices.frames(seconds) if seconds else 0
             self._pool.set_start(
                 voice.handle, level, frames, start.equal_power, not start.resumes, start.persistent, start.keeps_time
             )
@@ -310,8 +310,8 @@ class Admission:
         if type(content) is FeedContent:
             return content.first_frame()
         if start.seconds is not None:
-            return round(start.seconds * frequency, 6)
-        frame = round(options.start * frequency)
+            return round(start.seconds * frequency * 1e6) / 1e6  # Much quicker than rounding to six places.
+        frame = round(options.start * frequency) if options.start else 0
         if variation.start:  # A one-shot must not start past its end.
             room = max(0, content.bounds(options).limit - frame)
             frame += int(variation.start * min(room, options.start_variance * frequency))

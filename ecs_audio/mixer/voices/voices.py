@@ -379,7 +379,7 @@ class Voices:
             self.markers.voice_ended(voice, ended_at)
         if voice.options.caption is not None:
             self.captions.voice_ended(voice)
-        if callbacks := self.callbacks():
+        if (callbacks := self.callbacks()) and callbacks.on_end:
             callbacks.voice_ended(handle)
         if voice.tag is not None:
             scope.ended.append(voice)
