@@ -71,7 +71,6 @@ class Emitter(msgspec.Struct, eq=False):
     rhythm: Rhythm | None = None
     """That of the repeats which it last stopped."""
     last_handle: int = 0
-    positioned: bool = False
     paused: bool = False
     """The pause that was last asked for."""
     on_feed: bool = False
@@ -85,6 +84,10 @@ class Emitter(msgspec.Struct, eq=False):
     @property
     def handle(self) -> int:
         return self.voice.handle if self.voice else 0
+
+    @property
+    def positioned(self) -> bool:
+        return self.request is not None and self.request.positioned
 
     @property
     def lasts(self) -> bool:

@@ -124,13 +124,12 @@ class Emitters(Generic[AnyEmitter]):
             self.stop(emitter)
             self.finish(emitter)
             return True
-        positioned = self._is_positioned(emitter, request, follows, has_place)
+        request.positioned = self._is_positioned(emitter, request, follows, has_place)
         if emitter.voice is not None and old is not None:
-            self._revise(emitter, emitter.voice, old, request, positioned)
+            self._revise(emitter, emitter.voice, old, request)
             self._set_paused(emitter, emitter.voice, paused)
             return True
         emitter.request = request
-        emitter.positioned = positioned
         emitter.paused = paused
         if emitter.phase == "idle":
             self._prepare(emitter, request, resume)
@@ -151,9 +150,8 @@ class Emitters(Generic[AnyEmitter]):
         """Sounds that are spawned together are mostly alike, so the clip's last request is copied if it fits."""
         last = self._last_resolved.get(clip)
         if last is None or last[0] != options:
-            request = self._core.resolver.resolve(clip, options)
-            self._last_resolved[clip] = options, request
-            return request
+            last = options, self._core.resolver.resolve(clip, options)
+            self._last_resolved[clip] = last
         request = msgspec.structs.replace(last[1])
         request.options = msgspec.structs.replace(request.options)  # type: ignore[type-var]
         return request
@@ -188,16 +186,16 @@ class Emitters(Generic[AnyEmitter]):
                 emitter.variation = request.refit(resume.variation)
             emitter.start = resume.start
             if resume.positioned and request.options.spatial is None:
-                emitter.positioned = True
+                request.positioned = True
             elif resume.positioned is False and request.options.spatial is None and request.options.stereo:
-                emitter.positioned = False
+                request.positioned = False
             if resume.patience is not None:
                 emitter.deadline = self._core.game_time + resume.patience
         elif request.options.fade_in:
             emitter.start = None
         emitter.phase = "wanted"
 
-    def _revise(self, emitter: AnyEmitter, voice: Voice, old: Request, request: Request, positioned: bool) -> None:
+    def _revise(self, emitter: AnyEmitter, voice: Voice, old: Request, request: Request) -> None:
         """Only what has changed is sent, so what the game did through the handle stays."""
         voices = self._core.voices
         options = request.options
@@ -212,12 +210,11 @@ class Emitters(Generic[AnyEmitter]):
                 emitter.complain(request.name, str(error))
                 options.group = old.options.group
                 del changes["group"]
-        is_placed_anew = positioned != emitter.positioned or not _PLACEMENT.isdisjoint(changes)
+        is_placed_anew = request.positioned != old.positioned or not _PLACEMENT.isdisjoint(changes)
         if is_placed_anew:
             changes |= {name: getattr(options, name) for name in _PLACEMENT}
         if changes:
-            voices.change(voice, changes, positioned if is_placed_anew else None)
-        emitter.positioned = positioned
+            voices.change(voice, changes, request.positioned if is_placed_anew else None)
         emitter.request = request
         if is_placed_anew:
             self._poller.connect(emitter)
@@ -271,8 +268,10 @@ class Emitters(Generic[AnyEmitter]):
         old = emitter.request
         if old and old.asked and emitter.variation and old.name in resolver.catalogue:
             with contextlib.suppress(ValueError):  # It was logged for the voice.
-                emitter.request = resolver.resolve(old.name, *old.asked, inherited=old.inherited)
-                emitter.variation = emitter.request.refit(emitter.variation)
+                request = resolver.resolve(old.name, *old.asked, inherited=old.inherited)
+                request.positioned = old.positioned
+                emitter.request = request
+                emitter.variation = request.refit(emitter.variation)
 
     def start_waiting(self) -> None:
         """Gives a voice to each emitter that wants one and can have it."""
