@@ -106,7 +106,7 @@ class Repeater:
         on = pick([None, None, "beat", "bar"])
         new_track = {"replaces": ["layer", "music pause", "stop many", "queue"]}
         action = pick(["play", "play", "stop", "layer", "layer", "pause", "queue"])
-        if action == "play":
+        if action == "play" and ("queue",) not in self.standing:  # It would not say whether the queue is asked anew.
             piece = {"bpm": 960, "layers": {"top": "top"}}
             self.ask(("music",), music.play, pick(["low", "high"]), self.fade(), on=on, **piece, **new_track)
         elif action == "stop":

@@ -147,7 +147,9 @@ def test_after_takes_only_a_handle(make_rig):
         make_rig().mixer.play("dc", after="dc")
 
 
-@pytest.mark.parametrize(("setter", "target"), [("set_gain", 0.1), ("set_pitch", 1.7), ("set_low_pass", 200)])
+@pytest.mark.parametrize(
+    ("setter", "target"), [("set_gain", 0.1), ("set_pitch", 1.7), *(("set_low_pass", hz) for hz in (100, 150, 300))]
+)
 def test_a_fade_that_is_asked_for_on_every_frame_goes_on_through_a_save(make_rig, setter, target):
     def game(saves):
         esper.clear_database()
