@@ -39,6 +39,12 @@ def test_a_loop_whose_handle_the_game_never_got_is_taken_back(name, folder):
     assert all(interruptions.interrupt(name, count - before_end, folder) for before_end in (1, 2, 8, 30))
 
 
+def test_a_finalizer_may_stop_the_voices_that_a_report_is_listing(folder):
+    places = interruptions.list_points("ask", folder)
+    listing = [point for point, (path, _, _) in enumerate(places) if path.endswith("world_link.py")]
+    assert all(interruptions.finalize("ask", point, folder) for point in listing[-8:])
+
+
 @pytest.fixture
 def ctrl_c_raises():
     """A process that is started in the background ignores Ctrl-C."""

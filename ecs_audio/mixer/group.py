@@ -292,7 +292,7 @@ class Volumes(FixedAttributes, MutableMapping[str, float]):
         return self._slider(name) is not None
 
     def __iter__(self) -> Iterator[str]:
-        return iter([name for name in self._groups.by_name if name in self])
+        return iter([name for name in list(self._groups.by_name) if name in self])
 
     def __len__(self) -> int:
         return sum(1 for _ in self)

@@ -52,9 +52,12 @@ def _why_entity_is_silent(entity: int) -> Silence | None:
     if of() is None:
         return Silence.no_backend
     world = _current_world()
+    return world.link.mixer.run_now(_judge_entity, world, entity)
+
+
+def _judge_entity(world: WorldAudio, entity: int) -> Silence | None:
     reasons = [_reason(world, entity, sound) for _, _, sound in sounds_on(entity)]
-    link = world.link.mixer
-    reasons += [link.run_now(link.reports.why_silent, handle) for handle in world.link.one_shots_at(entity)]
+    reasons += map(world.link.mixer.reports.why_silent, world.link.one_shots_at(entity))
     if not reasons and esper_private.identity(entity) is None:
         return Silence.ended
     return _first_reason(reasons)

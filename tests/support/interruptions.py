@@ -27,9 +27,9 @@ LEVEL = 0.5
 """Every clip has this value throughout, so the mix tells which voices are sounding."""
 RIGHT = {"stereo": True, "left": 0.0, "right": 1.0}
 LEFT = {"stereo": True, "left": 1.0, "right": 0.0}
-CATALOGUE = {
-    "step": {"variants": ["short.wav", "dc"], "max_concurrent": 4, "markers": {"heel": 0.005}, "caption": "[Steps]"}
-}
+_STEP = {"variants": ["short.wav", "dc"], "max_concurrent": 4, "markers": {"heel": 0.005}, "caption": "[Steps]"}
+CATALOGUE = {"step": _STEP, "stride": _STEP}
+"""The scene fills the limit of "step"."""
 
 
 def write_files(folder):
@@ -230,6 +230,7 @@ class Scene:
         mixer.set_gain(self.subject, 0.5)
         mixer.hold(keep="master").release()
         mixer.group("busy").stop()
+        mixer.set_group_gain("new", 0.5)
         mixer.music.resume()
         self.owner.close()
         mixer.flush()
@@ -255,14 +256,24 @@ def _stream_the_music(scene):
     scene.frames(3)
 
 
+def _count(scene):
+    mixer = scene.mixer
+    group = mixer.group("busy")
+    _ = mixer.monitor.voice_accounting(), mixer.monitor.profile(), mixer.clips(), mixer.key_count("shot")
+    _ = mixer.groups(), dict(mixer.volumes), dict(mixer.states), group.gain, group.levels()
+    _ = mixer.paused(scene.doomed), mixer.virtual(scene.doomed), mixer.looping(scene.doomed)
+    _ = ecs_audio.why_silent(scene.doomed), ecs_audio.why_silent(scene.sound), ecs_audio.audience((0, 0), 9)
+
+
 # For each call: what leads up to it, and the call.
 CALLS = {
-    "play": (None, lambda s: s.play("step", loop=True, key="shot", fade_in=0.01, priority=5, **RIGHT)),
+    "play": (None, lambda s: s.play("stride", loop=True, key="shot", fade_in=0.01, priority=5, **RIGHT)),
+    "a refused play": (None, lambda s: s.play("step", loop=True, priority=5, **RIGHT)),
     "play a file": (None, lambda s: s.play("unloaded.wav", loop=True, name="subject", priority=5, **RIGHT)),
     "play in a full pool": (Scene.fill_the_pool, lambda s: s.play("long.wav", loop=True, priority=5, **RIGHT)),
     "play one too many": (Scene.start_many_loops, lambda s: s.play("dc", loop=True, priority=5, **RIGHT)),
     "play for an owner": (None, lambda s: s.owner.play("short.wav", loop=True, entity=s.walker, group="busy")),
-    "play_one_shot": (None, lambda s: ecs_audio.play_one_shot(s.walker, "step")),
+    "play_one_shot": (None, lambda s: ecs_audio.play_one_shot(s.walker, "stride")),
     "stop": (None, lambda s: s.mixer.stop(s.subject)),
     "stop a group": (None, lambda s: s.mixer.stop_group("busy")),
     "seek": (None, lambda s: s.mixer.seek(s.subject, 1.0)),
@@ -281,6 +292,7 @@ CALLS = {
     "set a state": (None, lambda s: s.mixer.states.__setitem__("hurt", 0.5)),
     "ask": (None, lambda s: (s.mixer.tell(s.doomed, heard=True), ecs_audio.why_silent(entity=s.walker))),
     "look": (None, lambda s: (s.mixer.voice_list(), s.mixer.keys(), s.mixer.captions(), ecs_audio.observe())),
+    "count": (None, _count),
     "load": (None, lambda s: s.mixer.load("unloaded.wav")),
     "reload": (None, lambda s: s.mixer.reload("long.wav")),
     "snapshot": (None, lambda s: ecs_audio.snapshot(positions=True)),
@@ -319,6 +331,7 @@ def list_points(name, folder):
     for _ in range(2):  # The first run of a call may fill caches.
         with _scene_for(name, folder) as (scene, call):
             places = run_with(call, -1, None)
+            assert not (name.startswith("play") and scene.mixer.last_refusal), "the call starts no voice"
             scene.check(left=0.75 * LEVEL)
     return places
 

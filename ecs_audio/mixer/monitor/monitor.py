@@ -114,6 +114,9 @@ class Monitor(FixedAttributes):
 
     def voice_accounting(self) -> VoiceAccounting:
         """How full the pool is, and with what."""
+        return self._guard.run_now(self._count_voices)
+
+    def _count_voices(self) -> VoiceAccounting:
         voices = self._voices
         capacity = self._controller.format.voices
         live = voices.in_slots()
