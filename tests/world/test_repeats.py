@@ -155,6 +155,13 @@ def test_a_write_acts_on_the_next_interval(world, written_after):
     assert_allclose(onsets(np.concatenate(parts))[:5], [0, 4800, 7200, 9600, 12_000], atol=1)
 
 
+def test_a_long_wait_gives_way_to_a_far_shorter_interval(world):
+    _, sound = spawn(every=35)
+    standing = world.frames(6)
+    sound.every = 0.1
+    assert_allclose(onsets(np.concatenate([standing, world.frames(15)])), [0, 9600, 14_400], atol=1)
+
+
 STOPS = {
     "playing": lambda entity, sound: setattr(sound, "playing", False),
     "deleted": lambda entity, sound: esper.delete_entity(entity),

@@ -31,6 +31,8 @@ _LEAST_AHEAD_SECONDS = 0.06
 _MOST_AHEAD_SECONDS = 0.25
 _GRACE_SECONDS = 0.1
 _FLICKER_SECONDS = 0.09  # A shorter stop is no tap of a key, but a flag such as `on_ground` that wavers.
+_LONG_WAIT_SECONDS = 2.0
+_LONG_WAIT_INTERVALS = 4
 _PASSING_REFUSALS = (Refusal.key_limit, Refusal.cooldown, Refusal.voice_limit)
 _TIMEKEEPER_OPTIONS: dict[str, Any] = {
     **dict.fromkeys(("every", "key", "caption", "cone", "low_pass", "end", "loop_start")),
@@ -168,6 +170,14 @@ class Repeats(Generic[AnyEmitter]):
             row.count = shot.number
             row.next_at = shot.due * self._frequency
             self._step(emitter.row)
+        elif emitter.voice is not None:
+            self._cut_long_wait(row, emitter.voice)
+
+    def _cut_long_wait(self, row: RepeatRow, timekeeper: Voice) -> None:
+        """An interval that follows a speed is huge at a standstill. Waiting it out would lose the next footsteps."""
+        frame = self._core.voices.playheads.whereabouts(timekeeper)[0]
+        if row.next_at - frame > max(_LONG_WAIT_SECONDS * self._frequency, _LONG_WAIT_INTERVALS * row.longest):
+            row.next_at = frame + row.longest
 
     def _live_shots(self, repeat: Repeat) -> list[Voice]:
         return [voice for voice in repeat.shots if voice.handle in self._core.voices.live]
