@@ -66,13 +66,13 @@ class PlayOptions:
     gain: Gain = 1.0
     """0 to 10,000."""
     loop: bool = False
-    """Repeat until stopped."""
+    """Go round until it is stopped."""
     loop_start: Seconds | None = None
-    """Where a repeat returns to."""
+    """Where a loop returns to at the end of each lap."""
     start: Seconds = 0.0
-    """Where the first pass begins."""
+    """How far into the clip it begins."""
     end: Seconds | None = None
-    """Where each pass ends."""
+    """Where in the clip it ends, or each lap of a loop does."""
     fade_in: Seconds = 0.0
     """How long to rise from silence."""
     pitch: Pitch = 1.0
@@ -84,11 +84,11 @@ class PlayOptions:
     key: Name | None = None
     """The limit that it counts against."""
     priority: Annotated[float, Meta(ge=-MAX_PRIORITY, le=MAX_PRIORITY)] = 0
-    """In a full pool, a lower priority gives way to a higher, and among equals the quieter to the louder."""
+    """When the slots are full, a lower priority gives way to a higher, and among equals a quieter voice."""
     spatial: bool | None = None
-    """Whether it is positioned. Unset, it is if it has a place when it starts."""
+    """Whether it is positioned. Unset, it is if it has a position or an extent."""
     x: Coordinate = 0.0
-    """Its place, in game units."""
+    """Its position, in game units."""
     y: Coordinate = 0.0
     z: Coordinate = 0.0
     stereo: bool = False
@@ -112,9 +112,9 @@ class PlayOptions:
     low_pass: Hertz | None = None
     """The cutoff of a one-pole filter on this voice alone."""
     extent: Size | None = None
-    """The widths of a box around its place. It is heard from the nearest point, and is as wide as it looks."""
+    """The widths of a box around its position. It is heard from the nearest point, and is as wide as it looks."""
     send: Gain | None = None
-    """How much it feeds the reverb of a Zone. Unset, 1 if it is positioned and otherwise 0."""
+    """How much it feeds the reverb of a room or a Zone. Unset, 1 if it is positioned and otherwise 0."""
     walls: bool = True
     """Whether Walls affect it."""
     gain_variance: Fraction = 0.0

@@ -157,5 +157,7 @@ class UsageWarnings:
     # A full pool
 
     def pool_is_full(self, clip: str, handle: int) -> None:
+        """A busy game may fill its slots on purpose, so this is only information."""
         if _POOL_FULL not in self._said and self._pool.last_loudness(handle) >= AUDIBLE:
-            self.warn(_POOL_FULL, clip, self._pool.capacity)
+            self._said.add(_POOL_FULL)
+            log.info(_POOL_FULL, clip, self._pool.capacity)

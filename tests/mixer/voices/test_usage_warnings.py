@@ -172,10 +172,12 @@ def test_a_mistyped_id_is_met_with_the_right_one(make_rig, caplog):
         mixer.load("explosions")
 
 
-def test_a_full_pool_is_warned_of_once_but_not_for_what_nobody_would_hear(make_rig, caplog):
+def test_a_full_pool_is_noted_once_with_no_warning_and_not_for_what_nobody_would_hear(make_rig, caplog):
+    caplog.set_level("INFO", "ecs_audio")
     rig = make_rig(max_voices=1)
     assert rig.dc() and not rig.dc(gain=0) and not caplog.records
     assert not rig.dc() and not rig.dc() and one_message(caplog, "'dc'", "max_voices")
+    assert caplog.records[0].levelname == "INFO"
 
 
 def test_a_mixer_that_a_thread_pool_made_works_on_the_games_thread():
