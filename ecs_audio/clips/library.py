@@ -18,7 +18,7 @@ from ecs_audio.clips.content.feed import FeedContent
 from ecs_audio.clips.content.pump import Pump
 from ecs_audio.clips.content.resident import Resident
 from ecs_audio.clips.feed import Feed
-from ecs_audio.clips.loading import Pace, import_decoders, read_content
+from ecs_audio.clips.loading import Pace, import_ahead, read_content
 from ecs_audio.clips.origins import Origin, Stamp, is_file, stamp_of
 from ecs_audio.clips.samples import Samples
 from ecs_audio.errors import LoadError
@@ -68,7 +68,7 @@ class Library:
         copies_files = watched and sys.platform == "win32"
         self._context = Context(controller, self.pump, backend.mixes, stream_seconds, copies_files)
         self._complaints: set[str] = set()
-        self._wants_decoders = self.pump.threaded and backend.mixes
+        self._wants_imports = self.pump.threaded and backend.mixes
         self._closed = False
 
     @property
@@ -183,10 +183,10 @@ class Library:
             log.warning("%s", error)
 
     def update(self) -> None:
-        if self._wants_decoders:
+        if self._wants_imports:
             files = [name for entry in self._catalogue.values() for name in entry.files]
-            self.pump.submit_load(import_decoders, functools.partial(import_decoders, files))
-            self._wants_decoders = False
+            self.pump.submit_load(import_ahead, functools.partial(import_ahead, files))
+            self._wants_imports = False
         self.pump.update()
         for entry in self.played:
             self._cache.note_use(entry)

@@ -38,10 +38,11 @@ def read_content(context: Context, origin: Origin, name: str, stream: bool | Non
     return content
 
 
-def import_decoders(known_files: Iterable[str]) -> None:
-    """They are left out of a mixer's start, and should not fall on the frame of its first file either."""
+def import_ahead(known_files: Iterable[str]) -> None:
+    """These are left out of a mixer's start, and should not fall on the frame of its first file or draw either."""
     libsndfile.bindings()
     importlib.import_module("tinytag")
+    importlib.import_module("numpy.random")
     if any(name.lower().endswith(_PYAV_SUFFIXES) for name in known_files):
         with contextlib.suppress(ImportError):  # Loading such a file says how to install it.
             importlib.import_module("av")

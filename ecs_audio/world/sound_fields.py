@@ -112,6 +112,7 @@ def options_base() -> type:
     # Fields keep their first place when they are declared again, so `clip` stays any subclass's first argument.
     annotations = dict.fromkeys(["_given", *CONTROLS], Any) | OPTION_TYPES
     namespace = {"__annotations__": annotations, "_given": GivenNames(), **defaults}
+    namespace["__doc__"] = "The play options of a Sound."  # `@dataclass` is slow to make one up.
     return dataclasses.dataclass(init=False, kw_only=True)(type("SoundOptions", (), namespace))
 
 

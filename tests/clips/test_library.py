@@ -411,4 +411,4 @@ def test_pyav_is_imported_ahead_only_for_a_catalogue_that_needs_it(make_rig, tmp
     mixer = make_rig(backend=LikeADevice(), root=tmp_path, catalogue="sounds.toml").mixer
     mixer.update(0)
     join_loaders()
-    assert imported == ["tinytag", "av"][: 1 + imports_it]
+    assert "tinytag" in imported and ("av" in imported) == imports_it

@@ -348,7 +348,8 @@ class Voices:
         if type(voice.content) is FeedContent:
             pool.set_frame(voice.handle, voice.content.nearest_waiting(pool.frame_of(voice.handle)), pool.row.now)
         self.playheads.attach(voice, pool.frame_of(voice.handle))
-        self._tell_followers_of_slot(voice)
+        if voice.followers:
+            self._tell_followers_of_slot(voice)
 
     def _lose_slot(self, voice: Voice, slot: int) -> None:
         self.playheads.detach(voice, slot)
