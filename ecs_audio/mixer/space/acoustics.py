@@ -14,6 +14,7 @@ from ecs_audio.mixer.space.walls import Walls, grid_of, room_settings_of
 from ecs_audio.mixer.space.zones import Zones, ZoneTable
 from ecs_audio_backends.controller import Controller
 from ecs_audio_backends.engine.control.acoustics import frame
+from ecs_audio_backends.engine.control.acoustics.places import prominence
 from ecs_audio_backends.engine.control.acoustics.rows import (
     MAX_ROOMS_BLENDED,
     MAX_ZONES_BLENDED,
@@ -192,10 +193,15 @@ class Acoustics:
         if space is not self._space or not around.place_count:
             return None
         places = around.places[: around.place_count]
-        total = sum(place.share for place in places)
-        decay = sum(place.share * math.log(place.decay) for place in places) / total
-        size = sum(place.share * math.log(size_in_effect(place.decay, place.size or None)) for place in places) / total
-        return Room(math.exp(decay), math.exp(size), sum(place.share * place.wet for place in places))
+        weights = [place.share * prominence(place) for place in places]
+        decay = _geometric_mean([place.decay for place in places], weights)
+        size = _geometric_mean([size_in_effect(place.decay, place.size or None) for place in places], weights)
+        return Room(decay, size, sum(place.share * place.wet for place in places))
+
+
+def _geometric_mean(values: list[float], weights: list[float]) -> float:
+    logs = [weight * math.log(value) for value, weight in zip(values, weights, strict=True)]
+    return math.exp(sum(logs) / sum(weights))
 
 
 def _empty_row(controller: Controller, geometry: Geometry) -> AcousticsRow:

@@ -232,6 +232,26 @@ def test_walking_is_smooth_and_standing_is_still(level, grid):
     assert np.abs(np.diff(np.concatenate(parts), 2, axis=0)).max() < 1e-3
 
 
+@pytest.mark.parametrize("enters", [True, False])
+def test_the_decay_of_a_shot_changes_smoothly_from_frame_to_frame(level, enters):
+    """A blend of two tails has the decay of the longer one, unless that is much the quieter."""
+    rig = level(carved((22, 40), (1, 1, 20, 20), (21, 10, 18, 1)))
+    rig.add("impulse", [1.0])
+    start, end = (22.5, 19.5) if enters else (19.5, 22.5)
+    decays = []
+    for frames in range(0, 100, 3):
+        rig.mixer.stop_all()
+        rig.render(1000)
+        room_at(rig, start, 10.5)
+        rig.mixer.listener.x = end
+        for _ in range(frames):
+            rig.frame()
+        rig.mixer.play("impulse", x=end, y=10.5)
+        decays.append(acoustics.decay(np.concatenate([rig.frame(), rig.mixer.backend.render(RATE)])[1:]))
+    assert max(decays) > 3 * min(decays)
+    assert np.abs(np.diff(np.log(decays))).max() < 3 * np.log(1.06)
+
+
 def test_one_update_after_a_wait_finishes_the_walk(level):
     """As in a turn-based game, which passes a frame's `dt` for each key."""
     rig = level(hall_and_corridor())

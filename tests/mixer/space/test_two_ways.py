@@ -61,6 +61,30 @@ def test_between_two_doors_the_direction_moves_across(make_rig, axes, model, gap
     assert degrees.min() < -5 and degrees.max() > 5 and largest_step(*parts) < 5e-4
 
 
+@pytest.mark.parametrize("axes", ["screen", "z_up"])
+@pytest.mark.parametrize(("thick", "y", "source"), [(1, 13.5, 21), (2, 13.5, 17.5), (1, 13.5, 16.5), (1, 10, 21)])
+def test_so_it_does_right_past_a_door_and_with_the_line_through_the_wall_as_a_third_way(
+    make_rig, axes, thick, y, source
+):
+    house = House(make_rig, 20, thick, axes, pan_width=1)
+    house.stand(10.5, y)
+    house.rig.dc(**house.at(20.5, source), distance_model="inverse")
+    degrees = [degrees_of(part[-1]) for part in house.walk(np.arange(10.5, 21, 0.25), y)]
+    assert np.abs(np.diff(degrees)).max() <= (20 if y > 13 else 10) and min(degrees) < -30
+
+
+def test_on_a_screen_a_far_voice_stays_put_as_it_goes_behind_a_pillar(make_rig):
+    degrees = []
+    for pillar in 0, 1:
+        rig = make_rig(axes="screen", scale=1)
+        grid = np.zeros((40, 40))
+        grid[28, 7] = pillar
+        rig.mixer.walls = Walls(grid, tile=1)
+        rig.dc(x=8, y=30)
+        degrees.append(degrees_of(rig.settled()))
+    assert degrees == pytest.approx([math.degrees(math.asin(0.9 * 0.8))] * 2, abs=2)
+
+
 @pytest.mark.parametrize("channels", [2, 6])
 @pytest.mark.parametrize("x", [20.5, 20.75, 19.9])
 def test_the_shares_add_up_to_the_power_of_the_louder_way(make, channels, x):

@@ -168,7 +168,7 @@ def test_a_near_door_that_shuts_in_a_crowd_does_not_wait_for_the_whole_search(ma
 def test_near_a_corner_the_direction_blends_to_the_next_leg(make_rig):
     grid = np.zeros((40, 40))
     grid[10:, :10] = 1
-    sides = [listen(level(make_rig, grid, (10 - away, 9.999)), 10.001, 30)[1] for away in (1.5, 1, 0.5, 0.02)]
+    sides = [listen(level(make_rig, grid, (10 - away, 9.999)), 10.001, 30)[1] for away in (2, 1.5, 0.75, 0.03)]
     assert sides == pytest.approx([1, 1, 0.5**0.5, 0.02], abs=0.01)
 
 
@@ -300,7 +300,7 @@ def test_it_is_heard_as_an_occluded_voice_beyond_the_doorway(make_rig, axes, pla
     points = np.array([(6, 7), (10, 10), (10, 11), (7, 15)])
     outputs = []
     for walls in Walls(two_rooms(10), tile=3, origin=(100, -50), plane=plane), None:
-        rig = make_rig(axes=axes, scale=3, **config)
+        rig = make_rig(axes=axes, scale=4, **config)  # On a screen, the route is within the pan's reach.
         rig.mixer.walls = walls
         vars(rig.mixer.listener).update(at(6, 7))
         if walls:

@@ -56,6 +56,13 @@ def test_its_width_changes_its_loudness_by_at_most_3_db(make_rig, config, sample
             assert abs(decibels(rms(box) / rms(point))) <= 3
 
 
+@pytest.mark.parametrize("behind", [0.3, 0.5, 0.7])
+def test_with_hrtf_that_holds_for_a_river_just_behind_the_head(make_rig, behind):
+    rig = make_rig(hrtf=True)
+    river = listen(rig, NOISE[:, 0], z=behind, extent=(40, 0))
+    assert abs(decibels(rms(river) / rms(listen(rig, NOISE[:, 0], z=behind)))) <= 3
+
+
 @pytest.mark.parametrize(("axes", "long_way"), [("y_up", "z"), ("z_up", "y"), ("screen", "y")])
 def test_a_mono_river_at_the_side_is_heard_from_the_mean_direction_of_its_bank(make_rig, axes, long_way):
     rig = make_rig(axes=axes, scale=1)

@@ -23,6 +23,12 @@ def opposite(vector: Vector) -> Vector:
 
 
 @logic
+def shortened(vector: Vector, most: float) -> Vector:
+    scale = most / max(most, length(vector))
+    return scale * vector[0], scale * vector[1], scale * vector[2]
+
+
+@logic
 def clamp(value: float, most: float) -> float:
     """Keeps a value between `-most` and `most`."""
     return most if value > most else -most if value < -most else value

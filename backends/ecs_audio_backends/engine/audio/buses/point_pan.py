@@ -11,6 +11,7 @@ _ROOT_3 = math.sqrt(3.0)
 _ROOT_15 = math.sqrt(15.0)
 _ROOT_3_8 = math.sqrt(3.0 / 8.0)
 _ROOT_5_8 = math.sqrt(5.0 / 8.0)
+_OVERHEAD = 8.0  # The higher a voice passes over the head, the more evenly it goes from dull behind to bright ahead.
 
 
 @logic
@@ -48,7 +49,8 @@ def _onto_sphere(side: float, front: float, up: float) -> tuple[float, float]:
     """
     reach = math.sqrt(side * side + front * front + up * up)
     slack = max(0.0, 1.0 - reach)
-    up += slack * max(0.0, -front)
+    behind = max(0.0, -front)
+    up += _OVERHEAD * slack * behind * behind
     front += slack * slack
     size = math.sqrt(front * front + up * up)
     radius = math.sqrt(max(0.0, 1.0 - side * side))

@@ -6,13 +6,14 @@ from ...dialect import copy_row, logic
 from ..vectors import Vector, length
 from ..walls.level import on_grid
 from .maps import map_of
-from .places import approach, is_tuned_alike, is_zone
+from .places import approach, is_tuned_alike, is_zone, prominence
 from .rooms import describe_room, room_at
 from .rows import MAX_ROOMS_BLENDED, NOWHERE, AcousticsRow, Place, Surroundings
 from .zones import weigh_zones
 
-# From room to room, a listener's decay changes by under 3% and its wet level by 0.5 dB in a sixtieth of a second.
-_DECAY_RATE = 1.7  # Nepers a second, as is the next.
+# From room to room, a listener's decay changes by 2% and its wet level by 0.5 dB in a sixtieth of a second. Measured
+# from the samples of two blended tails, the decay can change nearly three times as fast.
+_DECAY_RATE = 1.25  # Nepers a second, as is the next.
 _WET_RATE = 3.1
 _SHORTEST_GLIDE = 0.25
 _TELEPORT_METRES = 5.0
@@ -95,23 +96,41 @@ def _follow_settings(heard: Place, room: Place, step: float) -> None:
 def _glide_into(around: Surroundings, entered: int, step: float, least_wet: float) -> None:
     """Moves a part of the other rooms' shares to the one underfoot, and drops them when it has all."""
     room = around.rooms[entered]
-    log_decay = 0.0
-    wet = 0.0
-    for index in range(around.room_count):
-        log_decay += around.rooms[index].share * math.log(around.rooms[index].decay)
-        wet += around.rooms[index].share * around.rooms[index].wet
-    seconds_left = max(_SHORTEST_GLIDE * (1.0 - room.share), abs(math.log(room.decay) - log_decay) / _DECAY_RATE)
-    if room.wet != wet:
-        seconds_left = max(seconds_left, abs(room.wet - wet) / max(wet, least_wet) / _WET_RATE)
-    if seconds_left <= step or around.room_count == 1:
+    part = min(_part_for_decay(around, room, step), _part_for_level(around, room, step, least_wet))
+    if part >= 1.0 or around.room_count == 1:
         room.share = 1.0
         copy_row(around.rooms[0], room)
         around.room_count = 1
         return
-    part = step / seconds_left
     for index in range(around.room_count):
         around.rooms[index].share *= 1.0 - part
     room.share += part
+
+
+@logic
+def _part_for_decay(around: Surroundings, room: Place, step: float) -> float:
+    """The largest part that one step may move, if the decay that is heard is to change at its rate."""
+    total = 0.0
+    log_decay = 0.0
+    for index in range(around.room_count):
+        other = around.rooms[index]
+        total += other.share * prominence(other)
+        log_decay += other.share * prominence(other) * math.log(other.decay)
+    gap = abs(math.log(room.decay) - log_decay / total)
+    allowed = _DECAY_RATE * step
+    return 1.0 if gap <= allowed else allowed / (allowed + (gap - allowed) * prominence(room) / total)
+
+
+@logic
+def _part_for_level(around: Surroundings, room: Place, step: float, least_wet: float) -> float:
+    """The same for the wet level, and for the shortest glide."""
+    wet = 0.0
+    for index in range(around.room_count):
+        wet += around.rooms[index].share * around.rooms[index].wet
+    seconds_left = _SHORTEST_GLIDE * (1.0 - room.share)
+    if room.wet != wet:
+        seconds_left = max(seconds_left, abs(room.wet - wet) / max(wet, least_wet) / _WET_RATE)
+    return 1.0 if seconds_left <= step else step / seconds_left
 
 
 @logic

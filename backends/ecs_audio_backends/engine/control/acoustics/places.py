@@ -18,6 +18,12 @@ def is_tuned_alike(one: Place, other: Place) -> bool:
 
 
 @logic
+def prominence(place: Place) -> float:
+    """What a place's share is multiplied by, in the decay of a blend. A long tail outlasts a louder, short one."""
+    return place.decay * place.decay
+
+
+@logic
 def approach(value: float, target: float, nepers: float) -> float:
     """Moves a value towards a target by no more than this ratio."""
     if not (value and target):

@@ -4,30 +4,52 @@ import math
 
 from ...dialect import logic
 from ..rows import PoolRow, Pose, VoiceRow
-from ..vectors import Vector, clamp, cosine_between, dot, length
+from ..vectors import Vector, clamp, cosine_between, dot, length, shortened
 from .offsets import nearest_offset
+
+_TURNED_ASIDE = 0.5 * math.pi
 
 
 @logic
-def set_image(pool: PoolRow, row: VoiceRow, pose: Pose, offset: Vector, width: float) -> None:
-    """Sets the direction and the width in a voice's panning, for sound that comes from this offset."""
-    side = dot(offset, (pose.right_x, pose.right_y, pose.right_z))
-    front = dot(offset, (pose.front_x, pose.front_y, pose.front_z))
-    up = 0.0
-    if pool.pan_reach:  # On a screen the pan follows the horizontal offset, and not the direction.
-        side = clamp(side / pool.pan_reach, 1.0)
-        front = clamp(front / pool.pan_reach, 1.0) * math.sqrt(1.0 - side * side)
-    else:
-        scale = 1.0 / max(length(offset), row.ref_distance)
-        side = clamp(side * scale, 1.0)
-        front *= scale
-        up = dot(offset, (pose.up_x, pose.up_y, pose.up_z)) * scale
+def set_image(row: VoiceRow, direction: Vector, width: float) -> None:
+    """Sets the direction and the width in a voice's panning."""
     focus = _focus_of(width)
     panning = row.panning
-    panning.side = focus * side
-    panning.front = focus * front
-    panning.up = focus * up
+    panning.side = focus * direction[0]
+    panning.front = focus * direction[1]
+    panning.up = focus * direction[2]
     panning.width = width
+
+
+@logic
+def direction_of(pool: PoolRow, row: VoiceRow, pose: Pose, offset: Vector) -> Vector:
+    """The side, front and up of sound that comes from this offset. Near the head it is shorter than 1."""
+    side = dot(offset, (pose.right_x, pose.right_y, pose.right_z))
+    front = dot(offset, (pose.front_x, pose.front_y, pose.front_z))
+    if pool.pan_reach:  # On a screen the pan follows the horizontal offset, and not the direction.
+        side = clamp(side / pool.pan_reach, 1.0)
+        return side, clamp(front / pool.pan_reach, 1.0) * math.sqrt(1.0 - side * side), 0.0
+    up = dot(offset, (pose.up_x, pose.up_y, pose.up_z))
+    scale = 1.0 / max(length(offset), row.ref_distance)
+    return clamp(side * scale, 1.0), front * scale, up * scale
+
+
+@logic
+def direction_of_route(pool: PoolRow, row: VoiceRow, pose: Pose, arrival: Vector, straight: Vector) -> Vector:
+    """For a voice at the offset `straight`, which seems to be at `arrival`.
+
+    On a screen, the pan of a far place swings faster than its direction does, and would whip round at a door. So a
+    route counts as no longer than the pan's reach. What that takes off the voice's own pan is given back, the more
+    fully the less the route is turned aside, so that nothing moves as a voice goes behind a pillar.
+    """
+    if not pool.pan_reach:
+        return direction_of(pool, row, pose, arrival)
+    by_route = direction_of(pool, row, pose, shortened(arrival, pool.pan_reach))
+    by_line = direction_of(pool, row, pose, shortened(straight, pool.pan_reach))
+    own = direction_of(pool, row, pose, straight)
+    kept = max(0.0, 1.0 - math.acos(cosine_between(arrival, straight)) / _TURNED_ASIDE)
+    side = clamp(by_route[0] + kept * (own[0] - by_line[0]), 1.0)
+    return side, clamp(by_route[1] + kept * (own[1] - by_line[1]), math.sqrt(1.0 - side * side)), 0.0
 
 
 @logic

@@ -10,7 +10,7 @@ from ..rows import PoolRow, Pose, VoiceRow
 from ..vectors import Vector, cosine_between, length, opposite
 from ..walls.level import in_space, way_of
 from ..walls.paths import path_at
-from .image import apparent_width, set_image
+from .image import apparent_width, direction_of, direction_of_route, set_image
 from .offsets import has_extent, heard_offset
 from .shares import blend
 
@@ -31,7 +31,8 @@ def hear(pool: PoolRow, row: VoiceRow, listener: int) -> None:
     else:
         row.walled = 0
         cone = _cone_gain(row, opposite(offset))
-        _hear_from(pool, row, pose, offset, row.occlusion, cone, 1.0, width)
+        _set_levels(pool, row, pose, distance, row.occlusion, cone, 1.0)
+        set_image(row, direction_of(pool, row, pose, offset), width)
     row.distance_gain = gain_at_distance(row, distance) * cone
 
 
@@ -59,23 +60,26 @@ def _hear_by_ways(pool: PoolRow, row: VoiceRow, listener: int, offset: Vector, w
 @logic
 def _hear_path(pool: PoolRow, row: VoiceRow, pose: Pose, path: Path, offset: Vector, width: float) -> float:
     """Returns the gain of the voice's cone, along the leg that leaves it."""
-    departure = opposite(offset)
-    if not path.is_straight:
-        departure = in_space(row.space.level, path.departure, departure)
-        offset = in_space(row.space.level, path.offset, offset)
+    if path.is_straight:
+        departure = opposite(offset)
+        arrival = offset
+        direction = direction_of(pool, row, pose, offset)
+    else:
+        departure = in_space(row.space.level, path.departure, opposite(offset))
+        arrival = in_space(row.space.level, path.offset, offset)
+        direction = direction_of_route(pool, row, pose, arrival, offset)
     cone = _cone_gain(row, departure)
-    width *= max(0.0, 1.0 - path.bend / NARROWING_BEND)
-    _hear_from(pool, row, pose, offset, row.occlusion + path.occlusion, cone, path.boost, width)
+    _set_levels(pool, row, pose, length(arrival), row.occlusion + path.occlusion, cone, path.boost)
+    set_image(row, direction, width * max(0.0, 1.0 - path.bend / NARROWING_BEND))
     return cone
 
 
 @logic
-def _hear_from(
-    pool: PoolRow, row: VoiceRow, pose: Pose, offset: Vector, occlusion: float, cone: float, boost: float, width: float
+def _set_levels(
+    pool: PoolRow, row: VoiceRow, pose: Pose, distance: float, occlusion: float, cone: float, boost: float
 ) -> None:
-    """Sets a voice's panning as if it were at this offset, behind this much occlusion."""
+    """Sets a voice's gains and its low-pass as if it were this far away, behind this much occlusion."""
     panning = row.panning
-    distance = length(offset)
     direct = gain_at_distance(row, distance)
     gain = boost * row.gain_factor * occlusion_gain(occlusion)
     panning.left = panning.right = gain * direct * cone
@@ -83,7 +87,6 @@ def _hear_from(
     panning.coefficient = occlusion_coefficient(pool, occlusion)
     if pool.air:
         panning.coefficient = in_series(panning.coefficient, _air_coefficient(pool, distance))
-    set_image(pool, row, pose, offset, width)
 
 
 @logic

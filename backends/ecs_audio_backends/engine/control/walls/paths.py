@@ -1,7 +1,7 @@
 """Which of the paths that were found to a voice it is heard by, and the share of each.
 
-The best path always has a share. So may one on each side of it, if they are about as loud. The direction therefore
-moves across as one path takes over from another.
+The best path always has a share. So may two others, if they are about as loud. The direction therefore moves across as
+one path takes over from another.
 """
 
 import math
@@ -26,30 +26,52 @@ def choose_paths(tracer: Tracer, way: Way) -> None:
     for index in range(1, tracer.candidate_count):
         if tracer.candidates[index].score > best.score:
             best = tracer.candidates[index]
-    best.share = 1.0
+    for index in range(tracer.candidate_count):
+        tracer.candidates[index].share = _share_beside(tracer, index, best)
     way.path_count = 0
     _add_path(way, best, best.score)
-    _add_rival(tracer, way, 1.0)
-    _add_rival(tracer, way, -1.0)
+    way.first.share = 1.0
+    _add_rival(tracer, way)
+    _add_rival(tracer, way)
 
 
 @logic
-def _add_rival(tracer: Tracer, way: Way, hand: float) -> None:
-    """Of the candidates on one hand of the best path, adds the one whose share moves the direction most."""
+def _share_beside(tracer: Tracer, index: int, best: Path) -> float:
+    """A candidate's share, less that of any which lies beyond it on the same hand of the best path.
+
+    The direction is then midway between the outermost paths at a tie, whichever of them is the best.
+    """
+    path = tracer.candidates[index]
+    if path is best or path.score <= ABOUT_AS_LOUD * best.score:
+        return 0.0
+    hand = _hand_of(path, best)
+    separation = _separation(path, best)
+    beyond = ABOUT_AS_LOUD * best.score
+    for other_index in range(tracer.candidate_count):
+        other = tracer.candidates[other_index]
+        if other.score > beyond and other_index != index and _hand_of(other, best) == hand:
+            lead = _separation(other, best) - separation
+            if lead > 0.0 or (lead == 0.0 and other_index < index):
+                beyond = other.score
+    return max(0.0, _share_at(path.score / best.score) - _share_at(beyond / best.score))
+
+
+@logic
+def _add_rival(tracer: Tracer, way: Way) -> None:
+    """Of the candidates that are left, adds the one whose share moves the direction most."""
     best = way.first
     rival = -1
     strongest = _TINY
     for index in range(tracer.candidate_count):
         path = tracer.candidates[index]
-        if path.score > ABOUT_AS_LOUD * best.score and _hand_of(path, best) == hand:
-            path.share = _share_at(path.score / best.score)
-            pull = path.share * _separation(path, best)
-            if pull > strongest:
-                rival = index
-                strongest = pull
+        pull = path.share * _separation(path, best) if path.share else 0.0
+        if pull > strongest:
+            rival = index
+            strongest = pull
     if rival >= 0:
         best.share -= tracer.candidates[rival].share
         _add_path(way, tracer.candidates[rival], best.score)
+        tracer.candidates[rival].share = 0.0
 
 
 @logic
@@ -62,7 +84,7 @@ def _add_path(way: Way, path: Path, level: float) -> None:
 @logic
 def _share_at(ratio: float) -> float:
     """From 0 at ABOUT_AS_LOUD to a half at a tie. It begins gently, as a small share far off is easily heard."""
-    lead = (ratio - ABOUT_AS_LOUD) / (1.0 - ABOUT_AS_LOUD)
+    lead = max(0.0, 1.0 - math.log(ratio) / math.log(ABOUT_AS_LOUD))
     return 0.5 * lead * math.sqrt(lead)
 
 

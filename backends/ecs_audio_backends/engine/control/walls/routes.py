@@ -10,6 +10,7 @@ from .search import UNLIMITED, is_reached, settle
 from .taut import LAST_POINT, pull_taut
 from .window import vertex_at
 
+_ARRIVAL_METRES = 1.5  # A route is heard from the point that is this far along it.
 _TINY = 1e-9
 
 
@@ -74,7 +75,7 @@ def measure_route(tracer: Tracer, grid: Grid) -> None:
     last = route.point_count - 1
     _set_direction(route.departure, route.points[last], route.points[last - 1].x, route.points[last - 1].y)
     # If it came along the first leg, a voice would swing round at once as the listener passes a corner.
-    x, y = _point_along(route, tracer.fineness)
+    x, y = _point_along(route, _ARRIVAL_METRES * tracer.fineness)
     _set_direction(route.arrival, route.points[0], x, y)
     route.bend = 0.0
     for corner in range(1, last):
