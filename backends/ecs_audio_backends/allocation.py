@@ -127,7 +127,8 @@ def _add_master(engine: Engine, has_limiter: bool) -> None:
     engine.peaks = floats(METER_HISTORY)
     engine.slider.target = 1.0
     engine.mono_weights = playback_matrix(engine.width, 1, alsa_order=False)[0]
-    engine.master = master = keep(engine, build_group(engine, None))
+    master = keep(engine, build_group(engine, None))
+    engine.master = master
     master.next = master
     master.live = 1
 
@@ -172,10 +173,15 @@ def prepare_hrtf(engine: Engine, groups: Iterable[GroupBus]) -> None:
 
 def build_group(engine: Engine, parent: GroupBus | None) -> GroupBus:
     group = new(GroupBus)
-    group.parent = group.former = group if parent is None else parent
-    group.planes = planes = keep(group, build_bus(engine.width + engine.send_planes))
+    above = group if parent is None else parent
+    group.parent = above
+    group.former = above
+    planes = keep(group, build_bus(engine.width + engine.send_planes))
+    group.planes = planes
     planes.width = engine.width
-    group.speakers = group.ambisonic = keep(group, _some_planes(planes, 0, engine.width))
+    speakers = keep(group, _some_planes(planes, 0, engine.width))
+    group.speakers = speakers
+    group.ambisonic = speakers
     group.sends = keep(group, _some_planes(planes, engine.width, engine.send_planes))
     if engine.hrtf_taps:
         group.ambisonic = keep(group, build_bus(AMBISONIC_WIDTH, engine.hrtf_taps))
@@ -196,7 +202,8 @@ def build_effect(kernel: Kernel, parameters: int, lines: int, line_frames: int) 
     effect = new(EffectState, kind=KERNELS.index(kernel), lines=floats(lines * frames), line_frames=frames)
     effect.parameters = table(Ramp, max(1, parameters))
     effect.state = floats(_EFFECT_STATE)
-    effect.quiet_frames = effect.ring_frames = frames + MAX_CHUNK
+    effect.quiet_frames = frames + MAX_CHUNK
+    effect.ring_frames = effect.quiet_frames
     effect.next = effect
     return effect
 

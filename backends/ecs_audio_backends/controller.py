@@ -30,7 +30,8 @@ class Controller:
     def __init__(self, format: Format, compiled: bool) -> None:
         self.format = format
         self.compiled = compiled and library.available()
-        self.engine = engine = build_engine(format, self.compiled)
+        engine = build_engine(format, self.compiled)
+        self.engine = engine
         self.draft = Commit(hrtf=format.hrtf)
         """The next commit. Whoever writes to it sets `changed`."""
         self.changed = True

@@ -25,8 +25,10 @@ _LEAST_RATIO = 1.15  # With less, a decimator or the short sinc would dull the t
 
 _DEVICE_TAPS = 64
 # Kaiser's beta for a depth of rejection, and the width of the transition that comes with it, in cycles over the length.
-_DEVICE_BETA, _DEVICE_TRANSITION = 8.0, 5.0  # 80 dB.
-_DECIMATOR_BETA, _DECIMATOR_TRANSITION = 9.0, 5.7  # 90 dB.
+_DEVICE_BETA = 8.0  # 80 dB.
+_DEVICE_TRANSITION = 5.0
+_DECIMATOR_BETA = 9.0  # 90 dB.
+_DECIMATOR_TRANSITION = 5.7
 
 # A voice's bands, as shares of the rate of the mix, or of the clip where that is lower. 48 kHz is 1.
 _EXACT_BAND = 0.2

@@ -73,7 +73,8 @@ class PortAudioBackend(Backend):
         self._take_status()
 
     def _take_status(self) -> None:
-        self._status = status = self._connection.status
+        status = self._connection.status
+        self._status = status
         self.state = status.state
         self.failure_reason = self._connection.loss if status.state in ("reconnecting", "failed") else None
 

@@ -58,7 +58,10 @@ _by_name: dict[str, Lowered] = {}
 def lower(function: Logic, kinds: tuple[Any, ...]) -> Lowered:
     body = dialect.TUNED.get(function, function)
     flags = compiler.Flags()
-    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
+    flags.no_compile = True
+    flags.no_cpython_wrapper = True
+    flags.no_cfunc_wrapper = True
+    flags.no_rewrites = True
     flags.error_model = "numpy"
     flags.nrt = False
     rebound = FunctionType(body.__code__, {**body.__globals__, **BUILTINS})
@@ -75,7 +78,8 @@ def lower(function: Logic, kinds: tuple[Any, ...]) -> Lowered:
         for module in code.modules:
             if result.fndesc.mangled_name in module.globals:
                 module.globals[result.fndesc.mangled_name].attributes.add(attribute)
-    _by_name[result.fndesc.mangled_name] = lowered = Lowered(result.signature, result.fndesc, code)
+    lowered = Lowered(result.signature, result.fndesc, code)
+    _by_name[result.fndesc.mangled_name] = lowered
     return lowered
 
 

@@ -122,12 +122,14 @@ class Watcher:
         watched = self._files.get(entry)
         if content is not None and content.file is not None and isinstance(content.file.origin, Path):
             if watched is None or watched.path != content.file.origin:
-                watched = self._files[entry] = _Watched(content.file.origin, content.file.stamp)
+                watched = _Watched(content.file.origin, content.file.stamp)
+                self._files[entry] = watched
         elif entry.clip.status != "failed":
             watched = None
             self._files.pop(entry, None)
         elif watched is None and (failed_file := entry.version.failed_file):
-            watched = self._files[entry] = _Watched(*failed_file)
+            watched = _Watched(*failed_file)
+            self._files[entry] = watched
         return watched
 
     def _read_catalogue(self, path: Path) -> None:

@@ -177,7 +177,8 @@ class Connection(abc.ABC, Generic[AnyClient]):
             self._report_loss()
 
     def _lose(self, reason: str) -> None:
-        self.loss = reason = f"lost the {NOUNS[self.kind]} device {self.status.device!r}: {reason}"
+        reason = f"lost the {NOUNS[self.kind]} device {self.status.device!r}: {reason}"
+        self.loss = reason
         state = "reconnecting" if self._reconnect else "failed"
         self._note(state=state, faults=self.status.faults + 1, last_error=reason)
 

@@ -25,7 +25,8 @@ class InputCallback:
     """What one input stream calls."""
 
     def __init__(self, ring: CaptureRing, frequency: int, device: Settings, address: int) -> None:
-        self.intake = intake = new(Intake)
+        intake = new(Intake)
+        self.intake = intake
         intake.ring = keep(intake, ring)
         intake.matrix = capture_matrix(device.channels, ring.channels).ravel()
         converter = build_converter(device.channels, device.frequency / frequency, 2 * PIECE_FRAMES)
@@ -53,9 +54,8 @@ class InputConnection(Connection[InputCallback]):
     def __init__(self, wanted: Settings, kept_frames: int, compiled: bool) -> None:
         super().__init__("input", wanted, reconnect=False)
         frames = kept_frames + PIECE_FRAMES + int(_SLACK_SECONDS * wanted.frequency)
-        self.ring = ring = new(
-            CaptureRing, samples=floats(frames * wanted.channels), frames=frames, channels=wanted.channels
-        )
+        ring = new(CaptureRing, samples=floats(frames * wanted.channels), frames=frames, channels=wanted.channels)
+        self.ring = ring
         self._process = os.getpid()
         self._frames = ring.samples.reshape(frames, -1)
         compiled = compiled and library.available()

@@ -107,7 +107,8 @@ class Stream(Generic[AnyClient]):
 
     def _wait_for_end(self) -> Fault | None:
         patience = STALL_SECONDS + 2 * self.buffered_seconds
-        began = moved_at = time.monotonic()
+        began = time.monotonic()
+        moved_at = began
         callbacks = 0
         idle_looks = 0
         while not self.ending:

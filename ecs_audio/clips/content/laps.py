@@ -76,7 +76,8 @@ class Laps:
         context = content.context
         frames = max(RING_FRAMES, int(RING_SECONDS * content.rate_out))
         self._ring = Ring(context.controller, STREAM, frames, silence(0, channels), max(0, first - MAX_TAPS))
-        self.source = source = self._ring.source
+        source = self._ring.source
+        self.source = source
         source.limit = layout.limit(ending)
         source.lap_start = layout.start
         source.lap_end = layout.end_of(0)

@@ -240,7 +240,8 @@ def _read_xing(file: FileBytes, start: int) -> _Xing | None:
     encoder = marker + 8 + sum(length for bit, length in enumerate((4, 4, 100, 4)) if flags >> bit & 1)
     priming, padding = divmod(int.from_bytes(packet[encoder + 21 : encoder + 24], "big"), 1 << 12)
     if not packet[encoder : encoder + 1].isalpha():
-        priming = padding = 0
+        priming = 0
+        padding = 0
     # mpg123 takes the packet for audio unless all before the marker, but for a checksum, is zero.
     stated_frames = 0 if any(packet[6:marker]) else packets * layout.frames
     delay = _DECODER_DELAY_FRAMES

@@ -281,7 +281,8 @@ class Groups:
         """Loudness counts a fade at its higher end, so it changes as each fade ends."""
         gain = group.gain
         if gain.waiting_since is not None or gain.changes:
-            gain = group.gain = self.gain_of(group).sent()
+            gain = self.gain_of(group).sent()
+            group.gain = gain
         if group.rows:
             above = group.parent.totals.gain if group.parent else 1.0
             if gain.peak(now) * above != group.totals.gain:

@@ -59,8 +59,11 @@ class Poller:
 
     def connect(self, emitter: Emitter) -> None:
         """Has its numbers sent to the voice that it has now, if any."""
-        awaits_place = not emitter.positioned and emitter.takes_a_place
-        self._connect(emitter.row, emitter.handle, emitter.positioned, awaits_place, emitter.repeat is not None)
+        if emitter.positioned:
+            on_move = polling.POSITIONS_VOICE
+        else:
+            on_move = polling.TELLS_WORLD if emitter.takes_a_place else polling.ONLY_MOVES
+        self._connect(emitter.row, emitter.handle, on_move, emitter.repeat is not None)
 
     def poll(self, columns: list[list[Any]], listener_moved: float) -> list[int]:
         """Takes every x, y, z, gain and pitch.

@@ -193,7 +193,6 @@ class Starter(Generic[AnyEmitter]):
         options.x, options.y, options.z, options.gain, options.pitch = self._poller.numbers(emitter)
         if emitter.repeat is not None:
             options.pitch = 1.0
-        request.positioned = emitter.positioned
         return request
 
     def _try(self, emitter: AnyEmitter, loaded: dict[str, Loaded | None], has_output: bool) -> None:

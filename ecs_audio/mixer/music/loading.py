@@ -97,6 +97,8 @@ def measure(content: Content) -> bool:
     except LoadError as error:
         log.warning("%s", error)
         return False
-    content.frames = content.file.frames = frames
-    content.exact = content.file.exact = True
+    content.frames = frames
+    content.file.frames = frames
+    content.exact = True
+    content.file.exact = True
     return True

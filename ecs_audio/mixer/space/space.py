@@ -47,7 +47,8 @@ class Space:
 
     def set_suspended(self, suspended: bool) -> None:
         if suspended != self.suspended:
-            self.suspended = self.row.suspended = suspended
+            self.suspended = suspended
+            self.row.suspended = suspended
             self._pool.rate_all()
 
     @property

@@ -112,8 +112,10 @@ def _gains_and_slopes(engine: Engine, table: NDArray[Any], rows: NDArray[Any]) -
     slopes = table["slopes"].take(rows, 0)
     if len(rows) > len(table):  # Each side of a split run goes to its own speaker only.
         rights = np.flatnonzero(rows[1:] == rows[:-1]) + 1
-        gains[rights, 0] = slopes[rights, 0] = 0.0
-        gains[rights - 1, 1] = slopes[rights - 1, 1] = 0.0
+        gains[rights, 0] = 0.0
+        slopes[rights, 0] = 0.0
+        gains[rights - 1, 1] = 0.0
+        slopes[rights - 1, 1] = 0.0
     if not np.count_nonzero(slopes):
         return gains, None
     gains += slopes * (engine.now - table["began"][rows, None])

@@ -160,7 +160,8 @@ def decimate(target: Floats, samples: Floats, stride: int, weights: Floats) -> N
         second = samples[(index + 4) * stride : len(samples)]
         for line in range(0, 8 * stride, 16):
             prefetch(first, _DECIMATOR_AHEAD + line)
-        low = high = zero, zero, zero, zero
+        low = zero, zero, zero, zero
+        high = low
         tap = 0
         while tap + 8 <= len(weights):
             low = _add_strided(low, first, tap, stride, load(weights, tap))

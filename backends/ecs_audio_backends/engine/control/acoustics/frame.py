@@ -10,7 +10,7 @@ from .bank import claim_reverbs, release, reverb_of
 from .listeners import follow_listener, reverb_power
 from .maps import keep_map
 from .rows import AcousticsRow, PlaceReverb
-from .sources import farthest_distance, newest_serial, place_voices, route_voices
+from .sends import farthest_distance, newest_serial, place_voices, route_voices
 from .tails import age_tail, find_mix, follow_loudest
 from .zones import list_nearby_zones
 

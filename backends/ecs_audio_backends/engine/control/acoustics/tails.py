@@ -12,7 +12,7 @@ from ..walls.level import bend_gain
 from .listeners import weight_of
 from .places import approach
 from .rows import NOWHERE, AcousticsRow, PlaceReverb, SoundingPlace
-from .sources import heard_point, listener_plane
+from .sends import heard_point, listener_plane
 
 _NEPERS_A_DECAY = 6.908  # 60 dB.
 _MOST_DIRECTED = 0.9  # Of a tail's power.
@@ -91,7 +91,8 @@ def find_mix(pool: PoolRow, acoustics: AcousticsRow, reverb: PlaceReverb, mix: R
     gain = reverb.place.wet * reverb.exposure
     copy_row(mix.panning, reverb.anchor.panning)
     mix.panning.positioned = 1
-    mix.panning.left = mix.panning.right = gain * math.sqrt(directed)
+    mix.panning.left = gain * math.sqrt(directed)
+    mix.panning.right = mix.panning.left
     mix.panning.coefficient = coefficient
     mix.diffuse = gain * math.sqrt(1.0 - directed)
     mix.log_scale = reverb.log_scale

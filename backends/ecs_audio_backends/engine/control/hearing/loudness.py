@@ -35,7 +35,10 @@ def _rate_positioned(pool: PoolRow, row: VoiceRow) -> None:
     was_in_range = is_within_range(row)
     row.in_range = measure_distance(row)
     if not row.in_range:
-        row.distance_gain = row.panning.left = row.panning.right = row.panning.send = 0.0
+        row.distance_gain = 0.0
+        row.panning.left = 0.0
+        row.panning.right = 0.0
+        row.panning.send = 0.0
         if was_in_range and row.space.has_walls:
             leave_range(row)
         return

@@ -93,12 +93,15 @@ def _come_to_rest(motion: Motion) -> None:
     _stop(motion.y)
     _stop(motion.z)
     motion.uneven = 0.0
-    motion.path = motion.path_seconds = 0.0
+    motion.path = 0.0
+    motion.path_seconds = 0.0
 
 
 @logic
 def _stop(axis: Axis) -> None:
-    axis.first = axis.second = axis.third = 0.0
+    axis.first = 0.0
+    axis.second = 0.0
+    axis.third = 0.0
 
 
 @logic
@@ -127,7 +130,8 @@ def _average_speed(motion: Motion, seconds: float) -> None:
     motion.uneven -= seconds
     motion.scale = 1.0
     if median == 0.0:
-        motion.path = motion.path_seconds = 0.0
+        motion.path = 0.0
+        motion.path_seconds = 0.0
         return
     if _is_uneven(motion, newest):
         motion.uneven = UNEVEN_SECONDS

@@ -4,6 +4,11 @@ from ...dialect import Doubles, Ints, Row, entry, logic, row
 from ..rows import PoolRow
 from .setters import is_coordinate, is_gain, is_pitch, move_voice, place_voice, set_gain, set_pitch
 
+# What a move of a Sound does, besides moving its voice.
+ONLY_MOVES = 0
+POSITIONS_VOICE = 1  # Even if the game has made the voice unpositioned through its handle.
+TELLS_WORLD = 2  # The Sound had no place, so the pass must look at it again.
+
 
 @row
 class PolledRow(Row):
@@ -15,8 +20,7 @@ class PolledRow(Row):
     gain: float
     pitch: float
     handle: int
-    positioned: int
-    awaits_place: int  # It is not positioned, and a move would make it so.
+    on_move: int
     keeps_time: int  # Its voice is the clock of a Sound that repeats, which the pitch must not change.
     bad: int  # It has a bad value now.
     gap: float  # If it was out of range, how much more it and the listener must move before that can change.
@@ -61,20 +65,20 @@ def poll(pool: PoolRow, table: PolledTable, listener_moved: float) -> int:
 def clear(table: PolledTable, index: int) -> None:
     """Makes a row ready for a new Sound."""
     last = table.rows[index]
-    last.x = last.y = last.z = 0.0
-    last.gain = last.pitch = 1.0
+    last.x = 0.0
+    last.y = 0.0
+    last.z = 0.0
+    last.gain = 1.0
+    last.pitch = 1.0
     last.bad = 0
-    connect(table, index, 0, False, False, False)
+    connect(table, index, 0, ONLY_MOVES, False)
 
 
 @entry
-def connect(
-    table: PolledTable, index: int, handle: int, positioned: bool, awaits_place: bool, keeps_time: bool
-) -> None:
+def connect(table: PolledTable, index: int, handle: int, on_move: int, keeps_time: bool) -> None:
     last = table.rows[index]
     last.handle = handle
-    last.positioned = positioned
-    last.awaits_place = awaits_place
+    last.on_move = on_move
     last.keeps_time = keeps_time
     last.gap = 0.0
 
@@ -101,14 +105,14 @@ def _take(pool: PoolRow, last: PolledRow, x: float, y: float, z: float, gain: fl
     was_bad = last.bad != 0
     bad = not (good_x and good_y and good_z and is_gain(pool, gain) and is_pitch(pitch))
     last.bad = bad
-    return bad != was_bad or (moved and last.awaits_place != 0)
+    return bad != was_bad or (moved and last.on_move == TELLS_WORLD)
 
 
 @logic
 def _move(pool: PoolRow, last: PolledRow, x: float, y: float, z: float) -> bool:
     if x == last.x and y == last.y and z == last.z:
         return False
-    if last.positioned:
+    if last.on_move == POSITIONS_VOICE:
         place_voice(pool, last.handle, x, y, z)
     else:
         move_voice(pool, last.handle, x, y, z)
