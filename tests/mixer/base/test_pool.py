@@ -6,6 +6,7 @@ import pytest
 from ecs_audio.mixer.audio import core_of
 from ecs_audio.mixer.voices.admission import Admission
 from ecs_audio.mixer.voices.playheads import Playheads
+from ecs_audio.mixer.voices.voice import Scope
 from tests.support import interruptions
 
 
@@ -18,7 +19,7 @@ def test_a_half_made_row_is_never_sent_even_with_no_repair(rig, monkeypatch, par
     rig.dc(gain=0.5)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(part, step, fail)
-        rig.dc()
+        core.guard.run(core.admission.play, Scope(), "dc", {"loop": True})  # `Audio.play` would repair at once.
     core.flush()
     assert core.controller.draft.voice_params == 1
     assert (rig.mixer.backend.render(100) == 0.25).all()
