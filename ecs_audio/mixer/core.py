@@ -61,7 +61,7 @@ class Core:
         self.spaces = Spaces(self.pool, self.geometry, config.air, config.split_screen, config.pan_width)
         self.zones = Zones(self.geometry)
         self.acoustics = Acoustics(self.controller, self.guard, self.pool, self.geometry, self.zones)
-        self.doppler = Doppler(self.pool, self.geometry.scale, config.doppler) if config.doppler else None
+        self.doppler = Doppler(self.pool, self.spaces, config.doppler) if config.doppler else None
 
         self.voices = Voices(self.controller, self.guard, self.pool, self.geometry, callbacks)
         for id, entry in self.resolver.catalogue.items():

@@ -12,6 +12,7 @@ from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.world import esper_private
 from ecs_audio.world.components import Sounds, sound_types
 from ecs_audio.world.positions import PositionSpec
+from ecs_audio.world.trails import Trails
 from ecs_audio.world.world_audio import WorldAudio
 
 log = logging.getLogger("ecs_audio")
@@ -36,6 +37,7 @@ class EsperWorlds(Worlds[Any]):
         self._active: dict[WorldAudio, int] = {}
         """Those that have not been left, with the passes that each had made at the last update."""
         self._names: list[str] = []
+        self._trails = Trails()
         self._lost_processor = False
         self._unheard_updates = 0
         self._warned_of: set[str] = set()
@@ -96,6 +98,16 @@ class EsperWorlds(Worlds[Any]):
             return None
         world.prepare_play()
         return world.place_of(entity)
+
+    def note_places(self, dt: float) -> None:
+        if world := self._current():
+            self._trails.note(world.positions, dt)
+
+    def trail_of(self, entity: int) -> list[float]:
+        return self._trails.of(entity)
+
+    def forget_trails(self) -> None:
+        self._trails = Trails()
 
     def has_gone(self, entity: int) -> bool:
         return self._current() is not None and esper_private.identity(entity) is None

@@ -216,7 +216,10 @@ class WorldLink(Generic[AnyEmitter]):
                     del fades[voice]
             elif emitter.voice is not None and fade_out:
                 fades[emitter.voice] = fade_out
-        return save_mixer(self._core, positions, fades, following, self._last_beat)
+        saved = save_mixer(self._core, positions, fades, following, self._last_beat)
+        if positions and (doppler := self._core.doppler):
+            saved.listener_movements = doppler.save_listeners(self.space)
+        return saved
 
     def prepare_restore(self, saved: SavedMixer) -> Callable[[PresentId], dict[int, int]]:
         """Raises SnapshotError, and changes nothing. The function that it returns makes the change.
@@ -226,6 +229,8 @@ class WorldLink(Generic[AnyEmitter]):
         prepared = MixerRestore(self._core, saved)
 
         def apply(present_id: PresentId) -> dict[int, int]:
+            if doppler := self._core.doppler:
+                doppler.restore_listeners(self.space, saved.listener_movements)
             return {voice.handle: entity for voice, entity in prepared.apply(self._scope, present_id).items()}
 
         return apply

@@ -12,6 +12,7 @@ from ecs_audio.effects import EFFECT_TYPES, MAX_CHAIN
 from ecs_audio.mixer.buses.gain import MAX_CHANGES
 from ecs_audio.mixer.music.grid import Boundary
 from ecs_audio.mixer.music.resuming import MAX_RESUME_POINTS
+from ecs_audio.mixer.space.doppler import Movement
 from ecs_audio.mixer.voices.state import Scheduled, VoiceState
 from ecs_audio.options import Count, Fraction, Gain, Name, Pitch, Seconds, options_struct
 
@@ -252,3 +253,4 @@ class SavedMixer(Saved, kw_only=True):
     )
     voices: list[SavedVoice] = field(default_factory=list)
     cooldowns: dict[Name, SavedCooldown] = field(default_factory=dict)
+    listener_movements: Annotated[list[Movement | None], Meta(max_length=4)] = field(default_factory=list)

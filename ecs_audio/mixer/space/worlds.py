@@ -33,6 +33,16 @@ class Worlds(Generic[AnySpace]):
         """In the current world. None if there is no such entity, or it has no place."""
         return None
 
+    def note_places(self, dt: float) -> None:
+        """With Doppler, each update adds to the trails of the current world's entities."""
+
+    def trail_of(self, entity: int) -> list[float]:
+        """The x, y, z and dt of an entity at each of the last few updates, oldest first."""
+        return []
+
+    def forget_trails(self) -> None:
+        """For a restore, after which the entities' past is not their own."""
+
     def has_gone(self, entity: int) -> bool:
         """Whether there is a current world, and it has no such entity."""
         return False

@@ -77,7 +77,7 @@ class Admission:
         self._groups = groups
         self._spaces = spaces
         self._doppler = doppler
-        self.capture = Capture(pool, voices)
+        self.capture = Capture(pool, voices, doppler)
         self.usage_warnings = usage_warnings
         self.last_refusal: Refusal | None = None
         self.refused = 0
@@ -196,6 +196,8 @@ class Admission:
         outcome = self._judge(voice, replaced)
         if outcome <= ADMITTED_VIRTUAL:
             self._make_live(voice, frame, has_slot=outcome == ADMITTED)
+            if self._doppler is not None:
+                self._start_moving(self._doppler, voice, start)
             return voice
         if not start.persistent and _waits_unheard(scope, content, start, outcome):
             if replaced in self._voices.live:
@@ -261,10 +263,14 @@ class Admission:
         voices.add(voice)
         if voice.entity is not None:
             voices.markers.add(voice)
-            if self._doppler is not None:
-                self._doppler.start(voice.handle, voice.space, voice.entity, voices.live)
         self._library.played[entry] = None
         self.last_refusal = None
+
+    def _start_moving(self, doppler: Doppler, voice: Voice, start: Start) -> None:
+        if voice.entity is not None:
+            doppler.start(voice.handle, voice.space, voice.entity, self._voices.live)
+        if start.state and start.state.movement:
+            doppler.restore_voice(voice.handle, voice.space, start.state.movement)
 
     def _open(
         self,

@@ -9,6 +9,7 @@ import msgspec
 
 from ecs_audio.mixer.base.pool import Pool
 from ecs_audio.mixer.buses.groups import Fade
+from ecs_audio.mixer.space.doppler import Doppler
 from ecs_audio.mixer.voices.requests import Request
 from ecs_audio.mixer.voices.state import HANDLE_OPTIONS, UNTOUCHED, Course, Pinned, Scheduled, VoiceState
 from ecs_audio.mixer.voices.voice import Start, Voice
@@ -40,6 +41,7 @@ _TIMED = (
     "ends_in",
     "stop_fade",
     "copy_gain",
+    "movement",
     "pinned",
 )
 
@@ -47,8 +49,9 @@ _TIMED = (
 class Capture:
     """Reads a voice's state, which changes nothing, and writes it to a voice that is about to be admitted."""
 
-    def __init__(self, pool: Pool, voices: Voices) -> None:
+    def __init__(self, pool: Pool, voices: Voices, doppler: Doppler | None) -> None:
         self._pool = pool
+        self._doppler = doppler
         self._voices = voices
         self._frequency = voices.frequency
 
@@ -98,6 +101,8 @@ class Capture:
             fields["copy_gain"] = row.copy_gain
         if row.pinned:
             fields["pinned"] = Pinned(*(getattr(row.panning, name) for name in Pinned.__struct_fields__))
+        if self._doppler is not None and (movement := self._doppler.save_voice(voice.handle)):
+            fields["movement"] = movement
         if voice.stop_fade is not None:
             fields["stop_fade"] = voice.stop_fade
         if voice.shot is not None:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import msgspec
 
+from ecs_audio.mixer.space.doppler import Movement
 from ecs_audio.options import Coordinate, Count, Fraction, Gain, Seconds
 
 _Cosine = Annotated[float, msgspec.Meta(ge=-1.001, le=1.001)]
@@ -88,6 +89,8 @@ class VoiceState(_Data, frozen=True):
     """The length that the stop was given."""
     copy_gain: Fraction = 1.0
     """What scaled it, as one of several exact copies."""
+    movement: Movement | None = None
+    """What Doppler had measured."""
     pinned: Pinned | None = None
 
 

@@ -1,5 +1,6 @@
 """Doppler under uneven steps, from a voice's first sample, and while it is virtual."""
 
+import json
 from dataclasses import dataclass
 
 import esper
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from ecs_audio import Listener, Sound, Sounds, play_one_shot
+from ecs_audio import Listener, Sound, Sounds, play_one_shot, restore, snapshot
 from tests.support.rig import RATE, frequency_of, rms, tone
 
 
@@ -80,10 +81,11 @@ def cents(hertz, expected):
 class Road:
     """A car that starts 40 m to the left of the listener. Both may drive to the right."""
 
-    def __init__(self, make, ears_speed=0.0, **config):
+    def __init__(self, make, ears_speed=0.0, car_speed=SPEED, **config):
         self.rig = make(world=True, position=Position, **{"doppler": 1, **config})
         self.rig.add("note", tone(1000))
         self.car, self.ears, self.ears_speed = Position(-40.0), Position(0.0), ears_speed
+        self.car_speed = car_speed
         self.entity = esper.create_entity(self.car)
         esper.create_entity(self.ears, Listener())
 
@@ -91,7 +93,7 @@ class Road:
         """The pitch that is heard in each frame."""
         heard = []
         for index in range(frames):
-            self.car.x += SPEED / 60
+            self.car.x += self.car_speed / 60
             self.ears.x += self.ears_speed / 60
             if index == 0:
                 before_pass()
@@ -126,9 +128,39 @@ def test_a_new_voice_has_its_entitys_velocity_from_its_first_sample(make, horn):
     assert np.abs(cents(np.array(road.drive(6, lambda: HORNS[horn](road))), APPROACHING)).max() < 0.1
 
 
+@pytest.mark.parametrize("horn", HORNS)
+@pytest.mark.parametrize("car_speed", [SPEED, 0])
+def test_so_does_the_first_voice_of_a_silent_entity(make, horn, car_speed):
+    road = Road(make, ears_speed=car_speed - SPEED, car_speed=car_speed)
+    esper.create_entity(Position("bad"))
+    road.drive(10)
+    expected = APPROACHING if car_speed else 1000 * (343.3 + SPEED) / 343.3
+    assert np.abs(cents(np.array(road.drive(6, lambda: HORNS[horn](road))), expected)).max() < 0.1
+
+
+@pytest.mark.parametrize("horn", HORNS)
+def test_a_restored_game_goes_on_with_the_same_shift(make_rig, horn):
+    def go_on(road):
+        parts = []
+        for _ in range(10):
+            for entity, position in esper.get_component(Position):
+                position.x += 0.75 if entity == road.entity else -0.2
+            parts.append(road.rig.frame())
+        return np.concatenate(parts)[800:]
+
+    road = Road(make_rig)
+    HORNS[horn](road)
+    go_on(road)
+    saved = json.dumps(snapshot(positions=True, components=[Position]))
+    unbroken = go_on(road)
+    for _ in range(10):
+        road.rig.frame()
+    restore(saved, components=[Position])
+    assert rms(go_on(road) - unbroken) < 1e-3 * rms(unbroken)
+
+
 def test_a_voice_of_unknown_velocity_has_no_shift_until_it_has_moved_twice(make_rig):
     road = Road(make_rig)
-    road.drive(10)
     heard = road.drive(8, lambda: HORNS["a Sound"](road))
     assert heard[:2] == pytest.approx([1000, 1000], abs=0.1) and heard[5:] == pytest.approx([APPROACHING] * 3, abs=0.1)
 

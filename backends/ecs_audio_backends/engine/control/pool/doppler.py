@@ -1,6 +1,6 @@
 """Pitch from movement."""
 
-from ...dialect import copy_row, entry, logic
+from ...dialect import Doubles, copy_row, entry, logic
 from ..hearing.motion import REST_SECONDS, Motion, Motions, is_known, last_place, track, velocity
 from ..hearing.offsets import nearest_offset
 from ..rows import INDEX_MASK, NONE, POSITIONED, PoolRow, SpaceRow, VoiceRow
@@ -10,7 +10,7 @@ from .slots import mark_dirty
 
 MAX_MACH = 0.75
 UNHEARD_STEP = 0.0005  # Under a cent. A voice that is out of range is spared any smaller change of pitch.
-_LISTENER = 1  # The handle of every listener's motion.
+NO_VOICE = 1  # The handle in the motion of a listener, or of an entity.
 
 
 @entry
@@ -20,7 +20,7 @@ def update_doppler(
     """Follows the listeners and the voices of one space. Virtual voices are shifted too, so that they keep time."""
     for index in range(space.listeners):
         pose = space.poses[index]
-        track(listeners.rows[index], _LISTENER, (pose.x, pose.y, pose.z), dt)
+        track(listeners.rows[index], NO_VOICE, (pose.x, pose.y, pose.z), dt)
     for index in range(pool.rows_used):
         voice = pool.rows[index]
         if voice.handle and voice.space is space and not voice.pinned:
@@ -30,13 +30,20 @@ def update_doppler(
 
 
 @entry
+def follow_trail(pool: PoolRow, motion: Motion, trail: Doubles) -> None:
+    """Works out a motion afresh. `trail` has the x, y, z and dt of each of the last few updates."""
+    motion.handle = 0
+    for at in range(0, len(trail), 4):
+        track(motion, NO_VOICE, (float(trail[at]), float(trail[at + 1]), float(trail[at + 2])), float(trail[at + 3]))
+
+
+@entry
 def inherit_motion(
-    pool: PoolRow, listeners: Motions, voices: Motions, handle: int, elder: int, sound_speed: float
+    pool: PoolRow, listeners: Motions, voices: Motions, handle: int, known: Motion, sound_speed: float
 ) -> bool:
-    """Gives a new voice the velocity of an elder one of its entity. False if that is unknown, or they are apart."""
+    """Gives a new voice the motion of its entity. False if that has no velocity yet, or the two are apart."""
     voice = pool.rows[handle & INDEX_MASK]
-    known = voices.rows[elder & INDEX_MASK]
-    if voice.placement != POSITIONED or not is_known(known, elder):
+    if voice.placement != POSITIONED or known.moves_needed:
         return False
     x, y, z = last_place(known)
     if length((voice.x - x, voice.y - y, voice.z - z)) > 2.0 * REST_SECONDS * length(velocity(known)):
