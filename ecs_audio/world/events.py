@@ -18,8 +18,8 @@ MARKER_EVENT = "sound_marker"
 BEAT_EVENT = "music_beat"
 
 
-def places_of(tracked: Tracked) -> list[Found]:
-    """Where a Sound is filed on its entity. Nowhere, if either has gone."""
+def where_filed(tracked: Tracked) -> list[Found]:
+    """Each component type and name that a Sound has on its entity. It is empty if either has gone."""
     if not esper.entity_exists(tracked.entity):
         return []
     return [found for found in sounds_on(tracked.entity) if playback_of(found[2]) is tracked.playback]
@@ -45,7 +45,7 @@ class Events:
         while self._is_current() and (marker := link.next_marker()):
             _dispatch(MARKER_EVENT, *marker)
         for tracked in list(self.finished):
-            if self._is_current() and not tracked.announced and places_of(tracked):
+            if self._is_current() and not tracked.announced and where_filed(tracked):
                 tracked.announced = True
                 _dispatch(FINISHED_EVENT, tracked.entity)
             if not self._is_current():
@@ -59,7 +59,7 @@ class Events:
         if on_finish == "keep" or tracked.restarts or tracked.phase != "ended":
             return
         entity = tracked.entity
-        for kind, name, _ in places_of(tracked):
+        for kind, name, _ in where_filed(tracked):
             if on_finish == "despawn":
                 esper_private.forgive_double_deletes()
                 esper.delete_entity(entity)

@@ -18,11 +18,11 @@ from ecs_audio.world.components import (
     holder_types,
     is_sound,
     playback_of,
-    read_properties,
 )
 from ecs_audio.world.playback import Playback, Tracked
 from ecs_audio.world.positions import Columns, Positions
 from ecs_audio.world.queries import absent_entities, sounds_on
+from ecs_audio.world.sound_storage import read_properties
 
 log = logging.getLogger("ecs_audio")
 

@@ -10,7 +10,7 @@ from ecs_audio.mixer.link import MixerLink, Point, WorldLink
 from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.world import esper_private
 from ecs_audio.world.checks import good_values
-from ecs_audio.world.events import Events, places_of
+from ecs_audio.world.events import Events, where_filed
 from ecs_audio.world.listeners import Listeners
 from ecs_audio.world.playback import Tracked
 from ecs_audio.world.positions import Positions
@@ -82,7 +82,7 @@ class WorldAudio:
         """The Sounds that have gone or been disabled but still have a voice, each with its fade-out."""
         absent = absent_entities()
         suspects = self.tracker.on_entities(absent | self.tracker.unsettled)
-        gone = [each for each in suspects if each.handle and (each.entity in absent or not places_of(each))]
+        gone = [each for each in suspects if each.handle and (each.entity in absent or not where_filed(each))]
         return {tracked: good_values(tracked.playback).fade_out for tracked in gone}
 
     def idle(self) -> None:
@@ -170,7 +170,7 @@ class WorldAudio:
         absent = absent_entities()
         for tracked in self.emitters:
             fades = tracked.handle and tracked.playback.fields.get("fade_out")
-            if fades and (tracked.entity in absent or not places_of(tracked)):
+            if fades and (tracked.entity in absent or not where_filed(tracked)):
                 self._stop(tracked)
                 self.tracker.due[tracked] = None
         self.link.pin_fade_outs()

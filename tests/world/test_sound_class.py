@@ -202,6 +202,13 @@ def test_a_proxy_plays_and_saves_as_its_sound(world):
     assert world.frames(2)[-1, 0] == 0.5
 
 
+def test_a_wrapper_of_a_zone_is_heard(world):
+    world.mixer.states.define("quiet", gain={"hum": 0.5})
+    esper.add_component(esper.create_entity(), Wrapper(Zone(radius=9, reverb=None, state="quiet")), type_alias=Zone)
+    esper.create_entity(Sound("dc", loop=True, group="hum"))
+    assert world.frames(40)[-1, 0] == pytest.approx(0.25)
+
+
 def test_a_dead_proxy_or_a_stranger_harms_no_other_sound(world, caplog):
     sound = Sound("dc", loop=True, gain=0)
     esper.create_entity(Sounds(a=weakref.proxy(sound), b=Sound("dc", loop=True)))

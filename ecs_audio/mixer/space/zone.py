@@ -47,6 +47,7 @@ class Zone:
     state: str | None = None
     """The name of a state, whose weight is raised to how far the listener is in the Zone."""
 
+    _shapes: ClassVar[list[bytes]]  # Each Zone has its own. As a ClassVar, it is no field of the dataclass.
     _edits: ClassVar[int] = 0
     _types: ClassVar["list[type[Zone]]"] = []
 
@@ -105,4 +106,4 @@ def last_zone_edit() -> int:
 
 
 def packed_shapes(zones: list[Zone], y_up: bool) -> bytes:
-    return b"".join([vars(zone)["_shapes"][y_up] for zone in zones])
+    return b"".join([zone._shapes[y_up] for zone in zones])

@@ -43,10 +43,7 @@ def _restore(world: WorldAudio, data: Any, entities: Mapping[int, int] | None, c
     saved = read(world.link.mixer, data)
     built = _build_entities(saved.entities, SoundLoader(converter), converter)
     given = None if entities is None else _read_mapping(entities)
-    mapping = {entity: entity for entity in built}
-    if given is not None:
-        mapping = {entity: given[entity] for entity in built if entity in given}
-        _require_entities(mapping)
+    mapping = _present_ids(built, given)
     hearing = [mapping[entity] for entity in dict.fromkeys(saved.hearing) if entity in mapping]
     resting = [_build_listener(ears) for ears in saved.ears[: world.link.mixer.most_listeners]]
     restore_mixer = world.link.prepare_restore(saved)
@@ -60,9 +57,7 @@ def _restore(world: WorldAudio, data: Any, entities: Mapping[int, int] | None, c
     world.sweep(fades=False)  # Now, or a restored Sound would take over the voice of the one that it replaces.
     if given is None:
         esper_private.recreate(built)
-    for saved_id, entity in mapping.items():
-        for kind, component in built[saved_id]:
-            esper.add_component(entity, component, kind)
+    _add_components(built, mapping)
     world.sweep(fades=False)
     world.listeners.restore(hearing, resting)
     world.listeners.follow()
@@ -72,6 +67,21 @@ def _restore(world: WorldAudio, data: Any, entities: Mapping[int, int] | None, c
     world.catch_up()
     world.emitters.start_restored()
     return dict(sorted(mapping.items()))
+
+
+def _present_ids(saved_ids: Iterable[int], given: Mapping[int, int] | None) -> dict[int, int]:
+    """By saved id. With no mapping from the game, each entity keeps its id."""
+    if given is None:
+        return {entity: entity for entity in saved_ids}
+    mapping = {entity: given[entity] for entity in saved_ids if entity in given}
+    _require_entities(mapping)
+    return mapping
+
+
+def _add_components(built: Mapping[int, _Built], mapping: Mapping[int, int]) -> None:
+    for saved_id, entity in mapping.items():
+        for kind, component in built[saved_id]:
+            esper.add_component(entity, component, kind)
 
 
 def _remove_components(own_kinds: Iterable[type]) -> None:

@@ -8,10 +8,11 @@ from ecs_audio.mixer.link import BAD_DATA, EmitterProgress, load_progress, save_
 from ecs_audio.options import DEFAULTS, given_options
 from ecs_audio.world import esper_private
 from ecs_audio.world.checks import good_number, good_values
-from ecs_audio.world.components import Disabled, Sound, fill, playback_of, sound_types
+from ecs_audio.world.components import Disabled, Sound, playback_of, sound_types
 from ecs_audio.world.playback import CONTROLS, NUMBERS, Tracked
 from ecs_audio.world.saves.fields import Converter
 from ecs_audio.world.saves.schema import SavedSound, SavedSubclass
+from ecs_audio.world.sound_storage import fill
 from ecs_audio.world.world_audio import WorldAudio
 
 log = logging.getLogger("ecs_audio")
