@@ -125,8 +125,12 @@ def _restore(motion: Motion, movement: Movement) -> None:
         (motion.z, movement.z, movement.speed_z),
     ):
         axis.place = place
-        axis.first = axis.second = axis.third = speed
-    motion.uneven = motion.path = motion.path_seconds = 0.0
+        axis.first = speed
+        axis.second = speed
+        axis.third = speed
+    motion.uneven = 0.0
+    motion.path = 0.0
+    motion.path_seconds = 0.0
     motion.scale = 1.0
     motion.waited = movement.waited
     motion.moves_needed = 0

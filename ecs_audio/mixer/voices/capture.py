@@ -14,7 +14,7 @@ from ecs_audio.mixer.voices.requests import Request
 from ecs_audio.mixer.voices.state import HANDLE_OPTIONS, UNTOUCHED, Course, Pinned, Scheduled, VoiceState
 from ecs_audio.mixer.voices.voice import Start, Voice
 from ecs_audio.mixer.voices.voices import Voices
-from ecs_audio.options import MAX_GAIN, MAX_SECONDS, MIN_PITCH
+from ecs_audio.options import MAX_GAIN, MAX_SECONDS, MIN_PITCH, PlayOptions
 from ecs_audio_backends.controller import progress_of
 from ecs_audio_backends.engine.control.rows import (
     ENVELOPE_RAMP,
@@ -66,7 +66,10 @@ class Capture:
         row = self._pool.inspect(voice.handle)
         frame = playheads.position(voice) if voice.sources else playheads.in_clip(voice, row.frame)
         time = ramp_time(row.transport, row.time)
-        fields = self._settings(voice, row, time, request or voice.request, paused)
+        request = request or voice.request
+        fields = self._ramps(row, time, request.options)
+        fields |= self._history(voice, row)
+        fields |= self._changes(voice, row, request, paused)
         fade = self._read_schedule(row, time, fields)
         start = Start(
             frame / self._frequency, fade, resumes=not row.is_new, state=VoiceState(**fields) if fields else None
@@ -87,8 +90,8 @@ class Capture:
             voice = voice.leader
         return seconds
 
-    def _settings(self, voice: Voice, row: VoiceRow, time: int, request: Request, paused: bool) -> dict[str, Any]:
-        asked = request.options
+    def _ramps(self, row: VoiceRow, time: int, asked: PlayOptions) -> dict[str, Any]:
+        """The gain, the pitch and the filter, where they are fading or differ from what was asked."""
         fields: dict[str, Any] = {}
         transport = row.transport
         if transport.gain.target != asked.gain or time < transport.gain.end:
@@ -97,6 +100,11 @@ class Capture:
             fields["pitch"] = self._course(transport.pitch, time, float, row.asked_pitch_frames)
         if transport.low_pass.target != self._coefficient_of(asked.low_pass) or time < transport.low_pass.end:
             fields["low_pass"] = self._course(transport.low_pass, time, self._time_constant, row.asked_low_pass_frames)
+        return fields
+
+    def _history(self, voice: Voice, row: VoiceRow) -> dict[str, Any]:
+        """What a voice has gathered by playing, which no option gives."""
+        fields: dict[str, Any] = {}
         if row.copy_gain != 1.0:
             fields["copy_gain"] = row.copy_gain
         if row.pinned:
@@ -107,6 +115,13 @@ class Capture:
             fields["stop_fade"] = voice.stop_fade
         if voice.shot is not None:
             fields["shot"] = voice.shot
+        return fields
+
+    @staticmethod
+    def _changes(voice: Voice, row: VoiceRow, request: Request, paused: bool) -> dict[str, Any]:
+        """What was set through the voice's handle, with no fade."""
+        asked = request.options
+        fields: dict[str, Any] = {}
         if row.own_pause != paused:
             fields["paused"] = not paused
         if (row.placement == POSITIONED) != request.positioned:

@@ -82,7 +82,8 @@ def _set_levels(
     panning = row.panning
     direct = gain_at_distance(row, distance)
     gain = boost * row.gain_factor * occlusion_gain(occlusion)
-    panning.left = panning.right = gain * direct * cone
+    panning.left = gain * direct * cone
+    panning.right = panning.left
     panning.send = gain * _send(row, pose, direct, distance)
     panning.coefficient = occlusion_coefficient(pool, occlusion)
     if pool.air:
