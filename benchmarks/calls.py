@@ -45,7 +45,7 @@ class Contest:
             esper.process()
             self.mixer.update(1 / 60)
 
-        mine, peer = race(frame, theirs, rounds=25, between=lambda: self.backend.render(256))
+        mine, peer = race(frame, theirs, rounds=100, between=lambda: self.backend.render(256))
         return Row(work, mine * 1e3, peer * 1e3, "ms", "cyal", 1 / budget if budget else None)
 
     def start_source(self, loop: bool) -> Any:

@@ -109,7 +109,8 @@ class Capture:
             fields["copy_gain"] = row.copy_gain
         if row.pinned:
             fields["pinned"] = Pinned(*(getattr(row.panning, name) for name in Pinned.__struct_fields__))
-        if self._doppler is not None and (movement := self._doppler.save_voice(voice.handle)):
+        can_be_heard = row.in_range or not voice.is_virtual  # Any other has time to measure its movement again.
+        if self._doppler is not None and can_be_heard and (movement := self._doppler.save_voice(voice.handle)):
             fields["movement"] = movement
         if voice.stop_fade is not None:
             fields["stop_fade"] = voice.stop_fade
