@@ -117,7 +117,7 @@ class Acoustics:
         self._follow_table(self._zones.tables.get(self._space))
         self._follow_walls(self._space.walls)
         self._set_sending(self._space, self._has_places(self._space))
-        self.state_depths = self._depths_of_states(self._nearby_zones(False))
+        self.state_depths = self._depths_of_states(self._nearby_zones(reaches_voices=False))
         self._follow_listeners(self._row, self._step)
         self._step = 0.0
 
@@ -177,7 +177,7 @@ class Acoustics:
         row = self._row
         controller = self._controller
         if self._space is not None:
-            self._nearby_zones(True)
+            self._nearby_zones(reaches_voices=True)
             if self._follow_voices(row):
                 self._tuner.tune()
             is_ringing = self._find_mixes(row)

@@ -83,8 +83,12 @@ class Drawing:
             np.maximum(tiles, self._render_fixed(index, area, gaps), out=tiles)
         for pieces, door in doors.items():
             for piece in pieces:
-                piece.draw(tiles, area, door.value)
+                self._on_grid(piece).draw(tiles, area, door.value)
         return tiles
+
+    def _on_grid(self, piece: Piece) -> Piece:
+        """A box that sticks out of the grid, as a door in an outer wall may, keeps both of its faces."""
+        return piece.within(self.grid) if isinstance(piece, Box) and piece.meets(self.grid) else piece
 
     def _render_fixed(self, index: int, area: Box, gaps: list[Piece]) -> Canvas:
         """A box with a gap right through it is drawn as two, so that sound cannot get into its hollow."""

@@ -239,7 +239,7 @@ def test_the_decay_of_a_shot_changes_smoothly_from_frame_to_frame(level, enters)
     rig.add("impulse", [1.0])
     start, end = (22.5, 19.5) if enters else (19.5, 22.5)
     decays = []
-    for frames in range(0, 100, 3):
+    for frames in range(0, 120, 3):
         rig.mixer.stop_all()
         rig.render(1000)
         room_at(rig, start, 10.5)

@@ -264,6 +264,16 @@ def test_a_door_on_a_grid_leaves_the_other_tiles():
         walls[1, 1] = 1
 
 
+@pytest.mark.parametrize("door", [(192, 80, 16, 40), (188, 80, 28, 40), (198, 80, 4, 40)])
+def test_a_door_that_sticks_out_of_an_outer_wall_shuts_as_one_wall(door):
+    walls = Walls.from_shapes([box(0, 0, 200, 200)])
+    crossed = []
+    for value in 0, 1:
+        walls.set_shape(door, value)
+        crossed.append(walls[12, 1:].sum())
+    assert crossed == [0, 1]
+
+
 def test_a_platform_that_moves_leaves_no_trace(caplog):
     walls = Walls.from_shapes([(0, 200, 640, 32), (0, 0, 32, 200)], bounds=(0, -200, 640, 432))
     before = np.array(walls)

@@ -168,7 +168,7 @@ def test_a_near_door_that_shuts_in_a_crowd_does_not_wait_for_the_whole_search(ma
 def test_near_a_corner_the_direction_blends_to_the_next_leg(make_rig):
     grid = np.zeros((40, 40))
     grid[10:, :10] = 1
-    sides = [listen(level(make_rig, grid, (10 - away, 9.999)), 10.001, 30)[1] for away in (2, 1.5, 0.75, 0.03)]
+    sides = [listen(level(make_rig, grid, (10 - away, 9.999)), 10.001, 30)[1] for away in (3, 2, 1, 0.04)]
     assert sides == pytest.approx([1, 1, 0.5**0.5, 0.02], abs=0.01)
 
 

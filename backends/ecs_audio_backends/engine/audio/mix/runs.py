@@ -1,6 +1,6 @@
 """What both bodies of the mix share: the choice of a resampler, a run's low-pass and its sends."""
 
-from ...dialect import Floats, logic
+from ...dialect import Doubles, Floats, logic
 from ...rows.common import ONE
 from ...rows.engine import Engine
 from ...rows.mixing import MixState, Run, Send
@@ -29,16 +29,32 @@ def one_pole(target: Floats, samples: Floats, sides: int, coefficient: float, sl
 
     The target may be `samples` itself. The tuned body needs a number of frames that is a multiple of 4.
     """
-    coefficients = coefficient + slope * COUNTING[: len(target) // sides, None].astype(float)
-    outputs = coefficients * samples[: len(target)].reshape(-1, sides)
+    frames = samples[: len(target)].reshape(-1, sides).astype(float)
+    if slope:
+        target[:] = _gliding_one_pole(frames, coefficient + slope * COUNTING[: len(frames), None].astype(float), last)
+        return
+    decay = 1.0 - coefficient
+    outputs = coefficient * frames.ravel()
+    outputs[:sides] += decay * last[:sides]
+    span = sides
+    while span < len(outputs) and decay > _NEGLIGIBLE:  # A prefix scan: each pass doubles what an output has heard.
+        outputs[span:] += decay * outputs[:-span]
+        decay *= decay
+        span *= 2
+    target[:] = outputs
+
+
+def _gliding_one_pole(frames: Doubles, coefficients: Doubles, last: Floats) -> Doubles:
+    """The same scan, with a decay for each frame."""
+    outputs = coefficients * frames
     decays = 1.0 - coefficients
-    outputs[0] += decays[0] * last[:sides]
+    outputs[0] += decays[0] * last[: frames.shape[1]]
     span = 1
-    while span < len(outputs):  # A prefix scan: each pass doubles the frames that an output has heard.
+    while span < len(outputs):
         outputs[span:] += decays[span:] * outputs[:-span]
         decays[span:] = decays[span:] * decays[:-span]
         span *= 2
-    target[:] = outputs.ravel()
+    return outputs.ravel()
 
 
 @logic

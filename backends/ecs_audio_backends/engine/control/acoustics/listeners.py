@@ -11,9 +11,9 @@ from .rooms import describe_room, room_at
 from .rows import MAX_ROOMS_BLENDED, NOWHERE, AcousticsRow, Place, Surroundings
 from .zones import weigh_zones
 
-# From room to room, a listener's decay changes by 2% and its wet level by 0.5 dB in a sixtieth of a second. Measured
-# from the samples of two blended tails, the decay can change nearly three times as fast.
-_DECAY_RATE = 1.25  # Nepers a second, as is the next.
+# From room to room, a listener's decay changes by 1.8% and its wet level by 0.5 dB in a sixtieth of a second. Measured
+# from the samples of two blended tails, the decay can change three times as fast.
+_DECAY_RATE = 1.05  # Nepers a second, as is the next.
 _WET_RATE = 3.1
 _SHORTEST_GLIDE = 0.25
 _TELEPORT_METRES = 5.0

@@ -4,6 +4,7 @@ import math
 
 from ...dialect import copy_row, logic
 from ...rows.reverbs import MAX_REVERBS, ReverbMix
+from ...rows.voices import AT_POINT
 from ...shared.sleep import is_asleep
 from ..hearing.loudness import rate_voice
 from ..rows import NONE, PoolRow, VoiceRow
@@ -90,7 +91,7 @@ def find_mix(pool: PoolRow, acoustics: AcousticsRow, reverb: PlaceReverb, mix: R
     directed = 1.0 - (1.0 - directed) * coefficient  # Only the directed part has a low-pass.
     gain = reverb.place.wet * reverb.exposure
     copy_row(mix.panning, reverb.anchor.panning)
-    mix.panning.positioned = 1
+    mix.panning.positioned = AT_POINT
     mix.panning.left = gain * math.sqrt(directed)
     mix.panning.right = mix.panning.left
     mix.panning.coefficient = coefficient

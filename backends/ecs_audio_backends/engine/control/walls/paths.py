@@ -83,9 +83,9 @@ def _add_path(way: Way, path: Path, level: float) -> None:
 
 @logic
 def _share_at(ratio: float) -> float:
-    """From 0 at ABOUT_AS_LOUD to a half at a tie. It begins gently, as a small share far off is easily heard."""
+    """From 0 at ABOUT_AS_LOUD to a half at a tie. Between opposite paths, the direction then turns evenly."""
     lead = max(0.0, 1.0 - math.log(ratio) / math.log(ABOUT_AS_LOUD))
-    return 0.5 * lead * math.sqrt(lead)
+    return 0.5 - 0.5 * math.cos(0.5 * math.pi * lead)
 
 
 @logic

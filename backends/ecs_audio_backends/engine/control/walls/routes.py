@@ -10,7 +10,7 @@ from .search import UNLIMITED, is_reached, settle
 from .taut import LAST_POINT, pull_taut
 from .window import vertex_at
 
-_ARRIVAL_METRES = 1.5  # A route is heard from the point that is this far along it.
+_ARRIVAL_METRES = 2.0  # A route is heard from the point that is this far along it.
 _TINY = 1e-9
 
 
