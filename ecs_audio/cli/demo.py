@@ -47,7 +47,7 @@ class Velocity:
     x: float
 
 
-class Movement(esper.Processor):
+class MovementProcessor(esper.Processor):
     """Moves the entities that have a Velocity."""
 
     def process(self, dt: float) -> None:
@@ -64,7 +64,7 @@ def scene(mixer: Audio) -> Iterator[bool]:
     for make in (synth.calm, synth.battle, synth.footstep, synth.engine):
         mixer.load_samples(make.__name__, make(), synth.RATE)
     mixer.set_limit("footstep", Limit(voices=2, cooldown=0.2))
-    esper.add_processor(Movement())
+    esper.add_processor(MovementProcessor())
     ears = Listener()
     esper.create_entity(ears)
 
