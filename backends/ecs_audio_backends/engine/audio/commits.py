@@ -88,6 +88,7 @@ def _link_to_leader(engine: Engine, params: VoiceParams) -> None:
         follower = params.slot + 1
         if leader.handle == params.after and 0 < follower <= len(engine.slots):
             leader.follower = follower if leader.follower == 0 or leader.follower == follower else MANY
+            leader.course_until = engine.now
             engine.states[params.after_slot].due = engine.now
 
 
@@ -176,6 +177,7 @@ def _command(engine: Engine, slot: Slot, state: MixState, params: VoiceParams) -
     seeks = commands.seek >= 0.0
     if seeks or params.group is not slot.group:
         halt_voice(engine, slot, state, now)
+    slot.course_until = now
     slot.source = params.source
     slot.group = params.group
     if params.after != slot.after:

@@ -169,12 +169,19 @@ class VoiceRow(Row):
     walls: int
     pending: int  # It is listed for the next flush.
     message: int  # The least kind of VoiceParams that its slot needs.
+    pinned: int  # It keeps its panning, wherever the listeners go.
+
+    # Read when a flush sends its move.
+    routes: SendRoutes
+    outside_since: int  # When it left its range while it had a slot, or NONE.
+    copy_gain: float  # What scales it, as one of several exact copies. Its loudness leaves this out.
+    admitted: int  # Until then the row is half made, and competes for no slot.
+    has_source: int  # It has been given one since it got its slot. Until then, nothing is sent for it.
+
     idle: int  # Paused or silenced.
     left: float
     right: float
-
     own_priority: float
-    pinned: int  # It keeps its panning, wherever the listeners go.
     expendable: int  # Any voice may take its slot.
     own_pause: int
     holds: int  # How many holds pause it.
@@ -186,15 +193,11 @@ class VoiceRow(Row):
     facing_y: float
     facing_z: float
     is_new: int  # It has never had a slot, so a cooldown applies.
-    outside_since: int  # When it left its range while it had a slot, or NONE.
     after: int  # The handle of the voice whose end it waits for, or 0.
     cut: int  # It ends before its clip does.
     source: Ref[SampleSource]
     clip: int  # A number that stands for its samples, or 0 if its `copy_gain` is settled.
-    copy_gain: float  # What scales it, as one of several exact copies. Its loudness leaves this out.
     keeps_time: int  # It is the clock of a Sound that repeats, and never competes for a slot.
-    admitted: int  # Until then the row is half made, and competes for no slot.
-    has_source: int  # It has been given one since it got its slot. Until then, nothing is sent for it.
 
     # The last fades that were asked for, to tell when a call only repeats one.
     asked_gain: float
@@ -209,7 +212,6 @@ class VoiceRow(Row):
     limit: int  # The frame at which it ends.
     transport: Transport
     commands: Commands
-    routes: SendRoutes
 
 
 @row

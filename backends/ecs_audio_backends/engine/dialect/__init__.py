@@ -133,10 +133,14 @@ def row(cls: type[AnyRow]) -> type[AnyRow]:
 
 
 def _padded(members: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
-    """Pads a long row to whole cache lines, so that every row of a table has the same fields in each line."""
+    """Pads a long row to whole cache lines, so that every row of a table has the same fields in each line.
+
+    Their number is odd, as a table of rows with an even number would crowd one field into a part of the cache.
+    """
     size = sum(ctypes.sizeof(ctype) for _, ctype in members)
-    if size > _LONG_ROW and size % _CACHE_LINE:
-        return [*members, ("_padding", ctypes.c_char * (-size % _CACHE_LINE))]
+    padding = (_CACHE_LINE - size) % (2 * _CACHE_LINE)
+    if size > _LONG_ROW and padding:
+        return [*members, ("_padding", ctypes.c_char * padding)]
     return members
 
 

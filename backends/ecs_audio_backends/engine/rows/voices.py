@@ -140,9 +140,24 @@ class VoiceParams(Row):
 class Slot(Row):
     """The audio thread's side of a voice: what it needs only when its mix state comes due."""
 
+    # What a move needs comes first, to share cache lines.
     alive: int
-    handle: int
     stale: int  # Its panning has changed.
+    course_until: int  # Until here it plays on at one pitch, and only its gains can come due.
+    moved_at: int
+    settle: int  # Gains take until here to get back onto their ramps.
+    has_sent: int  # Since it was last set going. Until then, its sends cost it nothing.
+    panning: Panning
+    routes: SendRoutes
+    coefficient: Ramp
+    glide: Ramp
+    pan_from: Gains
+    pan_to: Gains
+    listener_send: SendGlide
+    room_send: SendGlide
+    transport: Transport
+
+    handle: int
     swap: int
     returning: int  # It was virtual, so it fades in.
     after: int
@@ -157,20 +172,8 @@ class Slot(Row):
     cohort: int  # It waits for the streams that have the same.
     cohort_until: int
     cut: int
-    moved_at: int
-    settle: int  # Gains take until here to get back onto their ramps.
     source: Ref[SampleSource]
     group: Ref[GroupBus]
-    panning: Panning
-    transport: Transport
-    coefficient: Ramp
-    glide: Ramp
-    has_sent: int  # Since it was last set going. Until then, its sends cost it nothing.
-    pan_from: Gains
-    pan_to: Gains
-    routes: SendRoutes
-    listener_send: SendGlide
-    room_send: SendGlide
 
 
 @row

@@ -30,7 +30,26 @@ _SWAP_LEAD_RAMPS = 64  # A new source must have this much ready to play before a
 
 @kernel
 def update_voice(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
-    """Decides what a voice does from `now` until its state is next due: it ends, waits or plays."""
+    """Sets a voice's mix state from `now` until it is next due. A voice that has only moved keeps its course."""
+    if now >= slot.course_until or not state.moving:
+        _set_course(engine, slot, state, now)
+    state.due = slot.course_until
+    if state.moving:
+        state.due = min(state.due, _set_gains(engine, slot, state, now))
+
+
+@logic
+def _set_gains(engine: Engine, slot: Slot, state: MixState, now: int) -> int:
+    """Returns until when they hold."""
+    rebase(state, now)
+    if slot.stale:
+        aim_pan(engine, slot, state, now)
+    return aim_gains(engine, slot, state, now, _next_tick(engine, now))
+
+
+@kernel
+def _set_course(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
+    """Decides whether a voice ends, waits or plays, at what pitch, and until when."""
     transport = slot.transport
     # First, so that a voice that is stopped together with its leader never starts.
     if take_scheduled(transport, now, engine.ramp):
@@ -58,7 +77,7 @@ def update_voice(engine: Engine, slot: Slot, state: MixState, now: int) -> None:
         due = engine.chunk_end
     else:
         due = min(_play(engine, slot, state, now), _bound_reading(engine, slot, state, now, written, limit, ready))
-    state.due = min(due, next_scheduled(transport), transport.ends_at)
+    slot.course_until = min(due, next_scheduled(transport), transport.ends_at)
 
 
 @logic
@@ -152,19 +171,14 @@ def _wait(engine: Engine, slot: Slot, state: MixState, now: int, has_more: bool)
 
 @logic
 def _play(engine: Engine, slot: Slot, state: MixState, now: int) -> int:
-    """Sets a voice's gains and its step, and returns until when they hold."""
-    if state.moving:
-        rebase(state, now)
-    else:
+    """Sets a voice's step, and returns until when it holds."""
+    if not state.moving:
         _set_going(engine, slot, state, now)
     if slot.follower:
         state.joins |= JOINS_OUT
-    if slot.stale:
-        aim_pan(engine, slot, state, now)
-    gains_until = aim_gains(engine, slot, state, now, _next_tick(engine, now))
     pitch, pitch_until = pitch_span(slot.transport, now, engine.ramp)
     state.step = step_of(pitch)
-    return min(gains_until, pitch_until)
+    return pitch_until
 
 
 @logic
