@@ -34,13 +34,14 @@ class OfflineBackend(Backend):
         """
         if operator.index(frames) < 0:
             raise ValueError(f"frames must not be negative, not {frames}")
-        output = np.empty((frames, self.controller.format.channels), _FLOAT32)
+        controller = self.controller
+        output = np.empty((frames, controller.format.channels), _FLOAT32)
         done = 0
         with self._running:
             while done < frames and self.state == "playing":
                 has_streams = self.catch_up()
                 # As Python the engine is slow, and Ctrl-C waits for the end of a slice.
-                count = _SLICE_FRAMES if has_streams or not self.controller.compiled else _LONGEST_CALL
+                count = _SLICE_FRAMES if has_streams or not controller.compiled else _LONGEST_CALL
                 self._own_callback.fill(output if frames <= count and not done else output[done : done + count])
                 done += count
         if done < frames:

@@ -312,7 +312,7 @@ def _prefetch(site: _Site, locality: int) -> None:
 
 
 _define(quads.prefetch, types.none, SpanType, Integer)(lambda site: _prefetch(site, 0))
-_define(quads.prefetch_far, types.none, SpanType, Integer)(lambda site: _prefetch(site, 2))
+_define(quads.prefetch_far, types.none, SpanType, Integer)(lambda site: _prefetch(site, 1))
 
 
 _define(dialect.is_null, types.boolean, RowType)(lambda site: cgutils.is_null(site.builder, site.values[0]))

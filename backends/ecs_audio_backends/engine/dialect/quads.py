@@ -93,4 +93,4 @@ def prefetch(samples: Floats, index: int) -> None:
 
 
 def prefetch_far(samples: Floats, index: int) -> None:
-    """Asks early for a cache line, but only as far as the second level of the cache."""
+    """Asks early for a cache line, but only as far as the outermost cache."""

@@ -2,7 +2,7 @@
 
 import math
 
-from ...dialect import Gains, logic
+from ...dialect import Gains, inline, logic
 from ...rows.engine import Engine
 from ...rows.voices import Panning
 from ...shared.speakers import pan_in_stereo, pan_in_surround
@@ -14,7 +14,7 @@ _ROOT_5_8 = math.sqrt(5.0 / 8.0)
 _OVERHEAD = 8.0  # The higher a voice passes over the head, the more evenly it goes from dull behind to bright ahead.
 
 
-@logic
+@inline
 def find_point_pan(engine: Engine, panning: Panning) -> None:
     """Fills `engine.pan` for one channel of sound."""
     if panning.positioned and engine.channels > 1:
@@ -29,7 +29,7 @@ def heard_side(engine: Engine, panning: Panning) -> float:
     return panning.stereo_side if engine.channels == 2 and not engine.commit.hrtf else panning.side
 
 
-@logic
+@inline
 def pan_point(engine: Engine, first: int, gain: float, side: float, front: float, up: float) -> None:
     if engine.commit.hrtf:
         front, up = _onto_sphere(side, front, up)

@@ -2,7 +2,7 @@
 
 import math
 
-from ...dialect import logic
+from ...dialect import inline, logic
 from ...rows.engine import Engine
 from ...rows.mixing import MixState
 from ...rows.voices import Panning
@@ -16,7 +16,7 @@ _NARROWING_BEHIND = 0.8
 _TINY = 1e-12
 
 
-@logic
+@inline
 def find_pan(engine: Engine, panning: Panning, state: MixState) -> None:
     """Fills `engine.pan` with all of a voice's gain that comes from where it is."""
     if panning.positioned and engine.channels > 1 and is_wide(state):

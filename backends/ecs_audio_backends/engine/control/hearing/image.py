@@ -2,7 +2,7 @@
 
 import math
 
-from ...dialect import logic
+from ...dialect import inline, logic
 from ..rows import PoolRow, Pose, VoiceRow
 from ..vectors import Vector, clamp, cosine_between, dot, length, shortened
 from .offsets import nearest_offset
@@ -10,7 +10,7 @@ from .offsets import nearest_offset
 _TURNED_ASIDE = 0.5 * math.pi
 
 
-@logic
+@inline
 def set_image(row: VoiceRow, direction: Vector, width: float) -> None:
     """Sets the direction and the width in a voice's panning."""
     focus = _focus_of(width)
@@ -21,7 +21,7 @@ def set_image(row: VoiceRow, direction: Vector, width: float) -> None:
     panning.width = width
 
 
-@logic
+@inline
 def direction_of(pool: PoolRow, row: VoiceRow, pose: Pose, offset: Vector) -> Vector:
     """The side, front and up of sound that comes from this offset. Near the head it is shorter than 1."""
     side = dot(offset, (pose.right_x, pose.right_y, pose.right_z))

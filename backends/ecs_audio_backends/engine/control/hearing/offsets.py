@@ -1,6 +1,6 @@
 """Where a voice is, as seen from a listener."""
 
-from ...dialect import logic
+from ...dialect import inline, logic
 from ..rows import Pose, VoiceRow
 from ..vectors import Vector, clamp, length
 from ..walls.level import out_of_rock
@@ -11,7 +11,7 @@ def has_extent(row: VoiceRow) -> bool:
     return row.extent_x != 0.0 or row.extent_y != 0.0 or row.extent_z != 0.0
 
 
-@logic
+@inline
 def nearest_offset(row: VoiceRow, pose: Pose) -> Vector:
     """From a listener to a voice, or to the nearest point of its extent."""
     x = row.x - pose.x
@@ -22,7 +22,7 @@ def nearest_offset(row: VoiceRow, pose: Pose) -> Vector:
     return x, y, z
 
 
-@logic
+@inline
 def heard_offset(row: VoiceRow, pose: Pose) -> Vector:
     """The nearest offset. If that is deep in a wall, it is moved to where the extent comes out of the wall."""
     offset = nearest_offset(row, pose)
@@ -37,7 +37,7 @@ def is_within_range(row: VoiceRow) -> bool:
     return row.distance <= row.max_distance
 
 
-@logic
+@inline
 def measure_distance(row: VoiceRow) -> bool:
     """Finds a voice's nearest listener and its distance from that one. Returns whether that is within range."""
     space = row.space

@@ -142,9 +142,10 @@ def _write_params(pool: PoolRow, row: VoiceRow, params: VoiceParams) -> None:
     params.slot = row.slot
     copy_row(params.panning, row.panning)
     copy_row(params.routes, row.routes)
-    params.panning.left *= row.copy_gain
-    params.panning.right *= row.copy_gain
-    params.panning.send *= row.copy_gain
+    # From the row, as reading the message back would wait for the ring's memory.
+    params.panning.left = row.panning.left * row.copy_gain
+    params.panning.right = row.panning.right * row.copy_gain
+    params.panning.send = row.panning.send * row.copy_gain
     if row.message >= COMMAND:
         leader = index_of(pool, row.after)
         params.source = row.source
