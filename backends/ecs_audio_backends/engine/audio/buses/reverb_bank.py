@@ -101,7 +101,7 @@ def run_reverb_bank(engine: Engine, frames: int) -> None:
     for index in range(sends.width):
         is_used = engine.width + index < engine.master.planes.width
         bank.peaks[index] = sane_peak(plane(sends, index, frames)) if is_used else 0.0
-        if plane(sends, index, frames)[frames - 1]:  # Unlike the peak, this does not depend on the size of a block.
+        if bank.peaks[index] > QUIET:
             bank.sounded_until[index] = engine.now + _frames_to_silence(plane(sends, index, frames))
     for index in range(engine.commit.reverbs):
         reverb = bank.reverbs[index]
@@ -113,9 +113,9 @@ def run_reverb_bank(engine: Engine, frames: int) -> None:
 
 @logic
 def _frames_to_silence(block: Floats) -> int:
-    """Up to its last sample that is not 0, so that the size of a block does not matter."""
+    """Up to its last sample above QUIET. Whether rounding leaves exactly 0 would depend on the size of a block."""
     frames = len(block)
-    while frames and not block[frames - 1]:
+    while frames and abs(block[frames - 1]) <= QUIET:
         frames -= 1
     return frames
 
