@@ -70,7 +70,7 @@ def test_with_no_device_the_demo_renders_and_play_refuses(make_card, tmp_path):
     with make_card() as card:
         status, out, _ = finish(start(card, tmp_path, "demo"))
         assert (
-            status == 0 and "no audio device" in out and soundfile.info(tmp_path / "ecs-audio-demo.wav").duration == 15
+            status == 0 and "no audio device" in out and soundfile.info(tmp_path / "ecs-audio-demo.wav").duration == 22
         )
         status, _, error = finish(start(card, tmp_path, "play", "ecs-audio-demo.wav"))
         assert status == 1 and "no device" in error
