@@ -166,6 +166,7 @@ def prepare_hrtf(engine: Engine, groups: Iterable[GroupBus]) -> None:
     if not engine.hrtf_taps:
         responses = hrtf.filters(engine.frequency)
         engine.hrtf = np.ascontiguousarray(responses[:, ::-1]).ravel()
+        engine.hrtf_loudness = hrtf.loudness_weights(responses, engine.frequency).ravel()
         engine.hrtf_taps = responses.shape[1]
         for group in groups:
             group.ambisonic = keep(group, build_bus(AMBISONIC_WIDTH, engine.hrtf_taps))

@@ -10,7 +10,7 @@ from importlib import resources
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["filters"]
+__all__ = ["filters", "loudness_weights"]
 
 STORED_FREQUENCY = 48_000
 _TAP_MULTIPLE = 16
@@ -18,6 +18,10 @@ _TAP_MULTIPLE = 16
 _LEAD_SAMPLES = 4
 _PASSBAND = 0.9
 _STOPBAND_WEIGHT = 0.02
+# The spectrum that loudness is judged by. It lies between white and pink noise, so it suits both hiss and rumble.
+_FLAT_BELOW_HZ = 100.0
+_TILT = 0.6
+_SPECTRUM_SIZE = 4096
 
 
 def filters(frequency: int) -> NDArray[np.float32]:
@@ -27,6 +31,17 @@ def filters(frequency: int) -> NDArray[np.float32]:
     with resources.files(__name__).joinpath("kemar.npy").open("rb") as file:
         stored: NDArray[np.float32] = np.load(file)
     return stored if frequency == STORED_FREQUENCY else _refit(stored, frequency)
+
+
+def loudness_weights(responses: NDArray[np.float32], frequency: int) -> NDArray[np.float32]:
+    """Return an upper triangular matrix W. For a voice's 16 gains g, the power at the ears goes as |W g| squared."""
+    hertz = np.fft.rfftfreq(_SPECTRUM_SIZE, 1 / frequency)
+    spectra = np.fft.rfft(responses.astype(np.float64), _SPECTRUM_SIZE)
+    products = (spectra * (1 + hertz / _FLAT_BELOW_HZ) ** -_TILT @ spectra.conj().T).real
+    # What mid and side have in common adds in one ear and cancels in the other.
+    is_side = np.array([m < 0 for order in range(4) for m in range(-order, order + 1)])
+    products[is_side[:, None] != is_side] = 0
+    return np.ascontiguousarray(np.linalg.cholesky(products).T, dtype=np.float32)
 
 
 def _refit(stored: NDArray[np.float32], frequency: int) -> NDArray[np.float32]:

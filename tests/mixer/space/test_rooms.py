@@ -233,9 +233,15 @@ def test_walking_is_smooth_and_standing_is_still(level, grid):
 
 
 @pytest.mark.parametrize("enters", [True, False])
-def test_the_decay_of_a_shot_changes_smoothly_from_frame_to_frame(level, enters):
+@pytest.mark.parametrize("outside", ["corridor", "yard"])
+def test_the_decay_of_a_shot_changes_smoothly_from_frame_to_frame(level, outside, enters):
     """A blend of two tails has the decay of the longer one, unless that is much the quieter."""
-    rig = level(carved((22, 40), (1, 1, 20, 20), (21, 10, 18, 1)))
+    grid = carved((22, 40), (1, 1, 20, 20), (21, 10, 18, 1))
+    heights = np.full(grid.shape, 3.0)
+    if outside == "yard":
+        grid[1:21, 22:39] = False
+        heights[:, 22:] = 0
+    rig = level(grid, ceiling=heights)
     rig.add("impulse", [1.0])
     start, end = (22.5, 19.5) if enters else (19.5, 22.5)
     decays = []
@@ -250,6 +256,26 @@ def test_the_decay_of_a_shot_changes_smoothly_from_frame_to_frame(level, enters)
         decays.append(acoustics.decay(np.concatenate([rig.frame(), rig.mixer.backend.render(RATE)])[1:]))
     assert max(decays) > 3 * min(decays)
     assert np.abs(np.diff(np.log(decays))).max() < 3 * np.log(1.06)
+
+
+def test_so_it_does_from_a_huge_hall_to_open_sky(level):
+    heights = np.full((42, 62), 9.0)
+    heights[:, 42:] = 0
+    rig = level(carved((42, 62), (1, 1, 40, 40), (41, 20, 1, 1), (42, 1, 19, 40)), ceiling=heights)
+    rig.add("impulse", [1.0])
+    decays = []
+    for frames in range(96, 160, 2):  # The part of the glide in which the hall's tail is lost.
+        rig.mixer.stop_all()
+        rig.render(1000)
+        room_at(rig, 30, 20.5)
+        room_at(rig, 40.5, 20.5)
+        rig.mixer.listener.x = 43.5
+        for _ in range(frames):
+            rig.mixer.update(1 / 60)
+        rig.mixer.play("impulse", x=43.5, y=20.5)
+        decays.append(acoustics.decay(np.concatenate([rig.frame(), rig.mixer.backend.render(2 * RATE)])[1:]))
+    assert max(decays) > 3 * min(decays)
+    assert np.abs(np.diff(np.log(decays))).max() < 2 * np.log(1.06)
 
 
 def test_one_update_after_a_wait_finishes_the_walk(level):

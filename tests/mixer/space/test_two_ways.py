@@ -73,6 +73,19 @@ def test_so_it_does_right_past_a_door_and_with_the_line_through_the_wall_as_a_th
     assert np.abs(np.diff(degrees)).max() <= (20 if y > 13 else 10) and min(degrees) < -30
 
 
+@pytest.mark.parametrize("axes", ["screen", "z_up"])
+@pytest.mark.parametrize("model", ["linear", "inverse"])
+@pytest.mark.parametrize("channels", [2, 4])
+def test_so_it_does_a_quarter_of_a_tile_from_the_wall(make_rig, axes, model, channels):
+    house = House(make_rig, 20, 1, axes, pan_width=1, channels=channels)
+    house.stand(10.5, 13.75)
+    house.rig.dc(**house.at(20.5, 16.5), distance_model=model)
+    powers = np.square([part[-1] for part in house.walk(np.arange(10.5, 21, 0.25), 13.75)])
+    sides = np.sin(np.radians([-90, 90] if channels == 2 else [-45, 45, -135, 135]))
+    degrees = np.degrees(np.arcsin(powers @ sides / powers.sum(1)))
+    assert np.abs(np.diff(degrees)).max() <= 20 and degrees.min() < -40 and degrees.max() > 30
+
+
 def test_on_a_screen_a_far_voice_stays_put_as_it_goes_behind_a_pillar(make_rig):
     degrees = []
     for pillar in 0, 1:

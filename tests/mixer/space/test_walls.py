@@ -169,7 +169,7 @@ def test_near_a_corner_the_direction_blends_to_the_next_leg(make_rig):
     grid = np.zeros((40, 40))
     grid[10:, :10] = 1
     sides = [listen(level(make_rig, grid, (10 - away, 9.999)), 10.001, 30)[1] for away in (3, 2, 1, 0.04)]
-    assert sides == pytest.approx([1, 1, 0.5**0.5, 0.02], abs=0.01)
+    assert sides == pytest.approx(np.sin(np.radians([90, 60, 30, 1.2])), abs=0.01)
 
 
 @pytest.mark.parametrize("aside", [0, 1e-9, 0.01, -0.2])
@@ -254,7 +254,8 @@ def test_a_walk_along_a_wall_passes_from_one_door_to_the_other(make_rig):
     for x in np.arange(7, 14.01, 0.05):
         stand(rig, x, 10)
         parts.append(rig.render(800))
-    assert gain_and_side(parts[1][-1])[1] < -0.95 and gain_and_side(parts[-1][-1])[1] > 0.95
+    # Each end is 2 m from a door, which is heard from 60 degrees. The far door has a small share.
+    assert [gain_and_side(parts[end][-1])[1] for end in (1, -1)] == pytest.approx([-0.8, 0.8], abs=0.05)
     assert largest_step(*parts) < 0.15 / 4000
 
 

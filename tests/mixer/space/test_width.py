@@ -63,6 +63,20 @@ def test_with_hrtf_that_holds_for_a_river_just_behind_the_head(make_rig, behind)
     assert abs(decibels(rms(river) / rms(listen(rig, NOISE[:, 0], z=behind)))) <= 3
 
 
+@pytest.mark.parametrize("samples", [NOISE, NOISE[:, [0, 0]], NOISE[:, 0]], ids=["unrelated", "alike", "mono"])
+def test_with_hrtf_it_holds_all_round_the_head(make_rig, samples):
+    rig = make_rig(hrtf=True)
+    for metres in 0.3, 0.65, 1, 5:
+        for angle in np.radians([0, 60, 100, 120, 150, 180]):
+            x = metres * np.sin(angle)
+            z = -metres * np.cos(angle)
+            point = rms(listen(rig, samples, x=x, z=z))
+            for width, depth in (2, 0), (20, 20):
+                middle = {"x": x + np.sign(x.round(9)) * width / 2, "z": z + np.sign(z) * depth / 2}
+                box = rms(listen(rig, samples, extent=(width, depth), **middle))
+                assert abs(decibels(box / point)) <= 3
+
+
 @pytest.mark.parametrize(("axes", "long_way"), [("y_up", "z"), ("z_up", "y"), ("screen", "y")])
 def test_a_mono_river_at_the_side_is_heard_from_the_mean_direction_of_its_bank(make_rig, axes, long_way):
     rig = make_rig(axes=axes, scale=1)

@@ -7,7 +7,7 @@ from ..dialect import logic
 OCCLUDED_GAIN = 0.25
 INVERSE_FADE = 0.2  # The last part of its range, over which the inverse model fades to nothing.
 SEND_RISE = 17.0  # Under the linear model's defaults, this makes the send gain 9.5 dB on the direct sound by 16 m.
-ABOUT_AS_LOUD = 0.5  # -6 dB. A way that has less of the gain of a louder one has no share in a voice.
+ABOUT_AS_LOUD = 0.44  # -7 dB. A way that has less of the gain of a louder one has no share in a voice.
 _LOG_OCCLUDED_GAIN = math.log(OCCLUDED_GAIN)
 
 

@@ -110,6 +110,7 @@ class Engine(Row):
     cubic: Floats
     stereo_cubic: Floats  # Each weight twice.
     hrtf: Floats
+    hrtf_loudness: Floats  # The matrix of `hrtf.loudness_weights`, row after row.
     pan: Gains
     stitched: Floats
     signal: Floats

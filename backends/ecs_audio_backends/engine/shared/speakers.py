@@ -7,6 +7,13 @@ from ..rows.engine import Speaker
 
 
 @logic
+def focus_of(width: float) -> float:
+    """The length of the mean direction of an arc. It is 1 for a point, and 2 / pi for half of a circle."""
+    half_angle = 0.5 * math.pi * width
+    return math.sin(half_angle) / half_angle if half_angle else 1.0
+
+
+@logic
 def pan_in_stereo(gains: Gains, first: int, gain: float, side: float) -> None:
     """Writes the left and the right gain, from the index `first`."""
     gains[first] = gain * math.sqrt(max(0.0, 0.5 - 0.5 * side))

@@ -32,7 +32,7 @@ def heard_side(engine: Engine, panning: Panning) -> float:
 @inline
 def pan_point(engine: Engine, first: int, gain: float, side: float, front: float, up: float) -> None:
     if engine.commit.hrtf:
-        front, up = _onto_sphere(side, front, up)
+        front, up = onto_sphere(side, front, up)
         _encode_ambisonic(engine.pan, first, gain, front, -side, up)
     elif engine.channels == 2:
         pan_in_stereo(engine.pan, first, gain, side)
@@ -41,7 +41,7 @@ def pan_point(engine: Engine, first: int, gain: float, side: float, front: float
 
 
 @logic
-def _onto_sphere(side: float, front: float, up: float) -> tuple[float, float]:
+def onto_sphere(side: float, front: float, up: float) -> tuple[float, float]:
     """The front and up that give a short direction the length 1, with the same side.
 
     The head's filters hold only on the sphere: inside it they lose level and treble. So a voice at the ears is heard

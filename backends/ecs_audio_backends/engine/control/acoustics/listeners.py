@@ -6,7 +6,7 @@ from ...dialect import copy_row, logic
 from ..vectors import Vector, length
 from ..walls.level import on_grid
 from .maps import map_of
-from .places import approach, is_tuned_alike, is_zone, prominence
+from .places import CROSSFADE_EXPONENT, approach, is_tuned_alike, is_zone, prominence
 from .rooms import describe_room, room_at
 from .rows import MAX_ROOMS_BLENDED, NOWHERE, AcousticsRow, Place, Surroundings
 from .zones import weigh_zones
@@ -15,10 +15,11 @@ from .zones import weigh_zones
 # from the samples of two blended tails, the decay can change three times as fast.
 _DECAY_RATE = 1.05  # Nepers a second, as is the next.
 _WET_RATE = 3.1
+_WIDEST_SPREAD = (
+    1.65  # Nepers. Tails whose decays are further apart hand over more abruptly, so they glide more slowly.
+)
 _SHORTEST_GLIDE = 0.25
 _TELEPORT_METRES = 5.0
-# Tails of like rooms add up by their gains, and others by their powers. This lies between the two.
-_CROSSFADE_EXPONENT = 0.75
 _QUIETEST_SHARE = 0.05  # Of the level's `wet`. A glide out of a drier room than this takes no longer.
 # Up to the first of these powers no usual send is capped, so all count as the second. A glide between two ordinary
 # rooms then does not have every voice rated again.
@@ -40,7 +41,7 @@ def follow_listener(acoustics: AcousticsRow, listener: int) -> None:
     for index in range(around.room_count if rest else 0):
         copy_row(around.places[count], around.rooms[index])
         around.places[count].share *= rest
-        around.places[count].feed = rest * math.pow(around.rooms[index].share, _CROSSFADE_EXPONENT)
+        around.places[count].feed = rest * math.pow(around.rooms[index].share, CROSSFADE_EXPONENT)
         count += 1
     around.place_count = count
 
@@ -112,12 +113,17 @@ def _part_for_decay(around: Surroundings, room: Place, step: float) -> float:
     """The largest part that one step may move, if the decay that is heard is to change at its rate."""
     total = 0.0
     log_decay = 0.0
+    shortest = room.decay
+    longest = room.decay
     for index in range(around.room_count):
         other = around.rooms[index]
-        total += other.share * prominence(other)
-        log_decay += other.share * prominence(other) * math.log(other.decay)
+        weight = other.share * prominence(other)
+        total += weight
+        log_decay += weight * math.log(other.decay)
+        shortest = min(shortest, other.decay)
+        longest = max(longest, other.decay)
     gap = abs(math.log(room.decay) - log_decay / total)
-    allowed = _DECAY_RATE * step
+    allowed = _DECAY_RATE * step / max(1.0, math.log(longest / shortest) / _WIDEST_SPREAD)
     return 1.0 if gap <= allowed else allowed / (allowed + (gap - allowed) * prominence(room) / total)
 
 

@@ -6,6 +6,10 @@ from ...dialect import logic
 from ..vectors import clamp
 from .rows import OUTDOORS, Place
 
+# Tails of like rooms add up by their gains, and others by their powers. This lies between the two.
+CROSSFADE_EXPONENT = 0.75
+_LEAST_WET = 1e-6  # A blend of dry places still has a decay.
+
 
 @logic
 def is_zone(place: Place) -> bool:
@@ -19,8 +23,11 @@ def is_tuned_alike(one: Place, other: Place) -> bool:
 
 @logic
 def prominence(place: Place) -> float:
-    """What a place's share is multiplied by, in the decay of a blend. A long tail outlasts a louder, short one."""
-    return place.decay * place.decay
+    """What a place's share is multiplied by, in the decay of a blend. A long tail outlasts a louder, short one.
+
+    Its wet level counts as the share would that feeds it as much. So a trace of a hall outweighs open sky.
+    """
+    return place.decay * place.decay * math.pow(max(_LEAST_WET, place.wet), 1.0 / CROSSFADE_EXPONENT)
 
 
 @logic

@@ -3,6 +3,7 @@
 import math
 
 from ...dialect import inline, logic
+from ...shared.speakers import focus_of
 from ..rows import PoolRow, Pose, VoiceRow
 from ..vectors import Vector, clamp, cosine_between, dot, length, shortened
 from .offsets import nearest_offset
@@ -13,7 +14,7 @@ _TURNED_ASIDE = 0.5 * math.pi
 @inline
 def set_image(row: VoiceRow, direction: Vector, width: float) -> None:
     """Sets the direction and the width in a voice's panning."""
-    focus = _focus_of(width)
+    focus = focus_of(width)
     panning = row.panning
     panning.side = focus * direction[0]
     panning.front = focus * direction[1]
@@ -50,13 +51,6 @@ def direction_of_route(pool: PoolRow, row: VoiceRow, pose: Pose, arrival: Vector
     kept = max(0.0, 1.0 - math.acos(cosine_between(arrival, straight)) / _TURNED_ASIDE)
     side = clamp(by_route[0] + kept * (own[0] - by_line[0]), 1.0)
     return side, clamp(by_route[1] + kept * (own[1] - by_line[1]), math.sqrt(1.0 - side * side)), 0.0
-
-
-@logic
-def _focus_of(width: float) -> float:
-    """The length of the mean direction of an arc. It is 1 for a point, and 2 / pi for half of a circle."""
-    half_angle = 0.5 * math.pi * width
-    return math.sin(half_angle) / half_angle if half_angle else 1.0
 
 
 @logic

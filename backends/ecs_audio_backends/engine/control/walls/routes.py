@@ -10,7 +10,7 @@ from .search import UNLIMITED, is_reached, settle
 from .taut import LAST_POINT, pull_taut
 from .window import vertex_at
 
-_ARRIVAL_METRES = 2.0  # A route is heard from the point that is this far along it.
+_ARRIVAL_METRES = 3.0  # A route is heard from its mean heading over this much of it.
 _TINY = 1e-9
 
 
@@ -74,14 +74,32 @@ def measure_route(tracer: Tracer, grid: Grid) -> None:
     route = tracer.route
     last = route.point_count - 1
     _set_direction(route.departure, route.points[last], route.points[last - 1].x, route.points[last - 1].y)
-    # If it came along the first leg, a voice would swing round at once as the listener passes a corner.
-    x, y = _point_along(route, _ARRIVAL_METRES * tracer.fineness)
-    _set_direction(route.arrival, route.points[0], x, y)
-    route.bend = 0.0
-    for corner in range(1, last):
-        if route.bend < 1.0:
-            route.bend = min(1.0, route.bend + bend_at(route, corner))
+    _set_direction(route.arrival, route.points[0], route.points[1].x, route.points[1].y)
+    _follow_corners(route, min(route.length, _ARRIVAL_METRES * tracer.fineness))
     route.thickness = _thickness_of(route, tracer.window, grid) if tracer.window.has_thin_tiles else 0.0
+
+
+@logic
+def _follow_corners(route: Route, stretch: float) -> None:
+    """Adds up a route's bend, and turns its arrival from the first leg's heading to the mean heading of a stretch.
+
+    If it came along the first leg, a voice would swing round at once as the listener passes a corner.
+    """
+    remaining = stretch
+    mean_turn = 0.0
+    route.bend = 0.0
+    for corner in range(1, route.point_count - 1):
+        if remaining > 0.0:
+            before = route.points[corner - 1]
+            remaining -= length_of(route.points[corner].x - before.x, route.points[corner].y - before.y)
+        if remaining <= 0.0 and route.bend >= 1.0:
+            break
+        turn = _turn_at(route, corner)
+        route.bend = min(1.0, route.bend + abs(turn) / math.pi)
+        if remaining > 0.0:
+            mean_turn += turn * remaining / stretch
+    if mean_turn:
+        _rotate(route.arrival, mean_turn)
 
 
 @logic
@@ -92,21 +110,23 @@ def _set_direction(direction: Point, start: Point, x: float, y: float) -> None:
 
 
 @logic
-def _point_along(route: Route, distance: float) -> tuple[float, float]:
-    """The point at a distance along a route, or its end."""
-    for index in range(route.point_count - 1):
-        start = route.points[index]
-        end = route.points[index + 1]
-        leg = length_of(end.x - start.x, end.y - start.y)
-        if leg > distance:
-            return start.x + (end.x - start.x) * distance / leg, start.y + (end.y - start.y) * distance / leg
-        distance -= leg
-    return route.points[route.point_count - 1].x, route.points[route.point_count - 1].y
+def _rotate(direction: Point, radians: float) -> None:
+    cosine = math.cos(radians)
+    sine = math.sin(radians)
+    x = direction.x
+    direction.x = cosine * x - sine * direction.y
+    direction.y = sine * x + cosine * direction.y
 
 
 @logic
 def bend_at(route: Route, corner: int) -> float:
     """How far a route bends at one of its points, in half turns."""
+    return abs(_turn_at(route, corner)) / math.pi
+
+
+@logic
+def _turn_at(route: Route, corner: int) -> float:
+    """In radians, from x towards y."""
     before = route.points[corner - 1]
     point = route.points[corner]
     after = route.points[corner + 1]
@@ -114,7 +134,7 @@ def bend_at(route: Route, corner: int) -> float:
     in_y = point.y - before.y
     out_x = after.x - point.x
     out_y = after.y - point.y
-    return abs(math.atan2(in_x * out_y - in_y * out_x, in_x * out_x + in_y * out_y)) / math.pi
+    return math.atan2(in_x * out_y - in_y * out_x, in_x * out_x + in_y * out_y)
 
 
 @logic
