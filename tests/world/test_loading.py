@@ -60,7 +60,7 @@ def test_workers_open_the_files_of_far_sounds_after_the_first_2_ms(make_rig, tmp
     assert next(ticks) < 0.007  # Two files were timed.
 
     deadline = time.monotonic() + 10
-    while sum(clip.status == "ready" for clip in mixer.clips()) < 12 and time.monotonic() < deadline:
+    while any(clip.status != "ready" for clip in mixer.clips()) and time.monotonic() < deadline:
         time.sleep(0.005)
     esper.process()
     assert all(sound.voice > 0 for sound in sounds)
