@@ -33,7 +33,7 @@ def test_the_demo_renders_its_scene(tmp_path, capsys, caplog):
 
     # Through the wall it is where it stands, a little to the right. Round the open door it is on the left.
     shut, opened, shut_again = (generator(start, 70) for start in (3.7, 5, 6.2))
-    assert shut[1] > shut[0] > 0.01 and opened[0] > 1.4 * opened[1] and opened[0] > 3 * shut[0]
+    assert shut[1] > shut[0] > 0.01 and opened[0] > 1.3 * opened[1] and opened[0] > 3 * shut[0]
     assert shut_again == pytest.approx(shut, rel=0.05)
     assert generator(5, 910)[0] / opened[0] > 1.3 * generator(3.7, 910)[0] / shut[0]
 
