@@ -89,6 +89,13 @@ def card(make_card):
         yield card
 
 
+@pytest.fixture(autouse=True)
+def children_without_coverage(request, monkeypatch):
+    """Long random games and builds take twice the time under coverage, so they are marked `no_cover`."""
+    if request.node.get_closest_marker("no_cover"):
+        monkeypatch.delenv("COVERAGE_PROCESS_CONFIG", raising=False)
+
+
 def pytest_collection_modifyitems(items):
     """A virtual machine can lose its processors for longer than a sound card's buffer lasts. A crash still fails."""
     for item in items:

@@ -12,6 +12,7 @@ import ecs_audio
 from ecs_audio import Listener, OfflineBackend, Sound, encode
 from tests.support.rig import RATE, Rig, tone
 
+pytestmark = pytest.mark.no_cover
 # Whole periods, so that it loops cleanly, and no two places in it sound alike.
 CLIP = tone(200, 24_000, level=0.3) + tone(74, 24_000, level=0.2)
 WAYS_OUT = ("range", "priority", "key")

@@ -102,6 +102,7 @@ def test_no_flapping_at_a_boundary(make_rig, rival):
     assert [has_slot(sound) for sound in sounds] == ([False, True] if rival else [False])
 
 
+@pytest.mark.no_cover
 def test_on_a_walk_among_10000_loops_none_that_is_virtual_is_twice_as_loud_as_one_that_is_heard(make_rig):
     world, ears = make_rig(world=True, max_voices=64), Listener(x=-100)
     places = np.random.default_rng(0).uniform(-250, 250, (10_000, 2))

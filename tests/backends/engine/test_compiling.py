@@ -11,6 +11,7 @@ import pytest
 
 from ecs_audio_backends import library
 
+pytestmark = pytest.mark.no_cover
 PLAY = """
 import ecs_audio
 mixer = ecs_audio.Audio(backend=ecs_audio.OfflineBackend(), limiter=False)

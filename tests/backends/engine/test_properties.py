@@ -14,6 +14,7 @@ from ecs_audio.mixer.audio import core_of
 from tests.support.chaos import CONFIG, Chaos, write_files
 from tests.support.rig import CLICK, RATE, largest_step, rms, tone
 
+pytestmark = pytest.mark.no_cover
 FORMATS = [{}, {"hrtf": True, "doppler": 1}, {"channels": 6, "quality": "high"}, {"channels": 1, "frequency": 22_050}]
 
 

@@ -220,6 +220,7 @@ def try_damaged(rig, text, path, value):
     return False
 
 
+@pytest.mark.no_cover
 def test_a_save_with_any_number_changed_is_refused_whole_or_plays(make_rig, tmp_path):
     write_tracks(tmp_path)
     rig = make_rig(world=True, root=tmp_path)

@@ -13,6 +13,7 @@ from ecs_audio import Disabled, HighPass, Listener, LowPass, OfflineBackend, Sou
 from tests.support.rig import RATE, Rig, tone
 from tests.world.scene import Place
 
+pytestmark = pytest.mark.no_cover
 FRAME, GLIDES = 3072, 2700
 """A frame is so long that what is not saved, the ramp-in and the glides of a move, is over before its end."""
 GROUPS = ("world", "steps", "voice")
