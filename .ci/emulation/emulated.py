@@ -33,6 +33,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.name == "test_hrtf_data.py":
             item.add_marker(pytest.mark.skip("the optimiser takes minutes on an emulator, and players never run it"))
+        if sys.platform == "win32" and item.name.endswith("denormal_numbers_gives_none[compiled]"):
+            item.add_marker(pytest.mark.skip("box64 ignores the processor's flag for denormals, so qemu tests this"))
 
 
 def _unix(argument):
