@@ -14,8 +14,7 @@ class Timing:
     def add(self, seconds: float) -> None:
         self.calls += 1
         self.seconds += seconds
-        if seconds > self.longest:
-            self.longest = seconds
+        self.longest = max(self.longest, seconds)
 
     def reset(self) -> None:
         self.calls = 0

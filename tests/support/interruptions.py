@@ -7,6 +7,7 @@ the outermost.
 import collections
 import contextlib
 import functools
+import gc
 import linecache
 import logging
 import sys
@@ -66,12 +67,14 @@ def run_with(call, point, action, within=OURS):
                 action()
         return on_event
 
+    gc.disable()  # A collection may run callbacks of ours, and the points must be the same on every run.
     before = sys.gettrace()
     sys.settrace(on_call)
     try:
         call()
     finally:
         sys.settrace(before)
+        gc.enable()
         entered.clear()
     return places
 
