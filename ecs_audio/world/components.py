@@ -1,6 +1,7 @@
 """The components that a game puts on its entities."""
 
 import copy
+import operator
 import weakref
 from collections.abc import Iterator, Mapping, MutableMapping, ValuesView
 from dataclasses import dataclass
@@ -12,8 +13,9 @@ from ecs_audio.mixer.link import ClipLike
 from ecs_audio.options import DEFAULTS, Options, PlayOptions, VectorLike, parse_options
 from ecs_audio.suggestions import OTHER_NAMES, WrongName
 from ecs_audio.world.playback import NUMBERS, OnFinish, Playback
-from ecs_audio.world.sound_fields import NOT_GIVEN, Field, adopt_overrides, options_base
+from ecs_audio.world.sound_fields import NOT_GIVEN, Field, options_base
 from ecs_audio.world.sound_storage import SoundStorage, fill, own_attributes
+from ecs_audio.world.subclasses import adopt_overrides
 
 FINISHED = -1
 _KEYWORDS = frozenset([*DEFAULTS, "_given"])
@@ -193,7 +195,15 @@ def count_edits() -> int:
 
 def edited_since(containers: Mapping[int, Sounds], count: int) -> list[int]:
     """The entities whose `Sounds` has been changed since `count_edits` gave this count."""
-    return [entity for entity, sounds in containers.items() if getattr(sounds, "_edited_at", 0) > count]
+    return [entity for entity, sounds in containers.items() if _edited_at(sounds) > count]
+
+
+def _edited_at(sounds: Any) -> int:
+    """0 for any other object that a game has filed as `Sounds`."""
+    try:
+        return operator.index(sounds._edited_at)
+    except (AttributeError, ReferenceError, TypeError):
+        return 0
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,14 @@ from typing_extensions import Unpack
 
 from ecs_audio.mixer.link import ClipLike, Point
 from ecs_audio.mixer.space.listener import Listener
-from ecs_audio.options import MAX_COORDINATE, PlayKeywords, Vector, VectorLike, checked
+from ecs_audio.options import MAX_COORDINATE, PlayKeywords, Vector, VectorLike, checked, checked_place
 from ecs_audio.world import esper_private
 from ecs_audio.world.checks import good_values
 from ecs_audio.world.components import playback_of
 from ecs_audio.world.listeners import active_listeners, place_of_listener
 from ecs_audio.world.positions import Positions
 from ecs_audio.world.processor import current_world_audio, of
-from ecs_audio.world.queries import sounds_on
+from ecs_audio.world.queries import listener_on, sounds_on
 from ecs_audio.world.world_audio import WorldAudio
 
 _Count = Annotated[int, Meta(ge=0)]
@@ -93,7 +93,7 @@ def audience(
     elif esper_private.identity(near) is None:
         return []
     else:
-        own = esper_private.components_of(near).get(Listener)
+        own = listener_on(near)
         centre = _place_of(world, near, own)
         if bucket is None and own is not None:
             bucket = own.bucket
@@ -106,9 +106,11 @@ def audience(
 
 
 def _place_of(world: WorldAudio | None, entity: int, ears: Listener | None) -> Point:
-    place = None if ears is None else (ears.x, ears.y, ears.z)
+    place = None
     if world is not None:
         place = world.place_of(entity)
+    elif ears is not None:
+        place = checked_place(ears.x, ears.y, ears.z)
     if place is None:
         raise ValueError(f"the entity {entity} has no place")
     return place
@@ -120,7 +122,5 @@ def _distances(
     found = []
     for entity, ears in listeners.items():
         with contextlib.suppress(ValueError):  # One with no readable place hears nothing.
-            distance = math.dist(centre, place_of_listener(entity, ears, positions))
-            if not math.isnan(distance):
-                found.append((distance, entity))
+            found.append((math.dist(centre, place_of_listener(entity, ears, positions)), entity))
     return found

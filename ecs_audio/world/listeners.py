@@ -3,39 +3,29 @@
 import logging
 import operator
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from ecs_audio.mixer.link import Point, Reading, WorldLink
 from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.mixer.space.walls import WALLS_TYPES, Walls
+from ecs_audio.options import checked_place
 from ecs_audio.world import esper_private
-from ecs_audio.world.components import Disabled
 from ecs_audio.world.positions import Positions
+from ecs_audio.world.queries import present
+from ecs_audio.world.stand_ins import MisfiledWarnings
 
 log = logging.getLogger("ecs_audio")
-
-Component = TypeVar("Component")
-
-
-def _present(kind: type[Component]) -> dict[int, Component]:
-    """Those on the entities of the current world that are neither deleted nor disabled."""
-    if not esper_private.holders(kind):
-        return {}
-    deleted = esper_private.dying()
-    disabled = esper_private.holders(Disabled)
-    pairs = zip(*esper_private.query(kind), strict=True)
-    return {entity: each for entity, each in pairs if entity not in deleted and entity not in disabled}
 
 
 def active_listeners() -> dict[int, Listener]:
     """Those of the current world that can hear, by entity."""
-    return {entity: ears for entity, ears in _present(Listener).items() if ears.active}
+    return {entity: ears for entity, ears in present(Listener).items() if ears.active}
 
 
 def place_of_listener(entity: int, ears: Listener, positions: Positions) -> Point:
-    """Raises ValueError if it follows a component that has no place."""
+    """Raises ValueError if it has a bad place, or follows a component that has."""
     component = positions.component_of(entity)
-    return (ears.x, ears.y, ears.z) if component is None else positions.read(component)
+    return checked_place(ears.x, ears.y, ears.z) if component is None else positions.read(component)
 
 
 def _reading(ears: Listener) -> Reading:
@@ -48,9 +38,12 @@ class Listeners:
     `before_change` is called before the ears pass to another Listener, or lose their last.
     """
 
-    def __init__(self, link: WorldLink[Any], positions: Positions, before_change: Callable[[], None]) -> None:
+    def __init__(
+        self, link: WorldLink[Any], positions: Positions, misfiled: MisfiledWarnings, before_change: Callable[[], None]
+    ) -> None:
         self._link = link
         self._positions = positions
+        self._misfiled = misfiled
         self._before_change = before_change
         self.hearing: dict[int, Listener] = {}
         self.count = 0
@@ -113,8 +106,8 @@ class Listeners:
         self.resting = resting
 
     def _search(self) -> None:
-        present = _present(Listener)
-        active = {entity: ears for entity, ears in present.items() if ears.active}
+        listeners = present(Listener, self._misfiled)
+        active = {entity: ears for entity, ears in listeners.items() if ears.active}
         hearing = {entity: active[entity] for entity in self._choose(active)}
         if len(hearing) != len(self.hearing) or any(map(operator.is_not, hearing.values(), self.hearing.values())):
             self._before_change()
@@ -123,7 +116,7 @@ class Listeners:
         self._followed = [(ears, self._positions.component_of(entity)) for entity, ears in hearing.items()]
         self._preferred = list(hearing)
         self.count = len(active)
-        self._activity = [(ears, entity in active) for entity, ears in present.items()]
+        self._activity = [(ears, entity in active) for entity, ears in listeners.items()]
         self._walls = self._find_walls()
 
     def _choose(self, active: dict[int, Listener]) -> list[int]:
@@ -137,7 +130,7 @@ class Listeners:
         return chosen
 
     def _find_walls(self) -> Walls | None:
-        walls = {entity: each for kind in WALLS_TYPES for entity, each in _present(kind).items()}
+        walls = {entity: each for kind in WALLS_TYPES for entity, each in present(kind, self._misfiled).items()}
         if len(walls) > 1:
             self._warn_once("%d entities have Walls, but only those of entity %d are heard.", len(walls), max(walls))
         return walls[max(walls)] if walls else None

@@ -1,10 +1,13 @@
 """Finding the audio components of the current world."""
 
-from typing import Any
+from typing import Any, TypeVar
 
+from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.world import esper_private
 from ecs_audio.world.components import Disabled, Sound, Sounds, is_sound
+from ecs_audio.world.stand_ins import MisfiledWarnings, works_as
 
+Component = TypeVar("Component")
 Found = tuple[Any, str | None, Sound]
 """A Sound, after the component type that it is filed under and its name in a `Sounds`."""
 
@@ -16,8 +19,30 @@ def sounds_on(entity: int) -> list[Found]:
     for kind, component in components.items():
         if isinstance(kind, type) and issubclass(kind, Sound) and is_sound(component):
             found.append((kind, None, component))
-    if Sounds in components:
+    if Sounds in components and works_as(Sounds, components[Sounds]):
         found += [(Sounds, name, sound) for name, sound in components[Sounds].items() if is_sound(sound)]
+    return found
+
+
+def listener_on(entity: int) -> Listener | None:
+    ears = esper_private.components_of(entity).get(Listener)
+    return ears if ears is not None and works_as(Listener, ears) else None
+
+
+def present(kind: type[Component], misfiled: MisfiledWarnings | None = None) -> dict[int, Component]:
+    """By entity, the components of a type that work, and whose entities are neither deleted nor disabled."""
+    if not esper_private.holders(kind):
+        return {}
+    deleted = esper_private.dying()
+    disabled = esper_private.holders(Disabled)
+    found = {}
+    for entity, component in zip(*esper_private.query(kind), strict=True):
+        if entity in deleted or entity in disabled:
+            continue
+        if works_as(kind, component):
+            found[entity] = component
+        elif misfiled is not None:
+            misfiled.warn(entity, kind, component)
     return found
 
 

@@ -1,13 +1,11 @@
-"""How a `Sound` stores its fields, and how a subclass's own defaults and properties fit in.
+"""How a `Sound` stores its fields.
 
 A game writes a Sound's place, gain and pitch on every frame, so those are plain slots, which the pass polls. Any other
 field is a `Field`, which tells the pass of each write, and tells an option that was given from one that was not.
 """
 
 import dataclasses
-import inspect
 import os
-import types
 from collections.abc import Mapping
 from typing import Any
 
@@ -114,54 +112,3 @@ def options_base() -> type:
     namespace = {"__annotations__": annotations, "_given": GivenNames(), **defaults}
     namespace["__doc__"] = "The play options of a Sound."  # `@dataclass` is slow to make one up.
     return dataclasses.dataclass(init=False, kw_only=True)(type("SoundOptions", (), namespace))
-
-
-def adopt_overrides(cls: Any, base: type) -> None:
-    """Makes the pass hear whatever a subclass, or a mixin of it, has put in the place of a field."""
-    cls._presets = dict(cls._presets)
-    cls._computed = ()
-    cls._slot_defaults = {}
-    cls._given = GivenNames()
-    if inspect.getattr_static(cls, "voice") is not inspect.getattr_static(base, "voice"):
-        raise TypeError(f"{cls.__name__} cannot define `voice`, which is the handle of a Sound: choose another name")
-    for name in FIELD_DEFAULTS:
-        found = inspect.getattr_static(cls, name)
-        if isinstance(found, property):
-            _adopt_property(cls, name, found)
-        elif hasattr(found, "__get__") and not isinstance(found, Field | types.MemberDescriptorType):
-            raise TypeError(
-                f"{cls.__name__}.{name} hides a field of Sound: make it a value or a property, or rename it"
-            )
-        elif name not in NUMBERS:
-            _adopt_default(cls, name, found, inspect.getattr_static(base, name))
-        elif isinstance(found, types.MemberDescriptorType):
-            cls._slot_defaults[name] = DEFAULTS[name]
-
-
-def _adopt_default(cls: Any, name: str, found: Any, field: Field) -> None:
-    if isinstance(found, dataclasses.Field):
-        # `@dataclass` would put a plain default in the field's place, but leaves no trace of a factory.
-        if (default := found.default) is not dataclasses.MISSING:
-            found.default_factory = lambda: default
-            found.default = dataclasses.MISSING
-    elif found is not field:
-        if not isinstance(found, types.MemberDescriptorType):  # That is a slot from `slots=True`.
-            cls._presets[name] = found
-        setattr(cls, name, field)
-
-
-class _Computed(property):
-    """A subclass's property, which lets a dataclass's constructor assign to it."""
-
-
-def _adopt_property(cls: Any, name: str, found: property) -> None:
-    def assign(sound: Any, value: Any) -> None:
-        is_in_world = bool(sound._playback.tracked)
-        if value is not NOT_GIVEN and (found.fset or is_in_world):
-            found.__set__(sound, value)
-
-    if not isinstance(found, _Computed):
-        setattr(cls, name, _Computed(found.fget, assign, found.fdel, found.__doc__))
-    cls._presets.pop(name, None)
-    if name not in NUMBERS:
-        cls._computed += (name,)

@@ -11,6 +11,7 @@ from ecs_audio.options import DEFAULTS, asks_for_place
 from ecs_audio.world.checks import checked_fields
 from ecs_audio.world.playback import CONTROLS, NUMBERS, GoodValues, Playback
 from ecs_audio.world.sound_fields import copied_defaults, write
+from ecs_audio.world.subclasses import adopt_later_overrides
 
 _AXES = frozenset("xyz")
 
@@ -24,9 +25,13 @@ class SoundStorage:
     _presets: ClassVar[dict[str, Any]] = {}
     _computed: ClassVar[tuple[str, ...]] = ()
     _slot_defaults: ClassVar[dict[str, float]] = {name: DEFAULTS[name] for name in NUMBERS}
+    _adopted: ClassVar[object] = None
+    """What a subclass had under the names of the fields, when it was last looked at. None for `Sound` itself."""
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
         """Does what every Sound needs, as a subclass's constructor may never call this class's."""
+        if cls._adopted is not None:
+            adopt_later_overrides(cls)
         sound = super().__new__(cls)
         playback = Playback({}, cls._computed)
         sound._playback = playback

@@ -1,7 +1,6 @@
 """Which Sounds a world has, and what their numbers are. esper has no hooks, so both are found by comparing."""
 
 import itertools
-import logging
 import math
 import operator
 from collections.abc import Callable, Iterable
@@ -23,8 +22,8 @@ from ecs_audio.world.playback import Playback, Tracked
 from ecs_audio.world.positions import Columns, Positions
 from ecs_audio.world.queries import absent_entities, sounds_on
 from ecs_audio.world.sound_storage import read_properties
-
-log = logging.getLogger("ecs_audio")
+from ecs_audio.world.stand_ins import MisfiledWarnings, works_as
+from ecs_audio.world.subclasses import adopt_later_overrides
 
 _RECENT_PASSES = 2  # A Sound may be found just before one pass, and its replacement in the next.
 
@@ -32,20 +31,21 @@ _RECENT_PASSES = 2  # A Sound may be found just before one pass, and its replace
 class Tracker:
     """Keeps a `Tracked` for each Sound on each entity. The emitters are the truth, and the rest is derived."""
 
-    def __init__(self, emitters: Emitters[Tracked], positions: Positions) -> None:
+    def __init__(self, emitters: Emitters[Tracked], positions: Positions, misfiled: MisfiledWarnings) -> None:
         self._emitters = emitters
         self._positions = positions
         self.due: dict[Tracked, None] = {}
         """The Sounds whose fields the next pass must read."""
         self.passes = 0
         """How many its world has begun."""
-        self._warned_of_stranger = False
+        self._misfiled = misfiled
         self.rebuild()
 
     def rebuild(self) -> None:
         """Forgets all that it has seen of the world, so that the next `refresh` looks at everything."""
         self._by_entity: dict[int, dict[Playback, Tracked]] = {}
         self._computed: dict[Tracked, None] = {}
+        self._subclasses: set[type] = set()
         for tracked in self._emitters:
             self._index(tracked)
         self._changes = esper_private.Changes()
@@ -115,9 +115,8 @@ class Tracker:
                 known.pop(entity, None)
                 continue
             known[entity] = component
-            if not (type(component) is kind or kind is Sounds or is_sound(component) or self._warned_of_stranger):
-                self._warned_of_stranger = True
-                log.warning("Entity %d has a %s in the place of a Sound.", entity, type(component).__name__)
+            if not works_as(kind, component):
+                self._misfiled.warn(entity, kind, component)
 
     def _match(self, entity: int, stop: Callable[[Tracked], None] | None, added: list[Tracked]) -> None:
         present = {}
@@ -147,6 +146,8 @@ class Tracker:
         self.due[tracked] = None
         if tracked.playback.properties:
             self._computed[tracked] = None
+        if (kind := type(tracked.sound)) is not Sound and issubclass(kind, Sound):
+            self._subclasses.add(kind)
 
     def _hand_over(self, tracked: Tracked, sound: Sound) -> None:
         """A game may put a new Sound on an entity on every frame. The new one goes on with the old one's voice."""
@@ -209,6 +210,8 @@ class Tracker:
 
     def poll(self) -> None:
         """Sends places, gains and pitches to the voices. The Sounds that need more than that become due."""
+        for kind in self._subclasses:
+            adopt_later_overrides(kind)
         for tracked in self._computed:
             if is_sound(tracked.sound):
                 read_properties(tracked.sound)

@@ -7,17 +7,25 @@ from collections.abc import Callable
 import esper
 
 from ecs_audio.mixer.link import MixerLink, Point, WorldLink
-from ecs_audio.mixer.space.listener import Listener
+from ecs_audio.options import checked_place
 from ecs_audio.world import esper_private
 from ecs_audio.world.checks import good_values
 from ecs_audio.world.events import Events, where_filed
 from ecs_audio.world.listeners import Listeners
 from ecs_audio.world.playback import Tracked
 from ecs_audio.world.positions import Positions
-from ecs_audio.world.queries import absent_entities, sounds_on
+from ecs_audio.world.queries import absent_entities, listener_on, sounds_on
+from ecs_audio.world.stand_ins import MisfiledWarnings
 from ecs_audio.world.syncing import own_place, sync
 from ecs_audio.world.tracker import Tracker
 from ecs_audio.world.zones import WorldZones
+
+
+def _fade_outs_of_gone(suspects: list[Tracked]) -> dict[Tracked, float]:
+    """For those that still have a voice, though their Sound has gone or their entity is disabled."""
+    absent = absent_entities()
+    gone = [each for each in suspects if each.handle and (each.entity in absent or not where_filed(each))]
+    return {tracked: good_values(tracked.playback).fade_out for tracked in gone}
 
 
 class WorldAudio:
@@ -28,9 +36,10 @@ class WorldAudio:
         self.positions = positions
         self.link: WorldLink[Tracked] = WorldLink(mixer)
         self.emitters = self.link.emitters
-        self.tracker = Tracker(self.emitters, positions)
-        self.listeners = Listeners(self.link, positions, self._pin_fade_outs)
-        self._zones = WorldZones(self.link, positions)
+        misfiled = MisfiledWarnings()
+        self.tracker = Tracker(self.emitters, positions, misfiled)
+        self.listeners = Listeners(self.link, positions, misfiled, self._pin_fade_outs)
+        self._zones = WorldZones(self.link, positions, misfiled)
         self._events = Events(self.link)
         self.passed_at = mixer.game_time
         self.closed = False
@@ -80,10 +89,8 @@ class WorldAudio:
 
     def leaving(self) -> dict[Tracked, float]:
         """The Sounds that have gone or been disabled but still have a voice, each with its fade-out."""
-        absent = absent_entities()
-        suspects = self.tracker.on_entities(absent | self.tracker.unsettled)
-        gone = [each for each in suspects if each.handle and (each.entity in absent or not where_filed(each))]
-        return {tracked: good_values(tracked.playback).fade_out for tracked in gone}
+        suspects = self.tracker.on_entities(absent_entities() | self.tracker.unsettled)
+        return _fade_outs_of_gone(suspects)
 
     def idle(self) -> None:
         """In place of a pass, while the world is current but paused."""
@@ -167,12 +174,10 @@ class WorldAudio:
 
     def _pin_fade_outs(self) -> None:
         """Before the ears move to another Listener. The pass may not yet have seen that a Sound has gone."""
-        absent = absent_entities()
-        for tracked in self.emitters:
-            fades = tracked.handle and tracked.playback.fields.get("fade_out")
-            if fades and (tracked.entity in absent or not where_filed(tracked)):
-                self._stop(tracked)
-                self.tracker.due[tracked] = None
+        fading = [tracked for tracked in self.emitters if tracked.playback.fields.get("fade_out")]
+        for tracked, fade_out in _fade_outs_of_gone(fading).items():
+            self.emitters.stop(tracked, fade_out)
+            self.tracker.due[tracked] = None
         self.link.pin_fade_outs()
 
     def repair(self) -> None:
@@ -209,8 +214,10 @@ class WorldAudio:
         for _, _, sound in sounds_on(entity):
             if (place := own_place(sound)) is not None:
                 return place
-        ears = esper_private.components_of(entity).get(Listener)
-        return (ears.x, ears.y, ears.z) if ears else None
+        if (ears := listener_on(entity)) is not None:
+            with contextlib.suppress(ValueError):
+                return checked_place(ears.x, ears.y, ears.z)
+        return None
 
     def _last_place(self, entity: int) -> Point | None:
         """For an entity whose component has a bad value."""

@@ -6,15 +6,17 @@ from ecs_audio.mixer.link import WorldLink
 from ecs_audio.mixer.space.zone import Zone, zone_types
 from ecs_audio.world import esper_private
 from ecs_audio.world.positions import Positions
-from ecs_audio.world.queries import absent_entities
+from ecs_audio.world.queries import present
+from ecs_audio.world.stand_ins import MisfiledWarnings
 
 
 class WorldZones:
     """Keeps the mixer in step with one world's Zone components."""
 
-    def __init__(self, link: WorldLink[Any], positions: Positions) -> None:
+    def __init__(self, link: WorldLink[Any], positions: Positions, misfiled: MisfiledWarnings) -> None:
         self._link = link
         self._positions = positions
+        self._misfiled = misfiled
         self._zones: list[Zone] = []
         self._followers: list[int] = []
         """The indices of the Zones that follow a component."""
@@ -33,11 +35,12 @@ class WorldZones:
         self._link.set_zones(self._zones, self._followers, places)
 
     def _search(self) -> None:
-        entities, zones = esper_private.query(*zone_types())
-        absent = absent_entities()
-        if not absent.isdisjoint(entities):
-            zones = [zone for entity, zone in zip(entities, zones, strict=True) if entity not in absent]
-            entities = [entity for entity in entities if entity not in absent]
+        entities: list[int] = []
+        zones: list[Zone] = []
+        for kind in zone_types():
+            found = present(kind, self._misfiled)
+            entities += found.keys()
+            zones += found.values()
         components = []
         if not esper_private.holders(self._positions.kind).isdisjoint(entities):
             components = esper_private.components(entities, self._positions.kind)

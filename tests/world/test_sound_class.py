@@ -10,13 +10,14 @@ import weakref
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import esper
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import ecs_audio
-from ecs_audio import Audio, Listener, Reverb, Sound, Sounds, Zone
+from ecs_audio import Audio, Listener, Reverb, Sound, Sounds, Walls, Zone
 from ecs_audio.mixer.link import AudioKeywords
 from tests.support.rig import at_sides
 from tests.world.scene import Voice
@@ -140,6 +141,43 @@ def test_a_subclass_hears_what_it_reads_back(world, kind):
     assert sound.loop is False and not world.frames(3)[-1].any() and sound.voice < 0
 
 
+@pytest.mark.parametrize("decorate", [lambda kind: kind, dataclass, dataclass(slots=True)])
+def test_a_subclass_has_the_defaults_of_all_its_bases_and_the_first_wins(world, decorate):
+    loops = type("Loops", (Sound,), {"loop": True, "pitch_variance": 0.0})
+    halved = type("Halved", (Sound,), {"group": "half", "loop": False})
+    sound = decorate(type("Both", (loops, halved), {}))("blip")
+    assert (sound.loop, sound.group) == (True, "half")
+    assert_array_equal(heard(world, sound), [0.25, 0.25])
+
+
+@pytest.mark.parametrize("target", ["the class", "its base", "its mixin"])
+def test_a_default_that_is_set_after_the_class_was_made_is_heard(world, target):
+    mixin = type("Mixin", (), {})
+    base = type("Base", (mixin, Sound), {})
+    kind = type("Fire", (base,), {})
+    owner = {"the class": kind, "its base": base, "its mixin": mixin}[target]
+    for group, gain, level in [("half", 0.5, 0.125), ("other", 0.25, 0.125), ("half", 1.0, 0.25)]:
+        owner.loop = True
+        owner.group = group
+        owner.gain = gain
+        base("blip")
+        sound = kind("blip")
+        assert (sound.loop, sound.group, sound.gain) == (True, group, gain)
+        assert_array_equal(heard(world, sound), [level, level])
+        sound.loop = False
+        assert not world.frames(3)[-1].any()
+
+
+def test_a_sound_that_is_playing_still_takes_writes_after_its_class_gets_a_default(world):
+    kind = type("Fire", (Sound,), {})
+    sound = kind("blip", loop=True)
+    assert heard(world, sound)[0] == 0.5
+    kind.group = "half"
+    assert world.frames(2)[-1, 0] == 0.5 and sound.group is None
+    sound.group = "half"
+    assert world.frames(2)[-1, 0] == 0.25
+
+
 @pytest.mark.parametrize("decorate", [lambda kind: kind, dataclass])
 def test_properties_are_read_on_every_frame(world, caplog, decorate):
     body = SimpleNamespace(x=25.5, asleep=False, behind_door=0.0)
@@ -217,6 +255,34 @@ def test_a_dead_proxy_or_a_stranger_harms_no_other_sound(world, caplog):
     del sound
     assert (world.frames(2) == 0.5).all() and "str in the place of a Sound" in caplog.text
     assert len(ecs_audio.snapshot()["entities"]) == 1
+
+
+@pytest.mark.parametrize("kind", [Sound, Sounds, Listener, Walls, Zone])
+@pytest.mark.parametrize("make", [int, str, Mock, lambda: weakref.proxy(Looping())], ids=["int", "str", "mock", "dead"])
+def test_a_wrong_object_in_the_place_of_any_component_is_named_once_and_harms_nothing(world, caplog, kind, make):
+    esper.create_entity(Sound("dc", loop=True))
+    entity = esper.create_entity()
+    esper.add_component(entity, make(), type_alias=kind)
+    for _ in range(3):
+        esper.create_entity(Sounds(new=Sound()))
+        assert world.frame()[-1, 0] == 0.5
+    (message,) = caplog.messages
+    assert "Mock" in message if make is Mock else f"in the place of a {kind.__name__}." in message
+    assert ecs_audio.audience((0, 0), 9) == []
+    assert ecs_audio.why_silent(entity=entity) == "never_started"
+    assert sum(source.audible for source in ecs_audio.observe().sources) == 1
+    ecs_audio.restore(ecs_audio.snapshot())
+    assert ecs_audio.play_one_shot(esper.create_entity(), "dc", gain=0.5)
+    assert world.frames(2)[-1, 0] == 0.75
+
+
+@pytest.mark.parametrize("value", [float("nan"), "left", None])
+def test_a_one_shot_at_a_listener_with_a_bad_place_plays_at_the_ears(world, value):
+    ears = Listener()
+    player = esper.create_entity(ears)
+    ears.x = value
+    assert ecs_audio.play_one_shot(player, "dc") and ecs_audio.audience((0, 0), 9) == []
+    assert_array_equal(world.frames(2)[-1], [0.5, 0.5])
 
 
 def test_clearing_one_sound_from_many_entities_takes_linear_work(world):

@@ -15,6 +15,7 @@ from ecs_audio.world.saves.fields import Codecs, Converter
 from ecs_audio.world.saves.listeners import save_listener
 from ecs_audio.world.saves.schema import VERSION, SavedEntity, Snapshot
 from ecs_audio.world.saves.sounds import SoundSaver
+from ecs_audio.world.stand_ins import works_as
 from ecs_audio.world.world_audio import WorldAudio
 
 
@@ -52,8 +53,9 @@ def _save_entities(world: WorldAudio, converter: Converter, sounds: SoundSaver) 
     kind: Any
     for kind in [*sound_types(), Sounds, Listener, Disabled, *converter.kinds.values()]:
         holds_sounds = issubclass(kind, Sound)
+        is_read = holds_sounds or kind in (Sounds, Listener)
         for entity, component in zip(*esper_private.query(kind), strict=True):
-            if entity in deleted or (holds_sounds and not is_sound(component)):
+            if entity in deleted or (is_read and not works_as(kind, component)):
                 continue
             if entity not in entities:
                 entities[entity] = SavedEntity(entity)
