@@ -42,6 +42,7 @@ Choice = bool | None
 Name = Annotated[str, Meta(min_length=1, max_length=MAX_NAME)]
 Count = Annotated[int, Meta(ge=0, le=1 << 31)]
 Vector = Annotated[tuple[Coordinate, ...], Meta(min_length=2, max_length=3)]
+Point = tuple[float, float, float]
 Size = Annotated[tuple[Annotated[float, Meta(ge=0, le=MAX_COORDINATE)], ...], Meta(min_length=2, max_length=3)]
 
 if TYPE_CHECKING:
@@ -216,7 +217,7 @@ ParsedRequest: Any = msgspec.defstruct(
 )
 
 
-def checked_place(x: Any, y: Any, z: Any) -> tuple[float, float, float]:
+def checked_place(x: Any, y: Any, z: Any) -> Point:
     return checked("x", x, Coordinate), checked("y", y, Coordinate), checked("z", z, Coordinate)
 
 

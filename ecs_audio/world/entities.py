@@ -8,9 +8,9 @@ from typing import Annotated, Any
 from msgspec import Meta
 from typing_extensions import Unpack
 
-from ecs_audio.mixer.link import ClipLike, Point
+from ecs_audio.mixer.link import ClipLike
 from ecs_audio.mixer.space.listener import Listener
-from ecs_audio.options import MAX_COORDINATE, PlayKeywords, Vector, VectorLike, checked, checked_place
+from ecs_audio.options import MAX_COORDINATE, PlayKeywords, Point, Vector, VectorLike, checked, checked_place
 from ecs_audio.world import esper_private
 from ecs_audio.world.checks import good_values
 from ecs_audio.world.components import playback_of

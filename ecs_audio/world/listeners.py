@@ -5,10 +5,10 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from ecs_audio.mixer.link import Point, Reading, WorldLink
+from ecs_audio.mixer.link import Reading, WorldLink
 from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.mixer.space.walls import WALLS_TYPES, Walls
-from ecs_audio.options import checked_place
+from ecs_audio.options import Point, checked_place
 from ecs_audio.world import esper_private
 from ecs_audio.world.positions import Positions
 from ecs_audio.world.queries import present

@@ -5,8 +5,7 @@ from collections.abc import Callable, Mapping
 from operator import attrgetter
 from typing import Any
 
-from ecs_audio.mixer.link import Point
-from ecs_audio.options import Coordinate, checked
+from ecs_audio.options import Coordinate, Point, checked
 from ecs_audio.world import esper_private
 
 PositionSpec = type | tuple[type, str]

@@ -2,8 +2,8 @@
 
 import dataclasses
 
-from ecs_audio.mixer.link import Emitters, Point
-from ecs_audio.options import DEFAULTS
+from ecs_audio.mixer.link import Emitters
+from ecs_audio.options import DEFAULTS, Point
 from ecs_audio.world.checks import check, good_number, good_values, number_problem
 from ecs_audio.world.components import Sound, playback_of
 from ecs_audio.world.playback import NUMBERS, Tracked

@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import esper
 
-from ecs_audio.mixer.link import MixerLink, Point, WorldLink
-from ecs_audio.options import checked_place
+from ecs_audio.mixer.link import MixerLink, WorldLink
+from ecs_audio.options import Point, checked_place
 from ecs_audio.world import esper_private
 from ecs_audio.world.checks import good_values
 from ecs_audio.world.events import Events, where_filed

@@ -7,8 +7,9 @@ from typing import Any
 
 import esper
 
-from ecs_audio.mixer.link import MixerLink, Point, Worlds
+from ecs_audio.mixer.link import MixerLink, Worlds
 from ecs_audio.mixer.space.listener import Listener
+from ecs_audio.options import Point
 from ecs_audio.world import esper_private
 from ecs_audio.world.components import Sounds, sound_types
 from ecs_audio.world.positions import PositionSpec

@@ -15,12 +15,11 @@ from ecs_audio.mixer.link.loader import PassLoader
 from ecs_audio.mixer.link.poller import Poller
 from ecs_audio.mixer.link.repeats import Repeats
 from ecs_audio.mixer.link.starter import Starter
-from ecs_audio.mixer.space.geometry import Point
 from ecs_audio.mixer.space.space import Space
 from ecs_audio.mixer.voices.capture import from_the_top
 from ecs_audio.mixer.voices.requests import Request
 from ecs_audio.mixer.voices.voice import Scope, Start, Voice
-from ecs_audio.options import DEFAULTS, MASTER, starts_positioned
+from ecs_audio.options import DEFAULTS, MASTER, Point, starts_positioned
 
 _SWAP_FADE = Fade(0.0, 0.005)  # A new clip comes in as the old one ramps out.
 _POLLED = frozenset({"x", "y", "z", "gain", "pitch"})

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from ecs_audio.mixer.space.geometry import Geometry, Point
+from ecs_audio.mixer.space.geometry import Geometry
 from ecs_audio.mixer.voices.requests import Request, Variation
-from ecs_audio.options import MAX_COORDINATE
+from ecs_audio.options import MAX_COORDINATE, Point
 from ecs_audio_backends.engine.control.pool import repeats
 from ecs_audio_backends.library import bind
 

@@ -10,9 +10,9 @@ from ecs_audio.mixer.link.observation import ListenerReport, Observation, Source
 from ecs_audio.mixer.link.plot import Area, Map
 from ecs_audio.mixer.monitor.audibility import Verdict
 from ecs_audio.mixer.monitor.monitor import read_meter
-from ecs_audio.mixer.space.geometry import Point
 from ecs_audio.mixer.space.space import Space
 from ecs_audio.mixer.voices.voice import Voice
+from ecs_audio.options import Point
 
 _SILENCE_OF: dict[Refusal | None, Silence] = {
     Refusal.no_device: Silence.no_device,

@@ -14,14 +14,13 @@ from ecs_audio.mixer.link.poller import as_floats
 from ecs_audio.mixer.saves.restoring import MixerRestore
 from ecs_audio.mixer.saves.saving import save_mixer
 from ecs_audio.mixer.saves.schema import SavedMixer
-from ecs_audio.mixer.space.geometry import Point
 from ecs_audio.mixer.space.space import Reading
 from ecs_audio.mixer.space.walls import Walls
 from ecs_audio.mixer.space.zone import Zone
 from ecs_audio.mixer.voices.callbacks import OnEnd, OnMarker, check_callbacks
 from ecs_audio.mixer.voices.requests import ClipLike
 from ecs_audio.mixer.voices.voice import Scope
-from ecs_audio.options import MAX_COORDINATE, ParsedRequest
+from ecs_audio.options import MAX_COORDINATE, ParsedRequest, Point
 
 _RANGE = ("ref_distance", "max_distance", "rolloff", "distance_model")
 PresentId = Callable[[int], int | None]

@@ -13,10 +13,10 @@ import msgspec
 from ecs_audio.clips.mix_tables import GroupEntry, lineage_of
 from ecs_audio.effects import EFFECT_TYPES, Effect, take_alike
 from ecs_audio.mixer.buses.groups import Groups, GroupSettings
-from ecs_audio.mixer.saves.blame import blaming
 from ecs_audio.mixer.saves.schema import SavedEffect, SavedGainFade, SavedGroup, SavedPitchFade, SavedSettings
 from ecs_audio.mixer.voices.state import Scheduled
 from ecs_audio.options import MASTER, MAX_GAIN, MAX_PITCH, MIN_PITCH
+from ecs_audio.save_format import blaming
 from ecs_audio_backends.allocation import MAX_GROUPS
 from ecs_audio_backends.engine.rows.common import Ramp
 from ecs_audio_backends.engine.rows.groups import MAX_DEPTH

@@ -12,8 +12,7 @@ from ecs_audio.mixer.music.loading import resolve_track
 from ecs_audio.mixer.music.plan import FadeOut
 from ecs_audio.mixer.music.resuming import ResumePoint
 from ecs_audio.mixer.music.track import Change, Track
-from ecs_audio.mixer.saves.blame import blaming
-from ecs_audio.mixer.saves.progress import load_start, load_variation, save_options, save_start, save_variation
+from ecs_audio.mixer.saves.progress import load_start, load_variation, save_start, save_variation
 from ecs_audio.mixer.saves.schema import (
     SavedBeat,
     SavedChange,
@@ -30,6 +29,7 @@ from ecs_audio.mixer.saves.voices import resolve_voices, save_voice, start_voice
 from ecs_audio.mixer.voices.requests import Request
 from ecs_audio.mixer.voices.voice import Start
 from ecs_audio.options import MAX_SECONDS, given_options
+from ecs_audio.save_format import blaming, save_options
 
 
 def _standing(call: LastCall) -> str | None:

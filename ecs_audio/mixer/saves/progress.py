@@ -1,20 +1,12 @@
-"""What every saved voice has, be it a Sound's, a one-shot or a track: its options, its draw and its progress."""
-
-from collections.abc import Mapping
-from typing import Any
+"""What every saved voice has, be it a Sound's, a one-shot or a track: its draw and its progress."""
 
 import msgspec
 
 from ecs_audio.mixer.buses.groups import Fade
-from ecs_audio.mixer.saves.schema import SavedDraw, SavedFade, SavedOptions, SavedProgress
+from ecs_audio.mixer.saves.schema import SavedDraw, SavedFade, SavedProgress
 from ecs_audio.mixer.voices.capture import FULL_LEVEL
 from ecs_audio.mixer.voices.requests import Variation
 from ecs_audio.mixer.voices.voice import Start
-
-
-def save_options(given: Mapping[str, Any]) -> SavedOptions:
-    """The values must be as a check gave them. A snapshot equals its own JSON, so tuples become lists."""
-    return SavedOptions(**{name: list(value) if type(value) is tuple else value for name, value in given.items()})
 
 
 def save_variation(variation: Variation) -> SavedDraw:

@@ -7,12 +7,12 @@ import numpy as np
 
 from ecs_audio.mixer.buses.groups import MASTER
 from ecs_audio.mixer.core import Core
-from ecs_audio.mixer.saves.blame import blaming
 from ecs_audio.mixer.saves.groups import prepare_groups
 from ecs_audio.mixer.saves.music import MusicRestore
 from ecs_audio.mixer.saves.schema import SavedMixer
 from ecs_audio.mixer.saves.voices import resolve_voices, start_voices
 from ecs_audio.mixer.voices.voice import Scope, Voice
+from ecs_audio.save_format import blaming
 
 _GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 

@@ -5,7 +5,6 @@ What has been released must open for ever, so give each new field a default, or 
 
 from typing import Annotated, Any, Literal
 
-import msgspec
 from msgspec import Meta, field
 
 from ecs_audio.effects import EFFECT_TYPES, MAX_CHAIN
@@ -14,21 +13,13 @@ from ecs_audio.mixer.music.grid import Boundary
 from ecs_audio.mixer.music.resuming import MAX_RESUME_POINTS
 from ecs_audio.mixer.space.doppler import Movement
 from ecs_audio.mixer.voices.state import Scheduled, VoiceState
-from ecs_audio.options import Count, Fraction, Gain, Name, Pitch, Seconds, options_struct
+from ecs_audio.options import Count, Fraction, Gain, Name, Pitch, Seconds
+from ecs_audio.save_format import EntityId, Saved, SavedOptions
 
-SavedOptions: Any = options_struct("Options")
 EffectName: Any = Literal[tuple(EFFECT_TYPES)]
-EntityId = Annotated[int, Meta(ge=1, le=2_000_000_000)]  # A world packs an id into 31 bits.
 TrackTime = Annotated[float, Meta(ge=-1e8, le=1e8)]
 """Seconds along a track's laps, laid end to end."""
 BeatNumber = Annotated[int, Meta(ge=-(1 << 40), le=1 << 40)]
-
-
-class Saved(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
-    """A part of a snapshot. It refuses unknown fields, which would be lost, and leaves out defaults.
-
-    A snapshot is a tree, so the garbage collector need not follow it.
-    """
 
 
 # Voices

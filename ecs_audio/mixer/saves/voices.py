@@ -6,13 +6,13 @@ import msgspec
 
 from ecs_audio.clips.content.feed import FeedContent
 from ecs_audio.mixer.core import Core
-from ecs_audio.mixer.saves.blame import blaming
-from ecs_audio.mixer.saves.progress import load_start, load_variation, save_options, save_start, save_variation
-from ecs_audio.mixer.saves.schema import SavedOptions, SavedVoice
+from ecs_audio.mixer.saves.progress import load_start, load_variation, save_start, save_variation
+from ecs_audio.mixer.saves.schema import SavedVoice
 from ecs_audio.mixer.voices.requests import Request
 from ecs_audio.mixer.voices.state import UNTOUCHED, Scheduled
 from ecs_audio.mixer.voices.voice import Scope, Start, Voice
 from ecs_audio.options import DEFAULTS, MAX_SECONDS, given_options
+from ecs_audio.save_format import SavedOptions, blaming, save_options
 
 
 def save_voices(core: Core, voices: Mapping[Voice, float], following: Set[int]) -> list[SavedVoice]:

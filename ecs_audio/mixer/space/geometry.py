@@ -3,10 +3,9 @@
 import math
 from typing import Literal
 
-from ecs_audio.options import MAX_COORDINATE, MIN_DISTANCE, PlayOptions, require_distances
+from ecs_audio.options import MAX_COORDINATE, MIN_DISTANCE, PlayOptions, Point, require_distances
 
 Axes = Literal["y_up", "z_up", "screen"]
-Point = tuple[float, float, float]
 
 REF_METRES = 1.0
 MAX_METRES = 50.0

@@ -1,9 +1,10 @@
 """Keeps the engine on a space's Walls."""
 
 from ecs_audio.mixer.base.pool import Pool, grown
-from ecs_audio.mixer.space.geometry import Geometry, Point
+from ecs_audio.mixer.space.geometry import Geometry
 from ecs_audio.mixer.space.tracer import allocate_tracer
 from ecs_audio.mixer.space.walls import Walls, grid_of
+from ecs_audio.options import Point
 from ecs_audio_backends.engine.control.hearing import loudness
 from ecs_audio_backends.engine.control.rows import SpaceRow
 from ecs_audio_backends.engine.control.walls import level

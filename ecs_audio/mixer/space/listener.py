@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ecs_audio.mixer.space.geometry import Point, unit
-from ecs_audio.options import Coordinate, Vector, VectorLike, checked
+from ecs_audio.mixer.space.geometry import unit
+from ecs_audio.options import Coordinate, Point, Vector, VectorLike, checked
 from ecs_audio.suggestions import WrongName
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ecs_audio.mixer.space.shapes import Line, Point, Rectangle, Shape
+from ecs_audio.mixer.space.shapes import Line, PlanePoint, Rectangle, Shape
 
 Canvas = NDArray[np.float32]
 """The tiles of an area."""
@@ -157,10 +157,10 @@ def _raise(canvas: Canvas, index: tuple[slice, slice] | tuple[NDArray[np.intp], 
     canvas[index] = np.maximum(canvas[index], value)
 
 
-def pieces_of(shape: Shape, origin: Point, tile: float) -> tuple[Piece, ...]:
+def pieces_of(shape: Shape, origin: PlanePoint, tile: float) -> tuple[Piece, ...]:
     """A rectangle with no size, such as a point on a Tiled map, has none."""
 
-    def in_tiles(point: Point) -> Point:
+    def in_tiles(point: PlanePoint) -> PlanePoint:
         return (point[0] - origin[0]) / tile + _NUDGE, (point[1] - origin[1]) / tile + _NUDGE
 
     if isinstance(shape, Line):
@@ -177,11 +177,11 @@ def pieces_of(shape: Shape, origin: Point, tile: float) -> tuple[Piece, ...]:
     return (Box(left, top, right, bottom),)
 
 
-def _segments(points: Iterable[Point], weight: float) -> tuple[Segment, ...]:
+def _segments(points: Iterable[PlanePoint], weight: float) -> tuple[Segment, ...]:
     return tuple(Segment(*start, *end, weight) for start, end in itertools.pairwise(points))
 
 
-def _turned_rectangle(shape: Rectangle, tile: float) -> tuple[list[Point], float]:
+def _turned_rectangle(shape: Rectangle, tile: float) -> tuple[list[PlanePoint], float]:
     """Its outline and that line's weight. If its faces could fall on the same tiles, its centre line instead."""
     if min(abs(shape.width), abs(shape.height)) >= 1.5 * tile:
         return [shape.point_at(*corner) for corner in ((0, 0), (1, 0), (1, 1), (0, 1), (0, 0))], OUTLINE

@@ -13,7 +13,7 @@ from ecs_audio_backends.values import plain
 MAX_POINTS = 100_000
 """In all the shapes of a level. A rectangle counts as one."""
 
-Point = tuple[float, float]
+PlanePoint = tuple[float, float]
 _Point = tuple[Coordinate, Coordinate]
 _Numbers = tuple[Coordinate, Coordinate, Coordinate, Coordinate]
 _Degrees = Annotated[float, Meta(ge=-1e6, le=1e6)]
@@ -29,7 +29,7 @@ class Rectangle(NamedTuple):
     height: float
     rotation: float = 0.0
 
-    def point_at(self, across: float, down: float) -> Point:
+    def point_at(self, across: float, down: float) -> PlanePoint:
         """The point at these shares of its width and its height."""
         return _turned((self.x + across * self.width, self.y + down * self.height), (self.x, self.y), self.rotation)
 
@@ -37,7 +37,7 @@ class Rectangle(NamedTuple):
 class Line(NamedTuple):
     """A wall through its points, in order."""
 
-    points: tuple[Point, ...]
+    points: tuple[PlanePoint, ...]
 
 
 Shape = Rectangle | Line
@@ -102,7 +102,7 @@ def _items_of(name: str, given: Any) -> list[Any]:
     return [plain(item) for item in items]
 
 
-def _read_points(name: str, items: list[Any]) -> tuple[Point, ...]:
+def _read_points(name: str, items: list[Any]) -> tuple[PlanePoint, ...]:
     if len(items) < 2:
         raise _no_shape(name, items)
     pairs = ((item.x, item.y) if hasattr(item, "x") and hasattr(item, "y") else item for item in items)
@@ -114,7 +114,7 @@ def _no_shape(name: str, given: Any) -> ValueError:
     return ValueError(f"{name} must be {_SHAPES_ARE}, not {given!r:.60}{hint}")
 
 
-def _turned(point: Point, pivot: Point, degrees: float) -> Point:
+def _turned(point: PlanePoint, pivot: PlanePoint, degrees: float) -> PlanePoint:
     cosine = math.cos(math.radians(degrees))
     sine = math.sin(math.radians(degrees))
     x = point[0] - pivot[0]

@@ -6,11 +6,12 @@ from collections import deque
 from typing import Any
 
 from ecs_audio.mixer.base.pool import Pool
-from ecs_audio.mixer.space.geometry import Geometry, Point
+from ecs_audio.mixer.space.geometry import Geometry
 from ecs_audio.mixer.space.level import Level, Route
 from ecs_audio.mixer.space.listener import Listener, checked_pose
 from ecs_audio.mixer.space.walls import Walls
 from ecs_audio.mixer.space.worlds import Worlds
+from ecs_audio.options import Point
 from ecs_audio_backends.engine.control.rows import MAX_LISTENERS, POSITIONED, Hearing, Pose, SpaceRow
 from ecs_audio_backends.engine.dialect import new, table
 

@@ -2,8 +2,8 @@
 
 from typing import Generic, TypeVar
 
-from ecs_audio.mixer.space.geometry import Point
 from ecs_audio.mixer.space.listener import Listener
+from ecs_audio.options import Point
 
 AnySpace = TypeVar("AnySpace")
 

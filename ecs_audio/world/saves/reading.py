@@ -6,7 +6,8 @@ from typing import Any
 
 import msgspec
 
-from ecs_audio.mixer.link import MixerLink, blaming
+from ecs_audio.mixer.link import MixerLink
+from ecs_audio.save_format import blaming
 from ecs_audio.world.saves.schema import VERSION, Snapshot, Versioned
 
 

@@ -7,8 +7,8 @@ import esper
 import msgspec
 
 from ecs_audio.errors import SnapshotError
-from ecs_audio.mixer.link import BAD_DATA, blaming
 from ecs_audio.mixer.space.listener import Listener
+from ecs_audio.save_format import BAD_DATA, blaming
 from ecs_audio.world import esper_private
 from ecs_audio.world.components import Disabled, Sound, Sounds, sound_types
 from ecs_audio.world.processor import current_world_audio

@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 
 from ecs_audio.errors import SnapshotError
-from ecs_audio.mixer.link import BAD_DATA
 from ecs_audio.mixer.space.listener import Listener
+from ecs_audio.save_format import BAD_DATA
 from ecs_audio.world import esper_private
 from ecs_audio.world.components import Disabled, Sound, Sounds, is_sound, sound_types
 from ecs_audio.world.processor import current_world_audio

@@ -8,8 +8,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, field
 
-from ecs_audio.mixer.link import EntityId, Saved, SavedEmitter, SavedMixer, SavedOptions
+from ecs_audio.mixer.link import SavedEmitter, SavedMixer
 from ecs_audio.options import Coordinate, Name, Seconds, Vector
+from ecs_audio.save_format import EntityId, Saved, SavedOptions
 from ecs_audio.world.playback import OnFinish
 
 VERSION = 3

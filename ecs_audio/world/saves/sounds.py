@@ -4,8 +4,9 @@ import dataclasses
 import logging
 from typing import Any, get_type_hints
 
-from ecs_audio.mixer.link import BAD_DATA, EmitterProgress, load_progress, save_options, save_progress
+from ecs_audio.mixer.link import EmitterProgress
 from ecs_audio.options import DEFAULTS, given_options
+from ecs_audio.save_format import BAD_DATA, save_options
 from ecs_audio.world import esper_private
 from ecs_audio.world.checks import good_number, good_values
 from ecs_audio.world.components import Disabled, Sound, playback_of, sound_types
@@ -47,7 +48,7 @@ class SoundSaver:
                 setattr(saved, name, value)
         saved.placed = playback.placed and not (numbers["x"] or numbers["y"] or numbers["z"])
         if progress := self._progress(tracked):
-            save_progress(progress, saved)
+            saved.take_progress(progress)
         saved.finished = playback.finished and not saved.ending and tracked.phase == "ended"
         kind = sound.__class__  # Unlike `type`, this sees through a proxy.
         if kind is not Sound and issubclass(kind, Sound):
@@ -122,7 +123,7 @@ class SoundLoader:
         playback = playback_of(sound)
         playback.finished = saved.finished
         playback.placed = saved.placed
-        playback.resume = load_progress(saved)
+        playback.resume = saved.progress()
         return sound
 
     def _subclass(self, name: str, fields: dict[str, Any]) -> tuple[type[Sound], dict[str, Any]]:
