@@ -67,7 +67,9 @@ def test_only_the_components_touch_a_sounds_private_fields():
     private = {"_playback"}
     ours = [module for module in FILES if not module.startswith("ecs_audio.clips")]  # They know no Sound.
     users = {module for module in ours for node in ast.walk(FILES[module]) if getattr(node, "attr", None) in private}
-    assert users == {f"ecs_audio.world.{name}" for name in ("components", "sound_fields", "sound_storage")}
+    assert users == {
+        f"ecs_audio.world.{name}" for name in ("components", "sound_fields", "sound_storage", "subclasses")
+    }
 
 
 def test_no_two_classes_share_a_name():
