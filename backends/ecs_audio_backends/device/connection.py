@@ -22,7 +22,7 @@ LONG_WAIT_SECONDS = 30.0
 SLOW_RETRY_SECONDS = 5.0
 FOLLOW_SECONDS = 0.5  # Between looks at the system's default.
 _FLAPPING_SECONDS = 0.25  # If a stream is lost this soon after it opened, the next try waits longer.
-_CLOSE_SECONDS = 0.25
+_WAIT_FOR_CLOSE_SECONDS = 0.25  # The caller of `close` waits this long. The device thread goes on after that.
 
 
 class Connection(abc.ABC, Generic[AnyClient]):
@@ -116,7 +116,7 @@ class Connection(abc.ABC, Generic[AnyClient]):
             stream = self._release_stream(None)
             self._note(state="closed")
         if stream:
-            stream.closed.wait(_CLOSE_SECONDS)
+            stream.closed.wait(_WAIT_FOR_CLOSE_SECONDS)
 
     def _note(self, **changes: Any) -> None:
         self.status = dataclasses.replace(self.status, **changes)

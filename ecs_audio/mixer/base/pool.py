@@ -246,5 +246,7 @@ def _fill_blank(voice: VoiceRow, no_key: KeyRow) -> None:
     commands.group_pitch.target = 1.0
     for time in ("start_at", "resume_at", "stop_at", "gain_at"):
         setattr(commands, time, UNSET)
-    for level in ("seek", "gain", "gain_from", "pitch", "pitch_from", "low_pass", "low_pass_from"):
-        setattr(commands, level, UNSET)
+    commands.seek = UNSET
+    for fade in (commands.gain, commands.pitch, commands.low_pass):
+        fade.target = UNSET
+        fade.origin = UNSET

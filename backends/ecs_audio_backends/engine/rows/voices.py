@@ -49,6 +49,15 @@ class Transport(Row):
 
 
 @row
+class FadeCommand(Row):
+    """A new course for one of a voice's ramps."""
+
+    target: float  # UNSET: the ramp keeps its course.
+    origin: float  # UNSET: it starts from its present level.
+    frames: int
+
+
+@row
 class Commands(Row):
     """What the game has asked of a voice since the last flush. A level or a time that is negative is not set."""
 
@@ -60,18 +69,12 @@ class Commands(Row):
     stop_at: int
     stop_frames: int
     fade_back_frames: int  # Unless it is 0, any earlier stop is called off, and the voice rises over this time.
-    gain: float
-    gain_from: float
-    gain_frames: int
+    gain: FadeCommand
     gain_at: int
     next_gain: float
     next_gain_frames: int
-    pitch: float
-    pitch_from: float
-    pitch_frames: int
-    low_pass: float
-    low_pass_from: float
-    low_pass_frames: int
+    pitch: FadeCommand
+    low_pass: FadeCommand
     group_pitch: Ramp
     rate: Ramp
 

@@ -4,7 +4,7 @@ import math
 
 from ..dialect import copy_row, logic
 from ..rows.common import MAX_PITCH, MIN_PITCH, NEVER, ONE, Ramp
-from ..rows.voices import CANCEL, UNSET, Commands, Transport
+from ..rows.voices import CANCEL, UNSET, Commands, FadeCommand, Transport
 from .ramps import aim, level, next_corner, postpone, set_level
 
 
@@ -24,11 +24,12 @@ def take_commands(transport: Transport, commands: Commands, now: int) -> bool:
     copy_row(transport.group_pitch, commands.group_pitch)
     copy_row(transport.rate, commands.rate)
     time = ramp_time(transport, now)
-    _fade(transport.pitch, time, commands.pitch_from, commands.pitch, commands.pitch_frames)
-    _fade(transport.low_pass, time, commands.low_pass_from, commands.low_pass, commands.low_pass_frames)
-    if commands.gain >= 0.0 and _fade_gain(transport, time, commands.gain_from, commands.gain, commands.gain_frames):
+    _fade(transport.pitch, time, commands.pitch)
+    _fade(transport.low_pass, time, commands.low_pass)
+    gain = commands.gain
+    if gain.target >= 0.0 and _fade_gain(transport, time, gain.origin, gain.target, gain.frames):
         return True
-    return commands.low_pass_from >= 0.0
+    return commands.low_pass.origin >= 0.0
 
 
 @logic
@@ -68,9 +69,10 @@ def _delay_schedule(transport: Transport, frames: int) -> None:
 
 
 @logic
-def _fade(ramp: Ramp, time: int, origin: float, target: float, frames: int) -> None:
-    if target >= 0.0:
-        aim(ramp, time, origin if origin >= 0.0 else level(ramp, time), target, frames)
+def _fade(ramp: Ramp, time: int, fade: FadeCommand) -> None:
+    if fade.target >= 0.0:
+        origin = fade.origin if fade.origin >= 0.0 else level(ramp, time)
+        aim(ramp, time, origin, fade.target, fade.frames)
 
 
 @logic

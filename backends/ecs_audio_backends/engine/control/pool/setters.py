@@ -6,7 +6,7 @@ A stale handle is skipped. So is a call that only repeats the last one, so that 
 from ...dialect import Doubles, Ints, entry, logic
 from ...rows.common import MAX_PITCH, MIN_PITCH, NEVER, Ramp
 from ...rows.sources import SampleSource
-from ...rows.voices import UNSET
+from ...rows.voices import UNSET, FadeCommand
 from ...shared.one_pole import coefficient_for
 from ..rows import (
     CHANGED,
@@ -96,11 +96,16 @@ def set_gain(pool: PoolRow, handle: int, gain: float, frames: int) -> None:
     row = _commanded(pool, handle)
     row.asked_gain = gain
     row.asked_gain_frames = frames
-    row.commands.gain = gain
-    row.commands.gain_frames = frames
     row.peak_gain = max(row.peak_gain, gain) if frames else gain
-    if not frames:
-        row.commands.gain_from = gain
+    _ask_fade(row.commands.gain, gain, frames)
+
+
+@logic
+def _ask_fade(fade: FadeCommand, target: float, frames: int) -> None:
+    fade.target = target
+    fade.frames = frames
+    if not frames:  # A fade that is asked for before the next flush starts from here.
+        fade.origin = target
 
 
 @logic
@@ -114,9 +119,9 @@ def _repeats_gain(pool: PoolRow, row: VoiceRow, gain: float, frames: int) -> boo
 
 
 @logic
-def _heading(ramp: Ramp, commanded: float) -> float:
+def _heading(ramp: Ramp, fade: FadeCommand) -> float:
     """The target that a ramp will have after the next flush."""
-    return ramp.target if commanded == UNSET else commanded
+    return ramp.target if fade.target == UNSET else fade.target
 
 
 @entry
@@ -133,12 +138,8 @@ def set_pitch(pool: PoolRow, handle: int, pitch: float, frames: int) -> None:
     row = _row_of(pool, handle)
     if frames == row.asked_pitch_frames and pitch == _heading(row.transport.pitch, row.commands.pitch):
         return
-    commands = _commanded(pool, handle).commands
     row.asked_pitch_frames = frames
-    commands.pitch = pitch
-    commands.pitch_frames = frames
-    if not frames:
-        commands.pitch_from = pitch
+    _ask_fade(_commanded(pool, handle).commands.pitch, pitch, frames)
 
 
 @entry
@@ -150,12 +151,8 @@ def set_low_pass(pool: PoolRow, handle: int, hz: float, frames: int) -> None:
     heading = _heading(row.transport.low_pass, row.commands.low_pass)
     if frames == row.asked_low_pass_frames and abs(heading / coefficient - 1.0) < 1e-9:  # A save rounds the target.
         return
-    commands = _commanded(pool, handle).commands
     row.asked_low_pass_frames = frames
-    commands.low_pass = coefficient
-    commands.low_pass_frames = frames
-    if not frames:
-        commands.low_pass_from = coefficient
+    _ask_fade(_commanded(pool, handle).commands.low_pass, coefficient, frames)
 
 
 @entry
