@@ -33,16 +33,17 @@ def present(kind: type[Component], misfiled: MisfiledWarnings | None = None) -> 
     """By entity, the components of a type that work, and whose entities are neither deleted nor disabled."""
     if not esper_private.holders(kind):
         return {}
-    deleted = esper_private.dying()
-    disabled = esper_private.holders(Disabled)
-    found = {}
-    for entity, component in zip(*esper_private.query(kind), strict=True):
-        if entity in deleted or entity in disabled:
-            continue
-        if works_as(kind, component):
-            found[entity] = component
-        elif misfiled is not None:
-            misfiled.warn(entity, kind, component)
+    found = dict(zip(*esper_private.query(kind), strict=True))
+    deleted = found.keys() & esper_private.dying()
+    disabled = found.keys() & esper_private.holders(Disabled)
+    for entity in deleted | disabled:
+        del found[entity]
+    stand_ins = {entity: component for entity, component in found.items() if type(component) is not kind}
+    for entity, component in stand_ins.items():
+        if not works_as(kind, component):
+            del found[entity]
+            if misfiled is not None:
+                misfiled.warn(entity, kind, component)
     return found
 
 
