@@ -5,9 +5,9 @@ import operator
 import weakref
 from collections.abc import Iterator, Mapping, MutableMapping, ValuesView
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from typing_extensions import Unpack
+from typing_extensions import Self, Unpack
 
 from ecs_audio.mixer.link import ClipLike
 from ecs_audio.options import DEFAULTS, Options, PlayOptions, VectorLike, parse_options
@@ -17,6 +17,7 @@ from ecs_audio.world.sound_fields import NOT_GIVEN, Field, options_base
 from ecs_audio.world.sound_storage import SoundStorage, fill, own_attributes
 from ecs_audio.world.subclasses import adopt_overrides
 
+Component = TypeVar("Component")
 FINISHED = -1
 _KEYWORDS = frozenset([*DEFAULTS, "_given"])
 _subclasses: list["weakref.ref[type[Sound]]"] = []
@@ -132,8 +133,16 @@ def is_sound(component: Any) -> bool:
         return False
 
 
+def with_subclasses(kind: type[Component]) -> list[type[Component]]:
+    """A type of component, and then its subclasses. esper files each under its own type."""
+    kinds = [kind]
+    for known in kinds:
+        kinds += [subclass for subclass in known.__subclasses__() if subclass not in kinds]
+    return kinds
+
+
 def sound_types() -> list[type[Sound]]:
-    """`Sound` and its subclasses, which esper keeps apart."""
+    """`Sound` and its subclasses, oldest first, so that a snapshot can take the newest of a name."""
     return [Sound, *filter(None, [reference() for reference in _subclasses])]
 
 
@@ -142,9 +151,15 @@ class Sounds(MutableMapping[str, Sound]):
 
     _all_edits: ClassVar[int] = 0
     _edited_at = 0
+    _sounds: dict[str, Sound]
+
+    def __new__(cls, /, *arguments: Any, **keywords: Any) -> Self:
+        """A subclass's constructor may never call this class's."""
+        sounds = super().__new__(cls)
+        sounds._sounds = {}
+        return sounds
 
     def __init__(self, sounds: Mapping[str, Sound] | None = None, /, **named: Sound) -> None:
-        self._sounds: dict[str, Sound] = {}
         self.update(sounds or {}, **named)
 
     def __getitem__(self, name: str) -> Sound:
@@ -173,19 +188,21 @@ class Sounds(MutableMapping[str, Sound]):
     def values(self) -> ValuesView[Sound]:
         return self._sounds.values()
 
-    def __copy__(self) -> "Sounds":
-        return Sounds({name: copy.copy(sound) for name, sound in self.items()})
+    def __copy__(self) -> Self:
+        twin = self.__new__(type(self))
+        vars(twin).update(self.__getstate__(), _sounds={name: copy.copy(sound) for name, sound in self.items()})
+        return twin
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_edited_at"}
 
     def __repr__(self) -> str:
-        return f"Sounds({self._sounds!r})"
+        return f"{type(self).__qualname__}({self._sounds!r})"
 
 
 def holder_types() -> list[type]:
     """Every type of component that is a Sound, or holds some."""
-    return [*sound_types(), Sounds]
+    return [*sound_types(), *with_subclasses(Sounds)]
 
 
 def count_edits() -> int:

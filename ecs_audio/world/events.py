@@ -7,7 +7,7 @@ import esper
 from ecs_audio.mixer.link import WorldLink
 from ecs_audio.world import esper_private
 from ecs_audio.world.checks import good_values
-from ecs_audio.world.components import Sounds, playback_of
+from ecs_audio.world.components import playback_of
 from ecs_audio.world.playback import Tracked
 from ecs_audio.world.queries import Found, sounds_on
 
@@ -67,7 +67,7 @@ class Events:
             elif name is None:
                 esper.remove_component(entity, kind)
             else:
-                del esper.component_for_entity(entity, Sounds)[name]
+                del esper.component_for_entity(entity, kind)[name]
 
     def finish_despawns(self) -> None:
         """Removes the entities that earlier passes deleted, for a game that never calls `esper.process`."""

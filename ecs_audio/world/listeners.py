@@ -7,7 +7,7 @@ from typing import Any
 
 from ecs_audio.mixer.link import Reading, WorldLink
 from ecs_audio.mixer.space.listener import Listener
-from ecs_audio.mixer.space.walls import WALLS_TYPES, Walls
+from ecs_audio.mixer.space.walls import Walls
 from ecs_audio.options import Point, checked_place
 from ecs_audio.world import esper_private
 from ecs_audio.world.positions import Positions
@@ -130,7 +130,7 @@ class Listeners:
         return chosen
 
     def _find_walls(self) -> Walls | None:
-        walls = {entity: each for kind in WALLS_TYPES for entity, each in present(kind, self._misfiled).items()}
+        walls = present(Walls, self._misfiled)
         if len(walls) > 1:
             self._warn_once("%d entities have Walls, but only those of entity %d are heard.", len(walls), max(walls))
         return walls[max(walls)] if walls else None

@@ -6,9 +6,9 @@ from ecs_audio.mixer.audio import Audio
 from ecs_audio.mixer.link import Emitter, MixerLink, Observation, Silence, Source, Verdict
 from ecs_audio.world import esper_private
 from ecs_audio.world.checks import good_values
-from ecs_audio.world.components import FINISHED, Disabled, Sound, holder_types, is_sound, playback_of
+from ecs_audio.world.components import FINISHED, Sound, holder_types, is_sound, playback_of
 from ecs_audio.world.processor import current_world_audio, of
-from ecs_audio.world.queries import sounds_on
+from ecs_audio.world.queries import disabled_entities, sounds_on
 from ecs_audio.world.world_audio import WorldAudio
 
 
@@ -113,7 +113,7 @@ def _judge(world: WorldAudio, entity: int, sound: Sound) -> Verdict:
         return verdict
     if not esper.entity_exists(entity):
         return Silence.ended, "its entity is deleted"
-    if esper.has_component(entity, Disabled):
+    if entity in disabled_entities():
         return Silence.disabled, "its entity has Disabled"
     if tracked and (tracked.problem or tracked.phase != "idle"):
         return reports.judge_without_voice(tracked)

@@ -1,43 +1,53 @@
 """Finding the audio components of the current world."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.world import esper_private
-from ecs_audio.world.components import Disabled, Sound, Sounds, is_sound
+from ecs_audio.world.components import Component, Disabled, Sound, Sounds, is_sound, with_subclasses
 from ecs_audio.world.stand_ins import MisfiledWarnings, works_as
 
-Component = TypeVar("Component")
 Found = tuple[Any, str | None, Sound]
 """A Sound, after the component type that it is filed under and its name in a `Sounds`."""
 
 
 def sounds_on(entity: int) -> list[Found]:
     """An entity's Sounds: those that are components themselves, and then those in its `Sounds`."""
-    found: list[Found] = []
-    components = esper_private.components_of(entity)
-    for kind, component in components.items():
-        if isinstance(kind, type) and issubclass(kind, Sound) and is_sound(component):
-            found.append((kind, None, component))
-    if Sounds in components and works_as(Sounds, components[Sounds]):
-        found += [(Sounds, name, sound) for name, sound in components[Sounds].items() if is_sound(sound)]
-    return found
+    alone: list[Found] = []
+    named: list[Found] = []
+    for kind, component in esper_private.components_of(entity).items():
+        bases = getattr(kind, "__mro__", ())  # A `type_alias` need not be a class.
+        if Sound in bases and is_sound(component):
+            alone.append((kind, None, component))
+        elif Sounds in bases and works_as(kind, component):
+            named += [(kind, name, sound) for name, sound in component.items() if is_sound(sound)]
+    return alone + named
 
 
 def listener_on(entity: int) -> Listener | None:
-    ears = esper_private.components_of(entity).get(Listener)
-    return ears if ears is not None and works_as(Listener, ears) else None
+    components = esper_private.components_of(entity)
+    for kind in with_subclasses(Listener):
+        if kind in components and works_as(kind, components[kind]):
+            return components[kind]  # type: ignore[no-any-return]
+    return None
 
 
-def present(kind: type[Component], misfiled: MisfiledWarnings | None = None) -> dict[int, Component]:
+def present(base: type[Component], misfiled: MisfiledWarnings | None = None) -> dict[int, Component]:
+    """As `present_of_type`, with the subclasses. Of several on one entity, the one nearest to the base is taken."""
+    found: dict[int, Component] = {}
+    for kind in reversed(with_subclasses(base)):
+        found |= present_of_type(kind, misfiled)
+    return found
+
+
+def present_of_type(kind: type[Component], misfiled: MisfiledWarnings | None) -> dict[int, Component]:
     """By entity, the components of a type that work, and whose entities are neither deleted nor disabled."""
     if not esper_private.holders(kind):
         return {}
     found = dict(zip(*esper_private.query(kind), strict=True))
-    deleted = found.keys() & esper_private.dying()
-    disabled = found.keys() & esper_private.holders(Disabled)
-    for entity in deleted | disabled:
-        del found[entity]
+    for absent in (esper_private.dying(), *map(esper_private.holders, with_subclasses(Disabled))):
+        for entity in found.keys() & absent:
+            del found[entity]
     stand_ins = {entity: component for entity, component in found.items() if type(component) is not kind}
     for entity, component in stand_ins.items():
         if not works_as(kind, component):
@@ -47,6 +57,10 @@ def present(kind: type[Component], misfiled: MisfiledWarnings | None = None) -> 
     return found
 
 
+def disabled_entities() -> set[int]:
+    return set().union(*map(esper_private.holders, with_subclasses(Disabled)))
+
+
 def absent_entities() -> set[int]:
     """Those that are deleted or disabled."""
-    return {*esper_private.dying(), *esper_private.holders(Disabled)}
+    return disabled_entities().union(esper_private.dying())

@@ -17,6 +17,7 @@ from ecs_audio.world.components import (
     holder_types,
     is_sound,
     playback_of,
+    with_subclasses,
 )
 from ecs_audio.world.playback import Playback, Tracked
 from ecs_audio.world.positions import Columns, Positions
@@ -77,7 +78,8 @@ class Tracker:
             return []
         changed = self.unsettled | self._changed_entities()
         if edits != self._edits:
-            changed.update(edited_since(self._components.get(Sounds, {}), self._edits))
+            for kind in with_subclasses(Sounds):
+                changed.update(edited_since(self._components.get(kind, {}), self._edits))
         self.unsettled = set()
         self._edits = edits
         added: list[Tracked] = []

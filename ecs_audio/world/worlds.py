@@ -11,7 +11,7 @@ from ecs_audio.mixer.link import MixerLink, Worlds
 from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.options import Point
 from ecs_audio.world import esper_private
-from ecs_audio.world.components import Sounds, sound_types
+from ecs_audio.world.components import holder_types
 from ecs_audio.world.positions import PositionSpec
 from ecs_audio.world.trails import Trails
 from ecs_audio.world.world_audio import WorldAudio
@@ -179,7 +179,7 @@ class EsperWorlds(Worlds[Any]):
         name = esper.current_world
         if name in self._warned_of or self._installed_mixer() not in (None, self._mixer):
             return
-        self._unheard_updates = 0 if esper_private.has_none([*sound_types(), Sounds]) else self._unheard_updates + 1
+        self._unheard_updates = 0 if esper_private.has_none(holder_types()) else self._unheard_updates + 1
         if self._unheard_updates >= _UPDATES_BEFORE_WARNING:
             self._warned_of.add(name)
             log.warning("The world %r has Sounds, but no audio pass: call ecs_audio.install(mixer) in it.", name)

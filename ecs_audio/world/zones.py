@@ -3,10 +3,11 @@
 from typing import Any
 
 from ecs_audio.mixer.link import WorldLink
-from ecs_audio.mixer.space.zone import Zone, zone_types
+from ecs_audio.mixer.space.zone import Zone
 from ecs_audio.world import esper_private
+from ecs_audio.world.components import with_subclasses
 from ecs_audio.world.positions import Positions
-from ecs_audio.world.queries import present
+from ecs_audio.world.queries import present_of_type
 from ecs_audio.world.stand_ins import MisfiledWarnings
 
 
@@ -27,7 +28,7 @@ class WorldZones:
         self._changes = esper_private.Changes()
 
     def follow(self) -> None:
-        if not self._zones and esper_private.has_none(zone_types()):
+        if not self._zones and esper_private.has_none(with_subclasses(Zone)):
             return
         if self._changes.happened():
             self._search()
@@ -37,8 +38,8 @@ class WorldZones:
     def _search(self) -> None:
         entities: list[int] = []
         zones: list[Zone] = []
-        for kind in zone_types():
-            found = present(kind, self._misfiled)
+        for kind in with_subclasses(Zone):
+            found = present_of_type(kind, self._misfiled)
             entities += found.keys()
             zones += found.values()
         components = []

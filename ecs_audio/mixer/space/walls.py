@@ -55,9 +55,6 @@ class Walls:
         "_tiles",
     )
 
-    def __init_subclass__(cls) -> None:
-        WALLS_TYPES.append(cls)
-
     def __init__(
         self,
         grid: ArrayLike,
@@ -230,10 +227,6 @@ class Walls:
     def __repr__(self) -> str:
         rows, columns = self.shape
         return f"Walls(<{rows} by {columns}>, tile={self._tile:g}, origin={self._origin}, plane={self._plane!r})"
-
-
-WALLS_TYPES: list[type[Walls]] = [Walls]
-"""With its subclasses, which esper keeps apart."""
 
 
 def grid_of(walls: Walls) -> Grid:

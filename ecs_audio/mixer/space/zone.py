@@ -49,10 +49,6 @@ class Zone:
 
     _shapes: ClassVar[list[bytes]]  # Each Zone has its own. As a ClassVar, it is no field of the dataclass.
     _edits: ClassVar[int] = 0
-    _types: ClassVar["list[type[Zone]]"] = []
-
-    def __init_subclass__(cls) -> None:
-        Zone._types.append(cls)
 
     def __post_init__(self) -> None:
         if (self.size is None) == (self.radius is None):
@@ -90,14 +86,6 @@ class Zone:
         centre = self.x, self.y, self.z
         vars(self)["_shapes"] = [_SHAPE.pack(*centre, *box, self.radius or 0.0, self.fade) for box in boxes]
         Zone._edits += 1
-
-
-Zone._types.append(Zone)
-
-
-def zone_types() -> list[type[Zone]]:
-    """`Zone` and its subclasses, which esper keeps apart."""
-    return Zone._types
 
 
 def last_zone_edit() -> int:

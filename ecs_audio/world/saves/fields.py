@@ -29,7 +29,7 @@ class Converter:
         self.kinds: dict[str, type] = {}
         """The game's types of component, by the name that they are saved under."""
         for kind in components:
-            if isinstance(kind, type) and issubclass(kind, Sound | Sounds | Listener | Disabled):
+            if kind in (Listener, Disabled) or (isinstance(kind, type) and issubclass(kind, Sound | Sounds)):
                 continue
             if not (isinstance(kind, type) and (dataclasses.is_dataclass(kind) or self._coded_as(kind))):
                 raise SnapshotError(f"components must be dataclass types, or have an entry in `codecs`, not {kind!r}")

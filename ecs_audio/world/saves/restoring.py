@@ -10,11 +10,11 @@ from ecs_audio.errors import SnapshotError
 from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.save_format import BAD_DATA, blaming
 from ecs_audio.world import esper_private
-from ecs_audio.world.components import Disabled, Sound, Sounds, sound_types
+from ecs_audio.world.components import Disabled, Sound, Sounds, sound_types, with_subclasses
 from ecs_audio.world.processor import current_world_audio
 from ecs_audio.world.saves.fields import Codecs, Converter
 from ecs_audio.world.saves.reading import read
-from ecs_audio.world.saves.schema import SavedEntity, SavedListener
+from ecs_audio.world.saves.schema import SavedEntity, SavedListener, SavedSound
 from ecs_audio.world.saves.sounds import SoundLoader
 from ecs_audio.world.world_audio import WorldAudio
 
@@ -81,7 +81,11 @@ def _present_ids(saved_ids: Iterable[int], given: Mapping[int, int] | None) -> d
 def _add_components(built: Mapping[int, _Built], mapping: Mapping[int, int]) -> None:
     for saved_id, entity in mapping.items():
         for kind, component in built[saved_id]:
-            esper.add_component(entity, component, kind)
+            kept = esper_private.components_of(entity).get(kind)
+            if isinstance(kept, Sounds):
+                kept.update(component)
+            else:
+                esper.add_component(entity, component, kind)
 
 
 def _remove_components(own_kinds: Iterable[type]) -> None:
@@ -89,6 +93,10 @@ def _remove_components(own_kinds: Iterable[type]) -> None:
     for kind in [*sound_types(), Sounds, Listener, Disabled, *own_kinds]:
         for entity in esper_private.query(kind)[0]:
             esper.remove_component(entity, kind)
+    for kind in with_subclasses(Sounds)[1:]:  # These are only emptied, as they may hold the game's own attributes too.
+        for sounds in esper_private.query(kind)[1]:
+            if isinstance(sounds, Sounds):
+                sounds.clear()
 
 
 def _build_listener(saved: SavedListener) -> Listener:
@@ -127,14 +135,20 @@ def _build_entity(saved: SavedEntity, sounds: SoundLoader, converter: Converter)
         sound = sounds.load(each)
         built.append((Sound if each.subclass and each.subclass.aliased else type(sound), sound))
     if saved.sounds is not None:
-        built.append((Sounds, Sounds({name: sounds.load(each) for name, each in saved.sounds.items()})))
+        built.append((Sounds, sounds.load_named(Sounds, saved.sounds)))
     if saved.listener:
         built.append((Listener, _build_listener(saved.listener)))
     if saved.disabled:
         built.append((Disabled, Disabled()))
     for name, data in saved.components.items():
         with blaming(f"components.{name}"):
-            if name not in converter.kinds:
-                raise ValueError("pass this type in `components`, or it would be lost")
-            built.append((converter.kinds[name], converter.load(data, converter.kinds[name])))
+            built.append(_build_component(name, data, sounds, converter))
     return built
+
+
+def _build_component(name: str, data: Any, sounds: SoundLoader, converter: Converter) -> tuple[type, Any]:
+    if kind := converter.kinds.get(name):
+        return kind, converter.load(data, kind)
+    if container := sounds.containers.get(name):
+        return container, sounds.load_named(container, msgspec.convert(data, dict[str, SavedSound], strict=False))
+    raise ValueError("pass this type in `components`, or it would be lost")

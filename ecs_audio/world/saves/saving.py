@@ -9,7 +9,7 @@ from ecs_audio.errors import SnapshotError
 from ecs_audio.mixer.space.listener import Listener
 from ecs_audio.save_format import BAD_DATA
 from ecs_audio.world import esper_private
-from ecs_audio.world.components import Disabled, Sound, Sounds, is_sound, sound_types
+from ecs_audio.world.components import Disabled, Sound, Sounds, holder_types
 from ecs_audio.world.processor import current_world_audio
 from ecs_audio.world.saves.fields import Codecs, Converter
 from ecs_audio.world.saves.listeners import save_listener
@@ -51,20 +51,22 @@ def _save_entities(world: WorldAudio, converter: Converter, sounds: SoundSaver) 
     entities: dict[int, SavedEntity] = {}
     deleted = esper_private.dying()
     kind: Any
-    for kind in [*sound_types(), Sounds, Listener, Disabled, *converter.kinds.values()]:
-        holds_sounds = issubclass(kind, Sound)
-        is_read = holds_sounds or kind in (Sounds, Listener)
+    ours = [*holder_types(), Listener]
+    for kind in [*ours, Disabled, *converter.kinds.values()]:
+        holds_sound = issubclass(kind, Sound)
+        is_ours = kind in ours
         for entity, component in zip(*esper_private.query(kind), strict=True):
-            if entity in deleted or (is_read and not works_as(kind, component)):
+            if entity in deleted or (is_ours and not works_as(kind, component)):
                 continue
             if entity not in entities:
                 entities[entity] = SavedEntity(entity)
             saved = entities[entity]
-            if holds_sounds:
+            if holds_sound:
                 saved.sound.append(sounds.save(entity, component, aliased=kind is Sound))
             elif kind is Sounds:
-                named = {name: sound for name, sound in component.items() if is_sound(sound)}
-                saved.sounds = {name: sounds.save(entity, sound, aliased=True) for name, sound in named.items()}
+                saved.sounds = sounds.save_named(entity, component)
+            elif Sounds in kind.__mro__:
+                saved.components[kind.__qualname__] = sounds.save_named(entity, component)
             elif kind is Listener:
                 saved.listener = save_listener(world, component)
             elif kind is Disabled:

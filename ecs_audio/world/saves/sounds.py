@@ -7,10 +7,10 @@ from typing import Any, get_type_hints
 from ecs_audio.mixer.link import EmitterProgress
 from ecs_audio.options import DEFAULTS, given_options
 from ecs_audio.save_format import BAD_DATA, save_options
-from ecs_audio.world import esper_private
 from ecs_audio.world.checks import good_number, good_values
-from ecs_audio.world.components import Disabled, Sound, playback_of, sound_types
+from ecs_audio.world.components import Sound, Sounds, is_sound, playback_of, sound_types, with_subclasses
 from ecs_audio.world.playback import CONTROLS, NUMBERS, Tracked
+from ecs_audio.world.queries import disabled_entities
 from ecs_audio.world.saves.fields import Converter
 from ecs_audio.world.saves.schema import SavedSound, SavedSubclass
 from ecs_audio.world.sound_storage import fill
@@ -29,7 +29,7 @@ class SoundSaver:
         self._world = world
         self._converter = converter
         self._positions = positions
-        self._disabled = esper_private.holders(Disabled)
+        self._disabled = disabled_entities()
         self._subclasses = _Subclasses()
 
     def save(self, entity: int, sound: Sound, aliased: bool) -> SavedSound:
@@ -54,6 +54,9 @@ class SoundSaver:
         if kind is not Sound and issubclass(kind, Sound):
             saved.subclass = SavedSubclass(kind.__qualname__, aliased, self._own_fields(sound))
         return saved
+
+    def save_named(self, entity: int, sounds: Sounds) -> dict[str, SavedSound]:
+        return {name: self.save(entity, sound, aliased=True) for name, sound in sounds.items() if is_sound(sound)}
 
     def _numbers(self, tracked: Tracked) -> dict[str, float]:
         emitters = self._world.emitters
@@ -110,6 +113,15 @@ class SoundLoader:
     def __init__(self, converter: Converter) -> None:
         self._converter = converter
         self._subclasses = _Subclasses()
+        self.containers = {kind.__qualname__: kind for kind in with_subclasses(Sounds)[1:]}
+        """The game's subclasses of `Sounds`, by name."""
+
+    def load_named(self, kind: type[Sounds], saved: dict[str, SavedSound]) -> Sounds:
+        """A subclass's constructor is not run, as it may need arguments, or add Sounds of its own."""
+        sounds = kind.__new__(kind)
+        for name, each in saved.items():
+            sounds[name] = self.load(each)
+        return sounds
 
     def load(self, saved: SavedSound) -> Sound:
         subclass = saved.subclass
