@@ -12,7 +12,7 @@ from .engine.rows.common import ONE, Ramp
 from .engine.rows.engine import Commit
 from .engine.rows.groups import EffectParams, GroupParams
 from .engine.rows.sources import SampleSource
-from .engine.rows.voices import STAMP_BITS, STAMP_MASK
+from .engine.rows.voices import STAMP_BITS
 from .engine.shared.ramps import level
 
 
@@ -136,9 +136,8 @@ class Controller:
         """A slot's frame on its source, and the clock at which it was there."""
         report = self.engine.reports[slot]
         packed = report.playhead
-        clock = self.clock()
-        half = STAMP_MASK >> 1
-        return (packed >> STAMP_BITS) + report.phase / ONE, clock + ((packed - clock + half) & STAMP_MASK) - half
+        frame = _unwrap(packed >> STAMP_BITS, 64 - STAMP_BITS, near=report.frame)
+        return frame + report.phase / ONE, _unwrap(packed, STAMP_BITS, near=self.clock())
 
     def is_on(self, slot: int, source: SampleSource) -> bool:
         """Whether the engine has this source in the slot."""
@@ -152,3 +151,9 @@ def progress_of(ramp: Ramp, time: int) -> Progress:
     if ramp.begin <= time < ramp.end:
         return Progress(level(ramp, time), ramp.end - time, ramp.target)
     return Progress(ramp.target, 0, ramp.target)
+
+
+def _unwrap(value: int, bits: int, near: int) -> int:
+    """The number nearest to `near` that has the same low bits as `value`."""
+    half = 1 << (bits - 1)
+    return near + (value - near + half) % (2 * half) - half

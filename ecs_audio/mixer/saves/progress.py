@@ -7,6 +7,7 @@ from ecs_audio.mixer.saves.schema import SavedDraw, SavedFade, SavedProgress
 from ecs_audio.mixer.voices.capture import FULL_LEVEL
 from ecs_audio.mixer.voices.requests import Variation
 from ecs_audio.mixer.voices.voice import Start
+from ecs_audio.options import MAX_SECONDS
 
 
 def save_variation(variation: Variation) -> SavedDraw:
@@ -18,7 +19,7 @@ def load_variation(saved: SavedDraw) -> Variation:
 
 
 def save_start(start: Start, into: SavedProgress) -> None:
-    into.position = start.seconds
+    into.position = None if start.seconds is None else min(MAX_SECONDS, start.seconds)
     if start.seconds is not None and start.fade and start.fade.seconds:
         into.fade = SavedFade(start.fade.level, start.fade.seconds)
     into.waiting = not start.resumes

@@ -5,7 +5,7 @@ from .common import Ramp
 from .groups import GroupBus
 from .sources import SampleSource
 
-STAMP_BITS = 20  # A playhead is a frame above the low bits of the clock, so that one store publishes both.
+STAMP_BITS = 20
 STAMP_MASK = (1 << STAMP_BITS) - 1
 # For any command, and for a time.
 UNSET = -1
@@ -185,5 +185,6 @@ class Report(Row):
 
     ended: int  # The last handle that ended by itself.
     ended_at: int
-    playhead: int
+    playhead: int  # The low bits of its frame, above STAMP_BITS of the clock, so that one store publishes both.
+    frame: int  # The whole of it, which may be from a block earlier or later.
     phase: int

@@ -31,4 +31,5 @@ def skip_ahead(state: MixState, frames: float, step: int) -> None:
 @logic
 def report_position(report: Report, state: MixState, time: int) -> None:
     report.playhead = state.frame << STAMP_BITS | time & STAMP_MASK
+    report.frame = state.frame
     report.phase = state.phase

@@ -1,7 +1,6 @@
 """Finding, among many voices, the few that have reached a marker."""
 
 from ...dialect import Doubles, Ints, entry
-from ...rows.voices import STAMP_BITS
 from ..rows import INDEX_MASK, NONE, PoolRow
 from .virtual import advance_row
 
@@ -15,7 +14,7 @@ def find_passed(pool: PoolRow, handles: Ints, frames: Doubles, passed: Ints) -> 
         row = pool.rows[handles[index] & INDEX_MASK]
         if row.slot == NONE:
             advance_row(pool, row)
-        frame = row.frame if row.slot == NONE else (pool.engine.reports[row.slot].playhead >> STAMP_BITS) + 1.0
+        frame = row.frame if row.slot == NONE else pool.engine.reports[row.slot].frame + 1.0
         if frame >= frames[index]:
             passed[count] = handles[index]
             count += 1
