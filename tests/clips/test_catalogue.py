@@ -82,7 +82,7 @@ def test_files_that_cannot_be_read(tmp_path):
         load(tmp_path, TOML, encoding="cp1252")
     for text, message in [
         ('{"a": {"path": "x"}, "a": {"path": "y"}}', "twice"),
-        ("[" * 100_000, "recursion"),
+        ("[" * 100_000, "recursion|Stack overflow"),
         ("[]", "object"),
     ]:
         with pytest.raises(CatalogueError, match=message):

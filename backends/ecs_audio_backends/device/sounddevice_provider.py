@@ -146,7 +146,10 @@ class SounddeviceProvider:
 
     def leave(self) -> None:
         with contextlib.suppress(KeyError, AttributeError):  # It may not have been imported, or only in part.
-            atexit.unregister(sys.modules["sounddevice"]._exit_handler)
+            sounddevice: Any = sys.modules["sounddevice"]
+            atexit.unregister(sounddevice._exit_handler)
+            # Python 3.14 still runs a hook that is unregistered during the exit. This leaves it nothing to end.
+            sounddevice._initialized = 0
 
 
 def print_endpoints() -> None:

@@ -7,6 +7,7 @@ import sys
 import time
 import warnings
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 
@@ -118,3 +119,15 @@ def behind_on_the_left():
         mixer.play(tone(mixer), x=2 * np.sin(angle), z=-2 * np.cos(angle))
         mixer.update()
         time.sleep(0.4)
+
+
+def ends_by_the_exit_hook(leaves: bool) -> int:
+    """How often sounddevice's hook would end PortAudio, if it ran even after being unregistered."""
+    provider = SounddeviceProvider()
+    provider.load()
+    sounddevice = sys.modules["sounddevice"]
+    if leaves:
+        provider.leave()
+    with mock.patch.object(sounddevice, "_terminate", wraps=sounddevice._terminate) as terminate:
+        sounddevice._exit_handler()
+    return terminate.call_count

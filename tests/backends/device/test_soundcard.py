@@ -69,6 +69,11 @@ def test_a_frozen_server_does_not_hold_up_the_exit(card, destroy, compiled):
     assert but_for_underruns(game.stderr) == ""
 
 
+@pytest.mark.parametrize(("leaves", "ends"), [(False, 1), (True, 0)])
+def test_portaudio_is_left_running_though_python_runs_the_unregistered_exit_hook(card, leaves, ends):
+    assert card.launch(more_games.ends_by_the_exit_hook, leaves).result() == ends
+
+
 @pytest.mark.parametrize("compiled", [True, False])
 @pytest.mark.parametrize("destroy", [True, False])
 def test_exit_during_a_streamed_loop_is_clean(card, destroy, compiled):
