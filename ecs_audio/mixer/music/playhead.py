@@ -23,6 +23,8 @@ class Playhead:
         self.is_running = False
         self._jump_commit = 0
         self._last_heard = 0.0
+        self._last_deadline = 0.0
+        self._deadline_game_time: float | None = None
 
     def follow(self, handle: int) -> None:
         self._slot = self._parts.pool.slot_of(handle)
@@ -37,6 +39,20 @@ class Playhead:
         self.time = controller.clock()
         self.is_running = False
         self._last_heard = frame
+        self._deadline_game_time = None
+
+    def deadline(self, notice: float) -> float:
+        """The frame that lies `notice` frames ahead, as the first call since the last update found it.
+
+        The mix runs on between a game's calls, and they must still agree on which bar is next. That holds while half
+        of the notice is left.
+        """
+        game_time = self._parts.pool.row.game_time
+        frames_left = self._last_deadline - self.frame
+        if game_time != self._deadline_game_time or not notice / 2 <= frames_left <= notice:
+            self._last_deadline = self.frame + notice
+            self._deadline_game_time = game_time
+        return self._last_deadline
 
     @property
     def has_moved(self) -> bool:

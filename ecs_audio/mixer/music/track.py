@@ -162,7 +162,7 @@ class Track:
         """The first of its frames at which something can still be made to happen."""
         notice = self._parts.notice
         is_under_way = (self.has_begun or self.has_taken_over) and self.playhead.is_jump_sent
-        return self.playhead.frame + (notice * self.speed if notice and is_under_way else 0.0)
+        return self.playhead.deadline(notice * self.speed) if notice and is_under_way else self.playhead.frame
 
     @property
     def first_free_frame(self) -> float:

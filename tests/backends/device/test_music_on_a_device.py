@@ -68,8 +68,9 @@ def test_a_change_and_a_stinger_land_on_the_bar_with_no_update(card):
     recorder = card.record()
     card.launch(changes).result()
     left, right = recorder.stop().T
-    (landed,) = np.flatnonzero(np.abs(right) > 0.01)
-    assert right[landed] == pytest.approx(0.875) and left[landed] == pytest.approx(0.5, abs=0.01)
+    landed = np.flatnonzero(np.abs(right) > 0.01)
+    assert len(landed) == 1
+    assert right[landed[0]] == pytest.approx(0.875) and left[landed[0]] == pytest.approx(0.5, abs=0.01)
 
 
 def comes_back():
