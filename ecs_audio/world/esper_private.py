@@ -68,20 +68,15 @@ def components(entities: Iterable[int], kind: type) -> list[Any]:
     return [table[entity].get(kind) if entity in table else None for entity in entities]
 
 
-def query(*kinds: type) -> tuple[list[int], list[Any]]:
-    """The entities that have components of these types, and those components."""
+def query(kind: type) -> tuple[list[int], list[Any]]:
+    """The entities that have a component of this type, and those components."""
     table = esper._entities
-    entities: list[int] = []
-    found: list[Any] = []
-    for kind in kinds:
-        holding = list(holders(kind))
-        try:
-            found += [table[entity][kind] for entity in holding]
-        except KeyError:  # Adding a component to an entity that has gone fails half done.
-            holding = [entity for entity in holding if kind in components_of(entity)]
-            found += components(holding, kind)
-        entities += holding
-    return entities, found
+    entities = list(holders(kind))
+    try:
+        return entities, [table[entity][kind] for entity in entities]
+    except KeyError:  # Adding a component to an entity that has gone fails half done.
+        entities = [entity for entity in entities if kind in components_of(entity)]
+        return entities, components(entities, kind)
 
 
 def dying() -> set[int]:

@@ -8,7 +8,7 @@ from ecs_audio.world import esper_private
 from ecs_audio.world.checks import good_values
 from ecs_audio.world.components import FINISHED, Sound, holder_types, is_sound, playback_of
 from ecs_audio.world.processor import current_world_audio, of
-from ecs_audio.world.queries import disabled_entities, sounds_on
+from ecs_audio.world.queries import is_disabled, sounds_on
 from ecs_audio.world.world_audio import WorldAudio
 
 
@@ -113,7 +113,7 @@ def _judge(world: WorldAudio, entity: int, sound: Sound) -> Verdict:
         return verdict
     if not esper.entity_exists(entity):
         return Silence.ended, "its entity is deleted"
-    if entity in disabled_entities():
+    if is_disabled(entity):
         return Silence.disabled, "its entity has Disabled"
     if tracked and (tracked.problem or tracked.phase != "idle"):
         return reports.judge_without_voice(tracked)

@@ -57,6 +57,10 @@ def present_of_type(kind: type[Component], misfiled: MisfiledWarnings | None) ->
     return found
 
 
+def is_disabled(entity: int) -> bool:
+    return not esper_private.components_of(entity).keys().isdisjoint(with_subclasses(Disabled))
+
+
 def disabled_entities() -> set[int]:
     return set().union(*map(esper_private.holders, with_subclasses(Disabled)))
 

@@ -21,9 +21,8 @@ from ecs_audio.world.tracker import Tracker
 from ecs_audio.world.zones import WorldZones
 
 
-def _fade_outs_of_gone(suspects: list[Tracked]) -> dict[Tracked, float]:
-    """For those that still have a voice, though their Sound has gone or their entity is disabled."""
-    absent = absent_entities()
+def _fade_outs_of_gone(suspects: list[Tracked], absent: set[int]) -> dict[Tracked, float]:
+    """For those that still have a voice, though their Sound has gone or their entity is absent."""
     gone = [each for each in suspects if each.handle and (each.entity in absent or not where_filed(each))]
     return {tracked: good_values(tracked.playback).fade_out for tracked in gone}
 
@@ -89,8 +88,9 @@ class WorldAudio:
 
     def leaving(self) -> dict[Tracked, float]:
         """The Sounds that have gone or been disabled but still have a voice, each with its fade-out."""
-        suspects = self.tracker.on_entities(absent_entities() | self.tracker.unsettled)
-        return _fade_outs_of_gone(suspects)
+        absent = absent_entities()
+        suspects = self.tracker.on_entities(absent | self.tracker.unsettled)
+        return _fade_outs_of_gone(suspects, absent)
 
     def idle(self) -> None:
         """In place of a pass, while the world is current but paused."""
@@ -175,7 +175,7 @@ class WorldAudio:
     def _pin_fade_outs(self) -> None:
         """Before the ears move to another Listener. The pass may not yet have seen that a Sound has gone."""
         fading = [tracked for tracked in self.emitters if tracked.playback.fields.get("fade_out")]
-        for tracked, fade_out in _fade_outs_of_gone(fading).items():
+        for tracked, fade_out in _fade_outs_of_gone(fading, absent_entities()).items():
             self.emitters.stop(tracked, fade_out)
             self.tracker.due[tracked] = None
         self.link.pin_fade_outs()
